@@ -1,0 +1,156 @@
+// Command differential sends the same PUTs directly and through a proxy to twin objects, and compares what is stored.
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"math/rand"
+	"net/http"
+	"os"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+)
+
+const (
+	jsonType     = "application/json"
+	protobufType = "application/vnd.kubernetes.protobuf"
+)
+
+var (
+	direct     = flag.String("direct", "", "the apiserver's URL")
+	proxy      = flag.String("proxy", "", "the proxy's URL")
+	ca         = flag.String("ca", "", "a bundle that holds the CAs of both")
+	token      = flag.String("token", "", "the controller's token")
+	namespace  = flag.String("namespace", "", "where the proxied twins live")
+	control    = flag.String("control-namespace", "", "where the direct twins live")
+	empties    = flag.String("empties", "auto", "the proxy's setting: keep or auto")
+	readsProxy = flag.Bool("read-through-proxy", false, "let the proxy see the reads")
+	writes     = flag.Int("writes", 500, "how many PUTs to compare")
+	seed       = flag.Int64("seed", 1, "the generator's seed")
+
+	random *rand.Rand
+	web    *http.Client
+)
+
+type object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// kind says how to make and change objects of one type.
+type kind struct {
+	collection, encoding string
+	generate             func() tree
+	blank                func() object
+	edit                 func(object)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func call(method, url, agent, contentType string, body []byte) (int, []byte) {
+	request := must(http.NewRequest(method, url, bytes.NewReader(body)))
+	request.Header = http.Header{"Authorization": {"Bearer " + *token}, "User-Agent": {agent},
+		"Content-Type": {contentType}, "Accept": {contentType}}
+	if agent == "user" {
+		request.Header.Set("Authorization", "Bearer admin")
+	}
+	response := must(web.Do(request))
+	defer response.Body.Close()
+	return response.StatusCode, must(io.ReadAll(response.Body))
+}
+
+func read(url string) []byte {
+	code, body := call("GET", url, "controller", jsonType, nil)
+	if code != http.StatusOK {
+		log.Fatalf("GET %s: %d %s", url, code, body)
+	}
+	return body
+}
+
+func (k kind) decode(text []byte) object {
+	typed := k.blank()
+	must(0, json.Unmarshal(text, typed))
+	return typed
+}
+
+func (k kind) encode(typed object) []byte {
+	if k.encoding == protobufType {
+		return must(runtime.Encode(protobuf.NewSerializer(nil, nil), typed))
+	}
+	return must(json.Marshal(typed))
+}
+
+type tally struct{ Writes, Refused, SpellingKept, EmptiesLeftOut int }
+
+// compare makes one write to both twins and judges it.
+func (k kind) compare(path, twinPath string, seen *tally) {
+	if *readsProxy {
+		call("GET", *proxy+path, "controller", k.encoding, nil)
+	}
+	before := read(*direct + path)
+	typed, twin := k.decode(before), k.decode(read(*direct+twinPath))
+	finalizers := typed.GetFinalizers()
+	change(typed, k.edit)
+	code, reply := call("PUT", *proxy+path, "controller", k.encoding, k.encode(typed))
+	sent := must(json.Marshal(typed))
+
+	typed.SetNamespace(twin.GetNamespace())
+	typed.SetUID(twin.GetUID())
+	typed.SetResourceVersion(twin.GetResourceVersion())
+	typed.SetManagedFields(twin.GetManagedFields())
+	twinCode, twinReply := call("PUT", *direct+twinPath, "controller", k.encoding, k.encode(typed))
+	seen.Writes++
+	if code != twinCode {
+		log.Fatalf("seed %d: %d through the proxy, %d directly\n%s\n%s", *seed, code, twinCode, reply, twinReply)
+	}
+	got, want := read(*direct+path), read(*direct+twinPath)
+	if code != http.StatusOK {
+		seen.Refused++
+		want = before
+	}
+	mayDrop := *empties == "auto" && !reflect.DeepEqual(finalizers, typed.GetFinalizers())
+	if problem := judge(parse(before), parse(got), parse(want), mayDrop, seen); problem != "" {
+		log.Fatalf("seed %d: %s\nbefore  %s\nsent    %s\nproxied %s\ndirect  %s", *seed, problem, before, sent, got, want)
+	}
+}
+
+func main() {
+	flag.Parse()
+	random = rand.New(rand.NewSource(*seed))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(must(os.ReadFile(*ca)))
+	web = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
+
+	var seen tally
+	for n := 0; seen.Writes < *writes; n++ {
+		k, name := kinds[n%len(kinds)], fmt.Sprintf("twin-%d", n)
+		manifest := k.generate()
+		manifest["metadata"] = metadata(name)
+		var paths []string
+		for _, space := range []string{*namespace, *control} {
+			collection := fmt.Sprintf(k.collection, space)
+			if code, body := call("POST", *direct+collection, "user", jsonType, must(json.Marshal(manifest))); code != http.StatusCreated {
+				log.Fatalf("creating a twin: %d %s", code, body)
+			}
+			paths = append(paths, collection+"/"+name)
+		}
+		for i := 0; i < 3 && seen.Writes < *writes; i++ {
+			k.compare(paths[0], paths[1], &seen)
+		}
+	}
+	fmt.Printf("%s\n", must(json.Marshal(seen)))
+}
