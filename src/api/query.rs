@@ -1,0 +1,62 @@
+//! Query strings.
+
+use std::time::Duration;
+
+use crate::scalar::duration;
+
+/// A query made only of parameters that mean the same on a PUT and on a PATCH.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Query {
+    pub dry_run: bool,
+    /// Whether the server refuses unknown fields.
+    pub strict: bool,
+    pub field_manager: String,
+    pub timeout: Option<Duration>,
+}
+
+impl Query {
+    /// `None` for any other parameter, and for one that is repeated or that the server would refuse.
+    pub fn parse(query: &str) -> Option<Self> {
+        let (mut parsed, mut seen) = (Self::default(), Vec::new());
+        for (name, value) in pairs(query) {
+            if seen.contains(&name) || value.contains(';') {
+                return None;
+            }
+            seen.push(name);
+            let value = super::decode(&value.replace('+', " "))?;
+            match (name, value.as_str()) {
+                ("dryRun", "All") => parsed.dry_run = true,
+                ("fieldValidation", "Strict") => parsed.strict = true,
+                ("fieldValidation", "" | "Ignore" | "Warn") | ("timeout", "") | ("pretty", _) => {}
+                ("fieldManager", _) if value.len() <= 128 && !value.contains(char::is_control) => {
+                    parsed.field_manager = value
+                }
+                ("timeout", _) => parsed.timeout = Some(duration::span(&value)?).filter(|span| !span.is_zero()),
+                _ => return None,
+            }
+        }
+        Some(parsed)
+    }
+}
+
+/// Whether a GET of this path and query is a watch.
+pub fn is_watch(path: &str, query: &str) -> bool {
+    let prefix = if path.starts_with("/apis/") { 4 } else { 3 };
+    is_set(query, "watch") || path.split('/').nth(prefix) == Some("watch")
+}
+
+/// Whether the query asks for a log that does not end.
+pub fn follows(query: &str) -> bool {
+    is_set(query, "follow")
+}
+
+/// The server takes every value but these two for true.
+fn is_set(query: &str, flag: &str) -> bool {
+    pairs(query)
+        .find(|(name, _)| *name == flag)
+        .is_some_and(|(_, value)| value != "0" && !value.eq_ignore_ascii_case("false"))
+}
+
+fn pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
+    query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+}

@@ -1,0 +1,104 @@
+//! What a URL path names, after `RequestInfoFactory` in k8s.io/apiserver.
+
+use std::fmt;
+
+/// A resource in any of its versions.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Resource {
+    /// Empty for the core group.
+    pub group: String,
+    pub plural: String,
+}
+
+/// As config files and kubectl spell it: `plural.group`, or a core plural.
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if self.group.is_empty() { "" } else { "." };
+        write!(f, "{}{dot}{}", self.plural, self.group)
+    }
+}
+
+/// A collection, an object or a subresource. Parts that the path lacks are empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub resource: Resource,
+    pub version: String,
+    pub namespace: String,
+    pub name: String,
+    pub subresource: String,
+}
+
+impl Target {
+    /// `None` for any other path, and for one that a server or a proxy before it might normalize.
+    pub fn parse(path: &str) -> Option<Self> {
+        let steps: Vec<&str> = path.strip_prefix('/')?.splitn(10, '/').collect();
+        let (group, version, rest) = match steps.as_slice() {
+            ["api", version, rest @ ..] => ("", *version, rest),
+            ["apis", group, version, rest @ ..] if is_label(group) => (*group, *version, rest),
+            _ => return None,
+        };
+        let (namespace, rest) = match rest {
+            ["namespaces", _, "status" | "finalize"] => ("", rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => {
+                (Some(*namespace).filter(|name| is_label(name))?, rest)
+            }
+            _ => ("", rest),
+        };
+        let (plural, rest) = rest.split_first()?;
+        let name = super::decode(rest.first().unwrap_or(&""))?;
+        let odd =
+            rest.iter().take(2).any(|step| step.is_empty()) || name.contains(['/', '%']) || name == "." || name == "..";
+        if odd || !is_label(version) || !is_label(plural) || matches!(*plural, "watch" | "proxy") {
+            return None;
+        }
+        Some(Self {
+            resource: Resource { group: group.to_owned(), plural: (*plural).to_owned() },
+            version: version.to_owned(),
+            namespace: namespace.to_owned(),
+            name,
+            subresource: rest.get(1..).unwrap_or_default().join("/"),
+        })
+    }
+
+    /// As objects spell it: `v1` or `apps/v1`.
+    pub fn api_version(&self) -> String {
+        match self.resource.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
+    /// `/api/v1` or `/apis/apps/v1`.
+    pub fn api_path(&self) -> String {
+        format!("/{}/{}", if self.resource.group.is_empty() { "api" } else { "apis" }, self.api_version())
+    }
+
+    pub fn collection_path(&self) -> String {
+        match self.namespace.as_str() {
+            "" => format!("{}/{}", self.api_path(), self.resource.plural),
+            namespace => format!("{}/namespaces/{namespace}/{}", self.api_path(), self.resource.plural),
+        }
+    }
+
+    /// The LIST that returns this object as it was at `version`.
+    pub fn path_at(&self, version: &str) -> String {
+        let name = self.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let (selector, version) = (super::encode(&format!("metadata.name={name}")), super::encode(version));
+        format!(
+            "{}?fieldSelector={selector}&resourceVersion={version}&resourceVersionMatch=Exact",
+            self.collection_path()
+        )
+    }
+
+    /// Leases and Events: leader election must never wait on putpatch, and events are not worth a lookup.
+    pub fn is_exempt(&self) -> bool {
+        let named = (self.resource.group.as_str(), self.resource.plural.as_str());
+        matches!(named, ("coordination.k8s.io", "leases") | ("" | "events.k8s.io", "events"))
+    }
+}
+
+fn is_label(text: &str) -> bool {
+    text.len() <= 253
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
+}

@@ -1,0 +1,137 @@
+//! The config file: settings, and rules that override them per resource.
+
+mod pattern;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::Resource;
+use crate::labels::labels;
+use crate::wire::text::{self, null_as_default};
+pub use pattern::{Pointer, ResourcePattern};
+
+labels! {
+    #[derive(Default)]
+    pub enum Mode {
+        #[default]
+        Rewrite = "rewrite",
+        /// Decide and count, but forward every original.
+        Observe = "observe",
+        /// Do not inspect.
+        Off = "off",
+    }
+}
+
+labels! {
+    /// When empty values count as noise.
+    #[derive(Default)]
+    pub enum Empties {
+        /// In a write that changes finalizers and has no edit.
+        #[default]
+        Auto = "auto",
+        Keep = "keep",
+        Drop = "drop",
+    }
+}
+
+labels! {
+    /// What is sent for a write that has an edit.
+    #[derive(Default)]
+    pub enum Edits {
+        #[default]
+        Repair = "repair",
+        Forward = "forward",
+    }
+}
+
+labels! {
+    /// What may have changed since the caller's read, for its finalizer change to be rebased.
+    #[derive(Default)]
+    pub enum Rebase {
+        #[default]
+        Finalizers = "finalizers",
+        Never = "never",
+        Always = "always",
+    }
+}
+
+labels! {
+    /// The verb for a write that has no edit.
+    #[derive(Default)]
+    pub enum Verb {
+        #[default]
+        Patch = "patch",
+        Put = "put",
+    }
+}
+
+/// What applies to one resource.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub mode: Mode,
+    pub empties: Empties,
+    pub edits: Edits,
+    pub rebase: Rebase,
+    pub send: Verb,
+    pub ignore: Vec<Pointer>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub mode: Mode,
+    pub empties: Empties,
+    pub edits: Edits,
+    pub rebase: Rebase,
+    pub send: Verb,
+    #[serde(deserialize_with = "null_as_default")]
+    pub resources: Vec<Rule>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub resource: ResourcePattern,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub empties: Option<Empties>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edits: Option<Edits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rebase: Option<Rebase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub send: Option<Verb>,
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<Pointer>,
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        text::document(text).map(Option::unwrap_or_default)
+    }
+
+    /// Applies `--mode`. Asking to observe overrules the resources too, so that the flag alone makes a trial safe.
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
+        for rule in &mut self.resources {
+            rule.mode.take_if(|own| *own == Mode::Rewrite && mode != Mode::Rewrite);
+        }
+    }
+
+    /// Every matching rule applies: patterns first, then exact names, each in the file's order.
+    pub fn settings(&self, resource: &Resource) -> Settings {
+        let Self { mode, empties, edits, rebase, send, .. } = *self;
+        let mut settings = Settings { mode, empties, edits, rebase, send, ignore: Vec::new() };
+        let mut rules: Vec<_> = self.resources.iter().filter(|rule| rule.resource.matches(resource)).collect();
+        rules.sort_by_key(|rule| rule.resource.is_exact());
+        for rule in rules {
+            settings.mode = rule.mode.unwrap_or(settings.mode);
+            settings.empties = rule.empties.unwrap_or(settings.empties);
+            settings.edits = rule.edits.unwrap_or(settings.edits);
+            settings.rebase = rule.rebase.unwrap_or(settings.rebase);
+            settings.send = rule.send.unwrap_or(settings.send);
+            settings.ignore.extend_from_slice(&rule.ignore);
+        }
+        settings
+    }
+}

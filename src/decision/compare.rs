@@ -1,0 +1,225 @@
+//! Walks a stored and a sent JSON object together, and classes each difference.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::difference::{Cause, Class, Difference, Fix};
+use super::ownership::Owned;
+use super::trail::{Name, Step, Trail};
+use super::{Reason, Write, empty, metadata, pairing, respelling};
+use crate::schema::{Place, Schema};
+use crate::wire::json::{Json, Kind};
+
+/// Bounds the memory that one write's differences take.
+const MAX_BYTES: usize = 16 << 20;
+
+pub(super) fn compare<'a>(
+    write: Write<'a>,
+    stored: Json<'a>,
+    sent: Json<'a>,
+    schema: Option<Schema<'a>>,
+) -> Result<Vec<Difference>, Reason> {
+    let root = schema.map_or(Place::Unknown, |schema| Place::Property(schema.root));
+    let has_status = schema.is_some_and(|schema| schema.has_status_subresource);
+    let (trail, owned) = (Trail::default(), OnceCell::new());
+    let mut walk = Walk { write, stored, sent, has_status, trail, owned, found: Vec::new(), bytes: 0 };
+    walk.objects(stored, sent, root);
+    if walk.bytes > MAX_BYTES { Err(Reason::TooComplex) } else { Ok(walk.found) }
+}
+
+struct Walk<'a> {
+    write: Write<'a>,
+    stored: Json<'a>,
+    sent: Json<'a>,
+    has_status: bool,
+    trail: Trail<'a>,
+    owned: OnceCell<Owned>,
+    found: Vec<Difference>,
+    bytes: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn objects(&mut self, stored: Json<'a>, sent: Json<'a>, place: Place<'a>) {
+        for (key, stored, sent) in stored.join(sent) {
+            self.member(key, stored, sent, place);
+        }
+    }
+
+    fn member(&mut self, key: Cow<'a, str>, stored: Option<Json<'a>>, sent: Option<Json<'a>>, parent: Place<'a>) {
+        if stored.map(Json::raw) != sent.map(Json::raw) {
+            self.step(Step { place: parent.member(&key), name: Name::Key(key), stored, sent });
+        }
+    }
+
+    fn step(&mut self, step: Step<'a>) {
+        if self.bytes <= MAX_BYTES {
+            self.trail.0.push(step.clone());
+            self.class(&step);
+            self.trail.0.pop();
+        }
+    }
+
+    fn class(&mut self, step: &Step<'a>) {
+        let &Step { place, stored, sent, .. } = step;
+        let differs = || !stored.zip(sent).is_some_and(|(stored, sent)| stored.same(sent));
+        if let Some(cause) = self.by_the_server(step) {
+            if differs() {
+                self.record(cause);
+            }
+            return;
+        }
+        // What the server would take the sent member for.
+        let meant = sent.filter(|sent| !(sent.is_null() && step.key().is_some() && place.prunes_null()));
+        let defaulted = |stored| meant.is_none() && empty::is_default(stored, place);
+        match (stored, meant) {
+            (None, None) => self.record(Cause::Null),
+            (Some(stored), None) if defaulted(stored) => self.record(Cause::Default),
+            _ if self.is_ignored(step) => {
+                if differs() {
+                    self.record(Cause::Rule);
+                }
+            }
+            (Some(stored), Some(sent)) => self.values(stored, sent, place),
+            (None, Some(sent)) => self.appears(sent, place),
+            (Some(stored), None) => self.vanishes(stored, place),
+        }
+    }
+
+    /// The cause at a place where the server has a rule of its own.
+    fn by_the_server(&self, step: &Step<'a>) -> Option<Cause> {
+        match (self.trail.0.len(), self.trail.0[0].key()?) {
+            // These have been checked, and may be absent from a built-in kind or from a list's item.
+            (1, "apiVersion" | "kind") => Some(Cause::Server),
+            (1, "status") if self.has_status => {
+                let refused = |sent: Json<'a>| {
+                    !matches!(sent.kind(), Kind::Object | Kind::Null)
+                        || self.write.query.strict && empty::has_undeclared(sent, step.place)
+                };
+                Some(if step.sent.is_some_and(refused) { Cause::Undeclared } else { Cause::Server })
+            }
+            (2, "metadata") => {
+                let cause = metadata::cause(step.key()?, step.stored, step.sent)?;
+                (cause.class() != Class::Edit || !self.is_ignored(step)).then_some(cause)
+            }
+            _ => None,
+        }
+    }
+
+    fn is_ignored(&self, step: &Step<'a>) -> bool {
+        let rules = &self.write.settings.ignore;
+        let are_lists = || [step.stored, step.sent].iter().flatten().all(|value| value.kind() == Kind::Array);
+        match step.name {
+            // An element can be restored in place, but not put back into a list whose other elements have shifted.
+            Name::Index { .. } if step.stored.is_none() || step.sent.is_none() => false,
+            _ => self.trail.is_ignored(rules, 0) || self.trail.is_ignored(rules, 1) && are_lists(),
+        }
+    }
+
+    fn values(&mut self, stored: Json<'a>, sent: Json<'a>, place: Place<'a>) {
+        match (stored.kind(), sent.kind()) {
+            (Kind::Object, Kind::Object) => self.objects(stored, sent, place),
+            (Kind::Array, Kind::Array) => self.lists(stored, sent, place),
+            _ if stored.same(sent) => {}
+            _ => self.record(respelling::cause(stored, sent, place, &self.trail).unwrap_or(Cause::Changed)),
+        }
+    }
+
+    fn lists(&mut self, stored: Json<'a>, sent: Json<'a>, place: Place<'a>) {
+        let first = self.found.len();
+        let paired = pairing::pair(stored, sent, place.list_keys(), |key| self.element_key_is_ignored(key));
+        if paired.reordered {
+            self.record(Cause::Reordered);
+        }
+        for pairing::Pair { at, moved, stored, sent } in paired.pairs {
+            if stored.map(Json::raw) != sent.map(Json::raw) {
+                self.step(Step { name: Name::Index { at, moved }, place: place.element(), stored, sent });
+            }
+        }
+        // After an edit, positions may have shifted: only equal values can then be put back safely.
+        let found = &mut self.found[first..];
+        if paired.by_position && found.iter().any(|difference| difference.cause.class() == Class::Edit) {
+            found.iter_mut().filter(|difference| !difference.cause.is_respelling()).for_each(|guess| guess.fix = None);
+        }
+    }
+
+    fn element_key_is_ignored(&mut self, key: &'a str) -> bool {
+        let step = |name| Step { name, place: Place::Unknown, stored: None, sent: None };
+        self.trail.0.extend([step(Name::Index { at: 0, moved: true }), step(Name::Key(key.into()))]);
+        let ignored = self.trail.is_ignored(&self.write.settings.ignore, 0);
+        self.trail.0.truncate(self.trail.0.len() - 2);
+        ignored
+    }
+
+    fn appears(&mut self, sent: Json<'a>, place: Place<'a>) {
+        let strict = self.write.query.strict;
+        if empty::appears_empty(sent, place, (self.trail.key(1), self.trail.key(0)), strict) {
+            return self.record(Cause::EmptyAppears);
+        }
+        if matches!(place, Place::Undeclared) {
+            return self.record(Cause::Undeclared);
+        }
+        if !self.has_ignored_members(sent, place) {
+            return self.record(Cause::Added);
+        }
+        let first = self.found.len();
+        sent.members().for_each(|(key, value)| self.member(key, None, Some(value), place));
+        if self.found[first..].iter().all(|difference| difference.cause.class() != Class::Edit) {
+            self.record(if self.is_labels() { Cause::Server } else { Cause::EmptyAppears });
+        }
+    }
+
+    fn vanishes(&mut self, stored: Json<'a>, place: Place<'a>) {
+        if matches!(place, Place::Property(_)) && empty::is_zero(stored) {
+            let owned =
+                self.owned.get_or_init(|| Owned::by(self.write.manager, self.stored, &self.write.target.api_version()));
+            return self.record(if owned.covers(&self.trail) { Cause::Withdrawn } else { Cause::EmptyVanishes });
+        }
+        // A map vanishes when its last key goes, so its keys are judged one by one. A struct's absence has a meaning.
+        let is_map = self.is_labels() || place.field().is_some_and(|field| field.is_map());
+        match is_map && self.has_ignored_members(stored, place) {
+            true => stored.members().for_each(|(key, value)| self.member(key, Some(value), None, place)),
+            false => self.record(Cause::Removed),
+        }
+    }
+
+    /// Whether a rule reaches into this object. A new or removed map entry or list element is always taken whole.
+    fn has_ignored_members(&self, value: Json<'a>, place: Place<'a>) -> bool {
+        (matches!(place, Place::Property(_)) || self.is_labels())
+            && value.kind() == Kind::Object
+            && !value.is_blank()
+            && self.trail.has_rule_beneath(&self.write.settings.ignore)
+    }
+
+    fn is_labels(&self) -> bool {
+        self.trail.0.len() == 2
+            && self.trail.key(1) == Some("metadata")
+            && matches!(self.trail.key(0), Some("labels" | "annotations"))
+    }
+
+    /// Notes a difference at the end of the trail.
+    fn record(&mut self, cause: Cause) {
+        let Some(step) = self.trail.0.last() else { return };
+        let (path, folded) = self.trail.pointers();
+        self.bytes += size_of::<Difference>() + 2 * path.capacity() + folded.capacity();
+        let mut difference = Difference::new(path, folded, cause);
+        (difference.stored, difference.sent) = (step.stored.map(Json::span), step.sent.map(Json::span));
+        // The server itself respells the times of a Go type.
+        difference.changes_stored &= cause != Cause::Time || step.place.field().is_some_and(|field| field.is_custom());
+        difference.fix = self.fix(step);
+        self.found.push(difference);
+    }
+
+    fn fix(&self, step: &Step<'a>) -> Option<Fix> {
+        if step.sent.is_some() {
+            return Some(Fix::Restore);
+        }
+        let sent_above = |back: usize| self.trail.0.iter().nth_back(back).map_or(Some(self.sent), |step| step.sent);
+        let key = step.key()?.to_owned();
+        Some(match sent_above(1).filter(|parent| !parent.is_null()) {
+            Some(parent) => Fix::Insert { object: parent.span().start, within: None, key },
+            None => {
+                Fix::Insert { object: sent_above(2)?.span().start, within: Some(self.trail.key(1)?.to_owned()), key }
+            }
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! One difference between a stored object and a sent one.
+
+use std::ops::Range;
+
+use crate::labels::labels;
+
+labels! {
+    pub enum Class {
+        Finalizers = "finalizers",
+        /// Changes nothing that anyone meant.
+        Noise = "noise",
+        /// Looks the same whether the serializer or the controller made it.
+        Empty = "empty",
+        Edit = "edit",
+    }
+}
+
+labels! {
+    /// Why a difference has its class.
+    pub enum Cause {
+        Finalizers = "finalizers",
+        Quantity = "quantity",
+        Duration = "duration",
+        Time = "time",
+        Number = "number",
+        Default = "default",
+        Null = "null",
+        Server = "server",
+        Rule = "rule",
+        EmptyAppears = "empty_appears",
+        EmptyVanishes = "empty_vanishes",
+        Changed = "changed",
+        Added = "added",
+        Removed = "removed",
+        Reordered = "reordered",
+        Withdrawn = "withdrawn",
+        Undeclared = "undeclared",
+    }
+}
+
+impl Cause {
+    pub fn class(self) -> Class {
+        match self {
+            Self::Finalizers => Class::Finalizers,
+            Self::Quantity | Self::Duration | Self::Time | Self::Number => Class::Noise,
+            Self::Default | Self::Null | Self::Server | Self::Rule => Class::Noise,
+            Self::EmptyAppears | Self::EmptyVanishes => Class::Empty,
+            Self::Changed | Self::Added | Self::Removed | Self::Reordered | Self::Withdrawn | Self::Undeclared => {
+                Class::Edit
+            }
+        }
+    }
+
+    /// Whether the two values are equal, and differ only in how they are written.
+    pub fn is_respelling(self) -> bool {
+        matches!(self, Self::Quantity | Self::Duration | Self::Time | Self::Number)
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Finalizers => "the finalizers change",
+            Self::Quantity => "the same quantity, respelled",
+            Self::Duration => "the same duration, as Go prints it",
+            Self::Time => "the same instant, respelled",
+            Self::Number => "the same number, respelled",
+            Self::Default => "the default, which the server puts back",
+            Self::Null => "a null, which the server prunes",
+            Self::Server => "the server ignores this",
+            Self::Rule => "ignored by rule",
+            Self::EmptyAppears => "an empty value appears",
+            Self::EmptyVanishes => "an empty value vanishes",
+            Self::Changed => "the value changes",
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Reordered => "the list's order changes",
+            Self::Withdrawn => "the caller wrote this empty value, and now leaves it out",
+            Self::Undeclared => "the schema does not know this field",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Difference {
+    /// A JSON pointer. In protobuf, the steps outside metadata are field numbers.
+    pub path: String,
+    /// The path with `*` for map keys and list indexes. Those can be data, so only this form is logged or reported.
+    pub folded: String,
+    pub cause: Cause,
+    /// Where the two values stand in their JSON texts.
+    pub stored: Option<Range<usize>>,
+    pub sent: Option<Range<usize>>,
+    /// Whether the server would store something else, were this sent.
+    pub changes_stored: bool,
+    /// Whether the decision keeps it from the stored object.
+    pub withheld: bool,
+    pub(super) fix: Option<Fix>,
+}
+
+/// How to put the stored value back in the sent text.
+#[derive(Debug, Clone)]
+pub(super) enum Fix {
+    /// Replace the sent value, or drop its member if nothing is stored.
+    Restore,
+    /// Add the stored value to the sent object that starts at `object`, inside a new map `within` if that is given.
+    Insert { object: usize, within: Option<String>, key: String },
+}
+
+impl Difference {
+    pub(super) fn new(path: String, folded: String, cause: Cause) -> Self {
+        let changes_stored = !matches!(cause, Cause::Number | Cause::Default | Cause::Null | Cause::Server);
+        Self { path, folded, cause, stored: None, sent: None, changes_stored, withheld: false, fix: None }
+    }
+}

@@ -1,0 +1,72 @@
+//! Values that stand for "nothing set": empty values, zeros and defaults.
+
+use crate::schema::{Place, Shape};
+use crate::wire::json::{Document, Json, Kind};
+
+/// Whether Go's `omitempty` leaves this value out.
+pub(super) fn is_zero(value: Json<'_>) -> bool {
+    let is_nought =
+        || value.raw().split(['e', 'E']).next().is_some_and(|digits| digits.bytes().all(|byte| b"-0.".contains(&byte)));
+    value.is_blank() || value.raw() == "false" || value.kind() == Kind::Number && is_nought()
+}
+
+/// Whether a Go struct's unset field could appear as this value. `keys` are its parent's key and its own.
+pub(super) fn appears_empty(
+    value: Json<'_>,
+    place: Place<'_>,
+    keys: (Option<&str>, Option<&str>),
+    strict: bool,
+) -> bool {
+    let members_are_empty = || {
+        value.members().all(|(key, inner)| {
+            let place = place.member(&key);
+            appears_empty(inner, place, (keys.1, Some(&key)), strict)
+        })
+    };
+    match (place, keys) {
+        // Under strict validation the server refuses an undeclared field, which a patch must not hide.
+        (Place::Undeclared, _) if strict => false,
+        (_, (Some("metadata"), Some("creationTimestamp"))) if value.is_null() => true,
+        (Place::Property(field), _) => match value.kind() {
+            Kind::Null => true,
+            Kind::Object => field.takes(Kind::Object) && members_are_empty(),
+            kind => value.is_blank() && field.takes(kind) && !matches!(field.shape(), Shape::Quantity | Shape::Time),
+        },
+        (Place::Schemaless | Place::Unknown, (_, Some("metadata"))) => {
+            value.kind() == Kind::Object && !value.is_blank() && members_are_empty()
+        }
+        _ => false,
+    }
+}
+
+/// Whether the server would put exactly `stored` back, were this property left out.
+pub(super) fn is_default(stored: Json<'_>, place: Place<'_>) -> bool {
+    let Place::Property(field) = place else { return false };
+    let default = field.default().and_then(|default| Document::parse(default.as_bytes()).ok());
+    default.is_some_and(|default| is_filled_in(stored, default.root(), place))
+}
+
+/// A default is itself defaulted: `{}` becomes an object with each of its properties' defaults.
+fn is_filled_in(stored: Json<'_>, default: Json<'_>, place: Place<'_>) -> bool {
+    match (stored.kind(), default.kind()) {
+        (Kind::Object, Kind::Object) => stored.join(default).all(|(key, stored, given)| match (stored, given) {
+            (Some(stored), Some(given)) => is_filled_in(stored, given, place.member(&key)),
+            (Some(stored), None) => is_default(stored, place.member(&key)),
+            (None, _) => false,
+        }),
+        (Kind::Array, Kind::Array) => {
+            stored.elements().count() == default.elements().count()
+                && stored
+                    .elements()
+                    .zip(default.elements())
+                    .all(|(stored, given)| is_filled_in(stored, given, place.element()))
+        }
+        _ => stored.same(default),
+    }
+}
+
+pub(super) fn has_undeclared(value: Json<'_>, place: Place<'_>) -> bool {
+    matches!(place, Place::Undeclared)
+        || value.members().any(|(key, inner)| has_undeclared(inner, place.member(&key)))
+        || value.elements().any(|inner| has_undeclared(inner, place.element()))
+}

@@ -1,0 +1,65 @@
+//! Pairs the elements of two lists: by their list-map keys, else by `name`, else by position.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use crate::wire::json::{Json, Kind};
+
+pub(super) struct Pair<'a> {
+    /// The index in the sent list, or in the stored one for an element that is removed.
+    pub(super) at: usize,
+    pub(super) moved: bool,
+    pub(super) stored: Option<Json<'a>>,
+    pub(super) sent: Option<Json<'a>>,
+}
+
+pub(super) struct Paired<'a> {
+    pub(super) pairs: Vec<Pair<'a>>,
+    pub(super) reordered: bool,
+    pub(super) by_position: bool,
+}
+
+/// A key that `is_ignored` is not used: it may differ between two elements that belong together.
+pub(super) fn pair<'a>(
+    stored: Json<'a>,
+    sent: Json<'a>,
+    list_keys: &'a [Box<str>],
+    mut is_ignored: impl FnMut(&'a str) -> bool,
+) -> Paired<'a> {
+    let (stored, sent): (Vec<_>, Vec<_>) = (stored.elements().collect(), sent.elements().collect());
+    let candidates = [list_keys.iter().map(|key| &**key).collect(), vec!["name"]];
+    let mut usable = candidates.iter().filter(|keys| !keys.is_empty() && !keys.iter().any(|key| is_ignored(key)));
+    usable.find_map(|keys| by_keys(&stored, &sent, keys)).unwrap_or_else(|| {
+        let pair = |at| Pair { at, moved: false, stored: stored.get(at).copied(), sent: sent.get(at).copied() };
+        Paired { pairs: (0..stored.len().max(sent.len())).map(pair).collect(), reordered: false, by_position: true }
+    })
+}
+
+/// `None` unless every element has the keys, and no two in one list have the same.
+fn by_keys<'a>(stored: &[Json<'a>], sent: &[Json<'a>], keys: &[&str]) -> Option<Paired<'a>> {
+    let mut unpaired = HashMap::with_capacity(stored.len());
+    for (at, element) in stored.iter().enumerate() {
+        unpaired.insert(identity(*element, keys)?, Some(at)).is_none().then_some(())?;
+    }
+    let (mut pairs, mut last, mut reordered) = (Vec::with_capacity(sent.len()), None, false);
+    for (at, element) in sent.iter().enumerate() {
+        let from = match unpaired.insert(identity(*element, keys)?, None) {
+            Some(None) => return None,
+            found => found.flatten(),
+        };
+        reordered |= from.is_some() && from < last;
+        last = from.or(last);
+        pairs.push(Pair { at, moved: from != Some(at), stored: from.map(|from| stored[from]), sent: Some(*element) });
+    }
+    let mut removed: Vec<_> = unpaired.into_values().flatten().collect();
+    removed.sort_unstable();
+    pairs.extend(removed.into_iter().map(|at| Pair { at, moved: true, stored: Some(stored[at]), sent: None }));
+    Some(Paired { pairs, reordered, by_position: false })
+}
+
+fn identity<'a>(element: Json<'a>, keys: &[&str]) -> Option<Cow<'a, str>> {
+    let is_scalar = |value: &Json<'a>| matches!(value.kind(), Kind::String | Kind::Number | Kind::Bool);
+    let mut values = keys.iter().map(|key| element.get(key).filter(is_scalar).map(Json::text));
+    let first = values.next()??;
+    values.try_fold(first, |all, value| Some(format!("{all}\0{}", value?).into()))
+}
