@@ -1,0 +1,72 @@
+//! `putpatch serve`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+
+use super::{Address, Error, ProxyFlags};
+use crate::app::{App, Placement};
+use crate::inject::{ADMIN_PORT, PROXY_PORT};
+use crate::telemetry::logs;
+
+/// Run the proxy until it is stopped
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  putpatch serve
+  KUBECONFIG=~/.local/state/putpatch/kubeconfig ./my-operator
+
+  putpatch serve --context staging --mode observe
+  putpatch serve --upstream https://127.0.0.1:6443 --upstream-ca ca.crt --config rules.yaml")]
+pub(super) struct Serve {
+    #[command(flatten)]
+    flags: ProxyFlags,
+    /// Keep serving this long after SIGTERM, for a controller that is stopped at the same moment
+    #[arg(long, env = "PUTPATCH_SHUTDOWN_DELAY", value_name = "TIME", value_parser = super::flags::time, help_heading = "Limits")]
+    shutdown_delay: Option<Duration>,
+}
+
+impl Serve {
+    pub(super) fn run(self) -> Result<(), Error> {
+        let flags = &self.flags;
+        logs::start(flags.log_level.unwrap_or(LevelFilter::INFO), flags.log_format);
+        // Each HTTP/1.1 watch takes a descriptor, and the usual soft limit is 1,024.
+        let limit = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
+        let state = flags
+            .state_dir
+            .clone()
+            .or_else(default_state)
+            .ok_or(Error::Other("there is no home folder; set --state-dir".into()))?;
+        let place = Placement {
+            listen: flags.listen.unwrap_or(Address::loopback(PROXY_PORT)),
+            admin: flags.admin_listen.unwrap_or(Address::loopback(ADMIN_PORT)),
+            state: &state,
+            always_redirect: false,
+        };
+        super::block_on(flags.threads, async {
+            let mut terminate = signal(SignalKind::terminate()).map_err(Error::internal)?;
+            let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
+            let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+            let app = App::start(flags, &place)?;
+            signalled().await;
+            tracing::info!("shutting down");
+            let drain = async {
+                tokio::time::sleep(self.shutdown_delay.unwrap_or_default()).await;
+                app.stop().await;
+            };
+            tokio::select! {
+                () = drain => {}
+                () = signalled() => tracing::warn!("signalled again; leaving requests unfinished"),
+            }
+            Ok(())
+        })
+    }
+}
+
+fn default_state() -> Option<PathBuf> {
+    let base = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    Some(base.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("putpatch"))
+}

@@ -1,0 +1,119 @@
+//! What an injection replaced, kept in an annotation on the pod so that it can be undone.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::{Node, Scalar, Style};
+
+pub(super) const ANNOTATION: &str = "putpatch/injected";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Receipt {
+    /// By container, the variables that were set, each with the entry that it replaced.
+    pub(super) env: BTreeMap<String, BTreeMap<String, Option<Saved>>>,
+    /// By container, where its own token volume was mounted.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) token_mounts: BTreeMap<String, Saved>,
+    /// The lists and maps that were there but empty. Any other that ends up empty was absent.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) blank: BTreeMap<String, Saved>,
+}
+
+/// A node with its spelling: each scalar's text follows one character for its style.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Saved {
+    Scalar(String),
+    List(Vec<Saved>),
+    Map { map: Vec<(String, Saved)> },
+}
+
+const STYLES: [(Style, char); 4] =
+    [(Style::Plain, '='), (Style::Single, '\''), (Style::Block, '|'), (Style::Double, ':')];
+
+impl From<&Node> for Saved {
+    fn from(node: &Node) -> Self {
+        let scalar = |scalar: &Scalar| {
+            let mark = STYLES
+                .iter()
+                .find(|(style, _)| *style == scalar.style && scalar.tag.is_none())
+                .map_or(':', |(_, mark)| *mark);
+            format!("{mark}{}", scalar.text)
+        };
+        match node {
+            Node::Scalar(value) => Self::Scalar(scalar(value)),
+            Node::List(items) => Self::List(items.iter().map(Self::from).collect()),
+            Node::Map(members) => {
+                Self::Map { map: members.iter().map(|(key, value)| (scalar(key), value.into())).collect() }
+            }
+        }
+    }
+}
+
+impl From<&Saved> for Node {
+    fn from(saved: &Saved) -> Self {
+        let scalar = |text: &String| {
+            let marked = STYLES.iter().find_map(|(style, mark)| Some(Scalar::new(text.strip_prefix(*mark)?, *style)));
+            marked.unwrap_or_else(|| Scalar::new(text, Style::Double))
+        };
+        match saved {
+            Saved::Scalar(text) => Self::Scalar(scalar(text)),
+            Saved::List(items) => Self::List(items.iter().map(Self::from).collect()),
+            Saved::Map { map } => Self::Map(map.iter().map(|(key, value)| (scalar(key), value.into())).collect()),
+        }
+    }
+}
+
+impl Receipt {
+    /// The collection at `key`, which is set to `empty` if it is absent or null. `owner` names `parent`.
+    pub(super) fn open<'a>(
+        &mut self,
+        parent: &'a mut Node,
+        owner: &str,
+        key: &str,
+        empty: Node,
+    ) -> Result<&'a mut Node, String> {
+        let old = parent.get(key);
+        if old.is_some_and(|old| !old.is_null() && std::mem::discriminant(old) != std::mem::discriminant(&empty)) {
+            return Err(format!("{key} is not a {}", if matches!(empty, Node::List(_)) { "list" } else { "map" }));
+        }
+        if old.is_none_or(Node::is_blank) {
+            self.blank.extend(old.map(|old| (format!("{owner}/{key}"), old.into())));
+            parent.set(key, Some(empty));
+        }
+        parent.get_mut(key).ok_or_else(|| format!("there is no place for {key}"))
+    }
+
+    /// Inserts into the list at `key`, at `at` or else at its end.
+    pub(super) fn insert(
+        &mut self,
+        parent: &mut Node,
+        owner: &str,
+        key: &str,
+        at: usize,
+        items: Vec<Node>,
+    ) -> Result<(), String> {
+        if let Node::List(list) = self.open(parent, owner, key, Node::List(Vec::new()))? {
+            let at = at.min(list.len());
+            list.splice(at..at, items);
+        }
+        Ok(())
+    }
+
+    /// Undoes [`Self::open`] if the collection is empty again.
+    pub(super) fn close(&self, parent: &mut Node, owner: &str, key: &str) {
+        if parent.get(key).is_some_and(Node::is_blank) {
+            parent.set(key, self.blank.get(&format!("{owner}/{key}")).map(Node::from));
+        }
+    }
+
+    /// Undoes [`Self::insert`].
+    pub(super) fn take(&self, parent: &mut Node, owner: &str, key: &str, is_added: impl Fn(&Node) -> bool) {
+        if let Some(list) = parent.list_mut(key).filter(|list| list.iter().any(&is_added)) {
+            list.retain(|item| !is_added(item));
+            self.close(parent, owner, key);
+        }
+    }
+}

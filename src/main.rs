@@ -1,0 +1,5 @@
+//! The `putpatch` binary.
+
+fn main() -> std::process::ExitCode {
+    putpatch::cli::main()
+}

@@ -1,0 +1,111 @@
+//! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
+
+mod headers;
+mod inspect;
+mod listen;
+mod plan;
+mod remember;
+mod reply;
+mod status;
+mod update;
+mod upgrade;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use hyper::header::AUTHORIZATION;
+use hyper::http::request::Parts;
+use hyper::{Method, Request, Response};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::api;
+use crate::config::Config;
+use crate::identity::Token;
+use crate::lookup::Lookups;
+use crate::telemetry::{Telemetry, Verb};
+use crate::upstream::{Lane, Payload, Upstream};
+pub(crate) use listen::{accept, serve};
+use reply::Reply;
+use status::Refusal;
+
+/// A body up to this size is read before it is sent, so that it can be sent again if the server turns it away unread.
+const SMALL_BODY: u64 = 32 << 10;
+
+pub(crate) struct Proxy {
+    pub(crate) config: Config,
+    pub(crate) upstream: Arc<Upstream>,
+    pub(crate) lookups: Lookups,
+    pub(crate) telemetry: Arc<Telemetry>,
+    /// What callers must show when putpatch holds the credentials.
+    pub(crate) token: Option<Token>,
+    pub(crate) lookup_timeout: Duration,
+    /// Cancelled when the shutdown begins.
+    pub(crate) stopping: CancellationToken,
+    /// The requests that a shutdown waits for: all but watches, followed logs and tunnels.
+    pub(crate) in_flight: TaskTracker,
+}
+
+impl Proxy {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Reply> {
+        let started = Instant::now();
+        let (mut head, body) = request.into_parts();
+        let query = head.uri.query().unwrap_or_default();
+        let watch = head.method == Method::GET && api::is_watch(head.uri.path(), query);
+        let endless = watch || head.method == Method::GET && api::follows(query);
+        let in_flight = (!endless).then(|| self.in_flight.token());
+        let upgrade = headers::upgrade(&head.headers);
+        let verb = Verb::of(&head.method, watch, upgrade.is_some());
+        headers::strip_hop_by_hop(&mut head.headers);
+
+        let result = match (self.admit(&mut head), upgrade) {
+            (Err(refusal), _) => Err(refusal),
+            (Ok(()), Some(protocols)) => Box::pin(upgrade::tunnel(&self, head, body, protocols)).await,
+            (Ok(()), None) if head.method == Method::PUT => Box::pin(update::put(&self, head, body)).await,
+            (Ok(()), None) => self.forward(&head, body, if endless { Lane::Watch } else { Lane::Request }).await,
+        };
+        let mut response = result.unwrap_or_else(|refusal| refusal.into_response(&self));
+        self.telemetry.metrics.request(verb, response.status(), started.elapsed(), response.body().upstream_time());
+        match in_flight {
+            Some(token) => response.body_mut().hold(token),
+            None => Reply::make_endless(&mut response, &self, watch),
+        }
+        response
+    }
+
+    fn admit(&self, head: &mut Parts) -> Result<(), Refusal> {
+        if let Some(token) = &self.token {
+            let shown = head.headers.remove(AUTHORIZATION);
+            shown.filter(|shown| token.authorizes(shown.as_bytes())).ok_or(Refusal::Unauthorized)?;
+        }
+        if head.method == Method::CONNECT || !head.uri.path().starts_with('/') {
+            return Err(Refusal::NotAPath);
+        }
+        Ok(())
+    }
+
+    async fn forward(self: &Arc<Self>, head: &Parts, body: Incoming, lane: Lane) -> Result<Response<Reply>, Refusal> {
+        let mut response = self.relay(head, payload(body).await?, lane).await?;
+        if lane == Lane::Request {
+            remember::relayed(self, head, &mut response);
+        }
+        Ok(response)
+    }
+
+    async fn relay(&self, head: &Parts, body: Payload, lane: Lane) -> Result<Response<Reply>, Refusal> {
+        let mut response = self.upstream.send(head, body, lane).await?;
+        if lane != Lane::Upgrade {
+            headers::strip_hop_by_hop(response.headers_mut());
+        }
+        Ok(response.map(|download| Reply::upstream(download, Arc::clone(&self.telemetry))))
+    }
+}
+
+async fn payload(body: Incoming) -> Result<Payload, Refusal> {
+    if !body.is_end_stream() && body.size_hint().exact().is_some_and(|length| length <= SMALL_BODY) {
+        return Ok(body.collect().await.map_err(|_| Refusal::BrokenBody)?.to_bytes().into());
+    }
+    Ok(Payload::unread(body))
+}

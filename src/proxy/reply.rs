@@ -1,0 +1,149 @@
+//! The body that a caller receives.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use hyper::Response;
+use hyper::body::{Body, Frame};
+use tokio_util::sync::WaitForCancellationFutureOwned;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::Proxy;
+use crate::api::Encoding;
+use crate::telemetry::{OpenWatch, Telemetry};
+use crate::upstream::{Download, Error};
+
+/// The server compresses larger replies anyway.
+const MAX_COPY: usize = 128 << 10;
+
+pub(super) struct Reply {
+    source: Source,
+    copy: Option<Box<Copy>>,
+    endless: Option<Endless>,
+    _in_flight: Option<TaskTrackerToken>,
+}
+
+enum Source {
+    Local(Option<Bytes>),
+    Upstream(Download, Arc<Telemetry>),
+}
+
+/// A copy of the body in the making, and those who wait for it.
+#[derive(Default)]
+struct Copy {
+    bytes: Vec<u8>,
+    length: Option<usize>,
+    readers: Vec<Box<dyn FnOnce(Bytes) + Send>>,
+}
+
+/// A watch or a followed log, which a shutdown has to end.
+struct Endless {
+    stopping: Pin<Box<WaitForCancellationFutureOwned>>,
+    /// In a JSON watch each line is an event, and it is only ended between two.
+    by_line: bool,
+    mid_line: bool,
+    _open: Option<OpenWatch>,
+}
+
+impl Reply {
+    fn new(source: Source) -> Self {
+        Self { source, copy: None, endless: None, _in_flight: None }
+    }
+
+    pub(super) fn local(body: Bytes) -> Self {
+        Self::new(Source::Local(Some(body)))
+    }
+
+    pub(super) fn upstream(download: Download, telemetry: Arc<Telemetry>) -> Self {
+        Self::new(Source::Upstream(download, telemetry))
+    }
+
+    pub(super) fn upstream_time(&self) -> Option<Duration> {
+        match &self.source {
+            Source::Local(_) => None,
+            Source::Upstream(download, _) => Some(download.waited),
+        }
+    }
+
+    /// Makes a shutdown wait for this body.
+    pub(super) fn hold(&mut self, token: TaskTrackerToken) {
+        self._in_flight = Some(token);
+    }
+
+    pub(super) fn make_endless(response: &mut Response<Self>, proxy: &Proxy, watch: bool) {
+        if response.status().is_success() {
+            response.body_mut().endless = Some(Endless {
+                stopping: Box::pin(proxy.stopping.clone().cancelled_owned()),
+                by_line: watch && crate::lookup::encoding(response.headers()) == Some(Encoding::Json),
+                mid_line: false,
+                _open: watch.then(|| proxy.telemetry.metrics.open_watch()),
+            });
+        }
+    }
+
+    /// Calls `reader` with the whole body, if it is small, before the caller has received its last byte.
+    pub(super) fn copy_to(response: &mut Response<Self>, reader: impl FnOnce(Bytes) + Send + 'static) {
+        let length = crate::lookup::length(response.headers(), response.body());
+        if length.is_none_or(|length| length <= MAX_COPY) {
+            let copy = response.body_mut().copy.get_or_insert_default();
+            copy.length = length;
+            copy.readers.push(Box::new(reader));
+        }
+    }
+
+    fn feed_copy(&mut self, data: &[u8], ended: bool) {
+        let Some(mut copy) = self.copy.take().filter(|copy| copy.bytes.len() + data.len() <= MAX_COPY) else { return };
+        copy.bytes.extend_from_slice(data);
+        if ended || copy.length == Some(copy.bytes.len()) {
+            let whole = Bytes::from(copy.bytes.into_boxed_slice());
+            copy.readers.into_iter().for_each(|reader| reader(whole.clone()));
+        } else {
+            self.copy = Some(copy);
+        }
+    }
+}
+
+impl Body for Reply {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        let this = self.get_mut();
+        if this
+            .endless
+            .as_mut()
+            .is_some_and(|endless| !endless.mid_line && endless.stopping.as_mut().poll(cx).is_ready())
+        {
+            return Poll::Ready(None);
+        }
+        let (download, telemetry) = match &mut this.source {
+            Source::Local(body) => return Poll::Ready(body.take().map(|body| Ok(Frame::data(body)))),
+            Source::Upstream(download, telemetry) => (download, telemetry),
+        };
+        let frame = ready!(Pin::new(download).poll_frame(cx));
+        match &frame {
+            Some(Ok(frame)) => {
+                let data = frame.data_ref().map_or(&[][..], |data| data);
+                if let (Some(endless), Some(last)) = (&mut this.endless, data.last()) {
+                    endless.mid_line = endless.by_line && *last != b'\n';
+                }
+                if this.copy.is_some() {
+                    this.feed_copy(data, this.is_end_stream());
+                }
+            }
+            Some(Err(error)) => telemetry.upstream_error(error),
+            None => this.feed_copy(&[], true),
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        match &self.source {
+            Source::Local(body) => body.is_none(),
+            Source::Upstream(download, _) => download.is_end_stream(),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The Prometheus metrics. The manual's reference lists each, and a test keeps the two in step.
+
+use std::time::Duration;
+
+use hyper::{Method, StatusCode};
+use prometheus::core::Collector;
+use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder};
+
+use crate::labels::labels;
+use crate::upstream::Fault;
+
+labels! {
+    pub(crate) enum Verb {
+        Get = "GET",
+        Watch = "WATCH",
+        Post = "POST",
+        Put = "PUT",
+        Patch = "PATCH",
+        Delete = "DELETE",
+        Upgrade = "UPGRADE",
+        Other = "OTHER",
+    }
+}
+
+labels! {
+    pub(crate) enum Lookup {
+        Object = "object",
+        /// The version that a stale caller read.
+        Version = "version",
+        Schema = "schema",
+    }
+}
+
+labels! {
+    pub(crate) enum Outcome {
+        Ok = "ok",
+        Cached = "cached",
+        NotFound = "not_found",
+        Gone = "gone",
+        Forbidden = "forbidden",
+        Timeout = "timeout",
+        Busy = "busy",
+        Failed = "failed",
+    }
+}
+
+impl Verb {
+    pub(crate) fn of(method: &Method, watch: bool, upgrade: bool) -> Self {
+        match *method {
+            _ if upgrade => Self::Upgrade,
+            _ if watch => Self::Watch,
+            Method::GET => Self::Get,
+            Method::POST => Self::Post,
+            Method::PUT => Self::Put,
+            Method::PATCH => Self::Patch,
+            Method::DELETE => Self::Delete,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn of_failure(status: StatusCode) -> Self {
+        match status {
+            StatusCode::NOT_FOUND => Self::NotFound,
+            StatusCode::GONE => Self::Gone,
+            StatusCode::FORBIDDEN => Self::Forbidden,
+            _ => Self::Failed,
+        }
+    }
+}
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    pub(super) updates: IntCounterVec,
+    pub(super) rewrites: IntCounterVec,
+    pub(super) preserved: IntCounterVec,
+    pub(super) empties: IntCounterVec,
+    pub(super) conflicts: IntCounterVec,
+    pub(super) respelled_anyway: IntCounterVec,
+    pub(super) repeated: IntCounterVec,
+    pub(super) upstream_errors: IntCounterVec,
+    lookups: IntCounterVec,
+    requests: IntCounterVec,
+    added: HistogramVec,
+    upstream: HistogramVec,
+    watches: IntGauge,
+}
+
+/// Counts as one open watch until it is dropped.
+pub(crate) struct OpenWatch(IntGauge);
+
+impl Drop for OpenWatch {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+fn register<T: Collector + Clone + 'static>(registry: &Registry, metric: T) -> prometheus::Result<T> {
+    registry.register(Box::new(metric.clone())).map(|()| metric)
+}
+
+impl Metrics {
+    pub(super) fn new() -> prometheus::Result<Self> {
+        const BUCKETS: [f64; 14] =
+            [25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0];
+        let registry = Registry::new();
+        let counter = |name: &str, help: &str, labels: &[&str]| {
+            register(&registry, IntCounterVec::new(Opts::new(name, help), labels)?)
+        };
+        let by_resource = |name, help, labels: &[&str]| counter(name, help, &[&["group", "resource"], labels].concat());
+        let histogram = |name: &str, help: &str| {
+            register(&registry, HistogramVec::new(HistogramOpts::new(name, help).buckets(BUCKETS.into()), &["verb"])?)
+        };
+        let build =
+            IntGaugeVec::new(Opts::new("putpatch_build_info", "Always 1, with the version as a label."), &["version"])?;
+        register(&registry, build)?.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        let metrics = Self {
+            updates: by_resource(
+                "putpatch_updates_total",
+                "PUTs, by what was done with them and why.",
+                &["action", "reason", "mode"],
+            )?,
+            rewrites: by_resource(
+                "putpatch_rewrites_total",
+                "Accepted patches and repairs, by whether the original would have changed more.",
+                &["effect", "mode"],
+            )?,
+            preserved: by_resource(
+                "putpatch_values_preserved_total",
+                "Stored values that a write would have changed, by kind of noise.",
+                &["noise", "mode"],
+            )?,
+            empties: by_resource(
+                "putpatch_empty_values_left_out_total",
+                "Empty values that a write would have added or removed.",
+                &["mode"],
+            )?,
+            conflicts: by_resource(
+                "putpatch_conflicts_total",
+                "Conflicting writes, by whether the caller got the 409.",
+                &["outcome", "mode"],
+            )?,
+            respelled_anyway: by_resource(
+                "putpatch_respelled_anyway_total",
+                "Writes whose protected values came back respelled.",
+                &[],
+            )?,
+            repeated: by_resource(
+                "putpatch_repeated_writes_total",
+                "Writes that repeat a suppressed change in a tight loop.",
+                &[],
+            )?,
+            upstream_errors: counter(
+                "putpatch_upstream_errors_total",
+                "Exchanges with the upstream that failed, by stage.",
+                &["stage"],
+            )?,
+            lookups: counter(
+                "putpatch_lookups_total",
+                "Reads that putpatch needed for a decision, by result.",
+                &["lookup", "result"],
+            )?,
+            requests: counter(
+                "putpatch_requests_total",
+                "Requests from callers, by verb and status code.",
+                &["verb", "code"],
+            )?,
+            added: histogram(
+                "putpatch_added_duration_seconds",
+                "Time to a reply's headers beyond the upstream's, with lookups and retries.",
+            )?,
+            upstream: histogram(
+                "putpatch_upstream_duration_seconds",
+                "Time that the upstream took to send the headers of a relayed reply.",
+            )?,
+            watches: register(&registry, IntGauge::new("putpatch_open_watches", "Watches that are being relayed.")?)?,
+            registry: registry.clone(),
+        };
+        // An alert on a rate needs the series to exist before its first failure.
+        for fault in Fault::ALL {
+            metrics.upstream_errors.with_label_values(&[fault.label()]);
+        }
+        for (lookup, outcome) in
+            Lookup::ALL.iter().flat_map(|lookup| Outcome::ALL.iter().map(move |outcome| (lookup, outcome)))
+        {
+            metrics.lookups.with_label_values(&[lookup.label(), outcome.label()]);
+        }
+        metrics.requests.with_label_values(&[Verb::Get.label(), "200"]);
+        Ok(metrics)
+    }
+
+    pub(crate) fn request(&self, verb: Verb, status: StatusCode, total: Duration, upstream: Option<Duration>) {
+        self.requests.with_label_values(&[verb.label(), status.as_str()]).inc();
+        if let Some(upstream) = upstream {
+            self.upstream.with_label_values(&[verb.label()]).observe(upstream.as_secs_f64());
+            self.added.with_label_values(&[verb.label()]).observe(total.saturating_sub(upstream).as_secs_f64());
+        }
+    }
+
+    pub(crate) fn lookup(&self, lookup: Lookup, outcome: Outcome) {
+        self.lookups.with_label_values(&[lookup.label(), outcome.label()]).inc();
+    }
+
+    pub(crate) fn open_watch(&self) -> OpenWatch {
+        self.watches.inc();
+        OpenWatch(self.watches.clone())
+    }
+
+    pub(super) fn text(&self) -> prometheus::Result<String> {
+        TextEncoder::new().encode_to_string(&self.registry.gather())
+    }
+}

@@ -1,0 +1,91 @@
+//! What putpatch tells of its work: metrics, the report and logs. They hold paths, never values or tokens.
+
+pub(crate) mod admin;
+mod ledger;
+pub(crate) mod logs;
+mod metrics;
+mod repeats;
+pub(crate) mod report;
+mod tally;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::api::Resource;
+use crate::config::Config;
+use crate::sync::lock;
+use crate::upstream;
+use ledger::Ledger;
+pub(crate) use metrics::{Lookup, Metrics, OpenWatch, Outcome, Verb};
+pub(crate) use report::{Permission, Report};
+pub(crate) use tally::{Inspected, Tally};
+
+pub(crate) struct Telemetry {
+    pub(crate) metrics: Metrics,
+    ledger: Mutex<Ledger>,
+    repeats: repeats::Repeats,
+    config: Config,
+    started: Instant,
+    upstream_warned: Throttle,
+    handshake_warned: Throttle,
+}
+
+/// Keeps a fault that hits every request to one log line a second.
+#[derive(Default)]
+struct Throttle(Mutex<Option<Instant>>);
+
+impl Throttle {
+    fn is_open(&self) -> bool {
+        let mut last = lock(&self.0);
+        last.take_if(|last| last.elapsed() >= Duration::from_secs(1));
+        last.is_none() && last.replace(Instant::now()).is_none()
+    }
+}
+
+impl Telemetry {
+    pub(crate) fn new(config: Config) -> prometheus::Result<Self> {
+        Ok(Self {
+            metrics: Metrics::new()?,
+            ledger: Mutex::default(),
+            repeats: repeats::Repeats::default(),
+            config,
+            started: Instant::now(),
+            upstream_warned: Throttle::default(),
+            handshake_warned: Throttle::default(),
+        })
+    }
+
+    pub(crate) fn report(&self) -> Report {
+        Report {
+            seconds: self.started.elapsed().as_secs(),
+            config: self.config.clone(),
+            resources: lock(&self.ledger).resources(),
+        }
+    }
+
+    pub(crate) fn upstream_error(&self, error: &upstream::Error) {
+        self.metrics.upstream_errors.with_label_values(&[error.fault.label()]).inc();
+        if self.upstream_warned.is_open() {
+            tracing::warn!(stage = %error.fault, %error, "an exchange with the upstream failed");
+        }
+    }
+
+    pub(crate) fn handshake_error(&self, error: &std::io::Error) {
+        // A probe that only opens the port is no fault.
+        if error.kind() == std::io::ErrorKind::InvalidData && self.handshake_warned.is_open() {
+            tracing::warn!(%error, "a caller's TLS handshake failed; it must use HTTPS and trust putpatch's ca.crt");
+        }
+    }
+
+    /// Notes whether the server allowed a caller something. A refusal does not show that the resource exists.
+    pub(crate) fn permission(&self, resource: &Resource, permission: Permission, allowed: bool) {
+        lock(&self.ledger).permission(resource, permission, allowed);
+    }
+
+    pub(crate) fn respelled_anyway(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, false) {
+            page.respelled_anyway += 1;
+            self.metrics.respelled_anyway.with_label_values(&[&resource.group, &resource.plural]).inc();
+        }
+    }
+}

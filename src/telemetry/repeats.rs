@@ -1,0 +1,49 @@
+//! Notices a controller that keeps sending a change that putpatch keeps leaving out.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use quick_cache::sync::Cache;
+
+use super::Inspected;
+use crate::decision::Reason;
+
+/// A loop is this many such writes to one object in a row, each within `GAP` of the last.
+const STREAK: u32 = 5;
+const GAP: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+struct Streak {
+    change: u64,
+    length: u32,
+    last: Instant,
+}
+
+pub(super) struct Repeats(Cache<u64, Streak>);
+
+impl Default for Repeats {
+    fn default() -> Self {
+        Self(Cache::new(1024))
+    }
+}
+
+impl Repeats {
+    pub(super) fn is_looping(&self, write: &Inspected) -> bool {
+        let object = hash([&write.object].into_iter());
+        if write.verdict.reason != Reason::Noop || write.verdict.withheld().next().is_none() {
+            self.0.remove(&object);
+            return false;
+        }
+        let change = hash(write.verdict.withheld().map(|difference| &difference.path));
+        let before = self.0.get(&object).filter(|streak| streak.change == change && streak.last.elapsed() < GAP);
+        let length = before.map_or(1, |streak| streak.length.saturating_add(1));
+        self.0.insert(object, Streak { change, length, last: Instant::now() });
+        length >= STREAK
+    }
+}
+
+fn hash(items: impl Iterator<Item = impl Hash>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    items.for_each(|item| item.hash(&mut hasher));
+    hasher.finish()
+}

@@ -1,0 +1,107 @@
+//! The report as `/report` serves it, and the rule for what it suggests.
+
+mod rules;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::Resource;
+use crate::config::{Config, Mode, Pointer};
+use crate::decision::{Action, Cause, Class, Reason};
+use crate::labels::labels;
+
+/// On how many objects a path must have come along with finalizer writes.
+const ENOUGH_OBJECTS: usize = 3;
+
+labels! {
+    /// The verbs that putpatch uses beyond the caller's own `update`.
+    pub(crate) enum Permission {
+        Get = "get",
+        List = "list",
+        Patch = "patch",
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// Since the start.
+    pub(crate) seconds: u64,
+    /// As it was given, before `--mode`.
+    pub(crate) config: Config,
+    pub(crate) resources: Vec<ResourceReport>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ResourceReport {
+    pub(crate) resource: String,
+    pub(crate) writes: Vec<Writes>,
+    pub(crate) finalizer_writes: u64,
+    pub(crate) protected: Vec<Protected>,
+    pub(crate) blocking: Vec<Blocking>,
+    pub(crate) suggested_ignore: Vec<String>,
+    pub(crate) missing_permissions: Vec<MissingPermission>,
+    pub(crate) without_schema: u64,
+    pub(crate) respelled_anyway: u64,
+    pub(crate) repeated: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Writes {
+    pub(crate) action: Action,
+    pub(crate) reason: Reason,
+    pub(crate) mode: Mode,
+    pub(crate) count: u64,
+}
+
+/// A path whose stored value was kept.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Protected {
+    pub(crate) path: String,
+    pub(crate) noise: Cause,
+    pub(crate) writes: u64,
+}
+
+/// A path that kept writes from being patches.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Blocking {
+    pub(crate) path: String,
+    pub(crate) class: Class,
+    pub(crate) writes: u64,
+    /// How many of those writes changed finalizers, and on how many objects at least.
+    pub(crate) with_finalizers: u64,
+    pub(crate) objects: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct MissingPermission {
+    pub(crate) verb: Permission,
+    /// The RBAC rule that grants it.
+    pub(crate) rule: String,
+}
+
+impl MissingPermission {
+    pub(super) fn new(Resource { group, plural }: &Resource, verb: Permission) -> Self {
+        Self { verb, rule: format!(r#"{{apiGroups: ["{group}"], resources: ["{plural}"], verbs: ["{verb}"]}}"#) }
+    }
+}
+
+impl Blocking {
+    /// A path that mostly rides along with finalizer changes is likely the decoder's doing. No rule is suggested that
+    /// would cover a whole top-level field, every entry of a map or list, metadata, or protobuf, which rules cannot reach.
+    pub(super) fn suggests_ignore(&self) -> bool {
+        let too_broad =
+            self.path.matches('/').count() < 2 || self.path.ends_with("/*") || self.path.starts_with("/metadata/");
+        self.class == Class::Edit
+            && self.objects >= ENOUGH_OBJECTS
+            && 2 * self.with_finalizers > self.writes
+            && !too_broad
+            && Pointer::try_from(self.path.clone()).is_ok()
+    }
+}
+
+/// `1 write` or `2 writes`.
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
