@@ -1,0 +1,42 @@
+# Each target sets up what it needs. See docs/development.md.
+
+TOOLS := scripts/with-tools.sh rust
+TEST_TOOLS := $(TOOLS) cluster controller-manager operator old-operator helpers helm kustomize prometheus
+CARGO_TEST := cargo test --locked --test all --
+
+# K8S_VERSION=1.29 tests another Kubernetes. ONLY=name runs the tests whose names contain it.
+export K8S_VERSION
+
+.PHONY: build demo test test-long test-clients test-install lint bench stress fuzz
+
+build:
+	@$(TOOLS) -- cargo build --locked --release
+
+demo:
+	@$(TOOLS) cluster operator -- cargo build --locked
+	@$(TOOLS) cluster -- scripts/demo.sh target/debug/putpatch
+
+test:
+	@$(TEST_TOOLS) -- $(CARGO_TEST) --test-threads 4 $(ONLY)
+
+test-long:
+	@DIFFERENTIAL_WRITES=5000 PROPTEST_CASES=50000 $(TOOLS) cluster helpers -- $(CARGO_TEST) --nocapture differential properties
+
+test-clients:
+	@$(TOOLS) cluster operator node java python -- scripts/clients.sh
+
+test-install:
+	@$(TOOLS) cluster -- scripts/install-check.sh
+
+lint:
+	@$(TOOLS) go linters node java -- scripts/lint.sh
+
+bench:
+	@$(TOOLS) cluster operator peers -- cargo bench --locked --bench figures -- $(ONLY)
+
+stress:
+	@$(TOOLS) cluster -- cargo bench --locked --bench figures -- stress
+
+FUZZ_SECONDS ?= 120
+fuzz:
+	@$(TOOLS) -- scripts/fuzz.sh $(FUZZ_SECONDS) $(ONLY)

@@ -1,0 +1,187 @@
+#!/usr/bin/env bash
+# Runs a legacy operator against a real kube-apiserver, without and then with putpatch. Start it with `make demo`.
+# DEMO_ADMIN_LISTEN fixes putpatch's admin address, for a Prometheus that watches the demo.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+putpatch=${1:?usage: demo.sh PUTPATCH_BINARY}
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/putpatch-demo.XXXXXX")
+operators=() servers=()
+
+stop() {
+  for process in "$@"; do
+    { kill "$process" && wait "$process"; } 2>/dev/null || true
+  done
+}
+trap 'trap "" INT TERM; stop ${operators[@]+"${operators[@]}"} ${servers[@]+"${servers[@]}"}; rm -rf "$scratch"' EXIT
+trap 'exit 130' INT TERM HUP PIPE
+
+step() {
+  printf '==> %s\n' "$*"
+}
+
+kubectl() {
+  "$KUBEBUILDER_ASSETS/kubectl" --kubeconfig "$cluster/admin.kubeconfig" --cache-dir "$scratch/cache" "$@"
+}
+
+await() {
+  local deadline=$((SECONDS + 60))
+  until "$@" >/dev/null 2>&1; do
+    if ((SECONDS > deadline)); then
+      echo "error: timed out waiting for: $*" >&2
+      tail -n 5 "$scratch"/*.log >&2
+      exit 1
+    fi
+    sleep 0.2
+  done
+}
+
+field() {
+  kubectl -n "$1" get widgets ${3:+"$3"} --show-managed-fields -o "jsonpath=$2"
+}
+
+# Whether the text occurs this many times in a field of the namespace's widgets.
+holds() {
+  [[ $(field "$1" "{.items[*]$2}" | grep -o "$3" | wc -l) -eq $4 ]]
+}
+
+start_operator() {
+  local kubeconfig=$cluster/operator.kubeconfig
+  [[ $1 == *direct ]] || kubeconfig=$scratch/state/kubeconfig
+  KUBECONFIG=$kubeconfig operator --namespace "$@" >>"$scratch/operator.log" 2>&1 &
+  operators+=($!)
+}
+
+stop_operators() {
+  stop "${operators[@]}"
+  operators=()
+}
+
+apply() {
+  kubectl -n "$1" apply --server-side --field-manager gitops -f - <<END
+apiVersion: legacy.test/v1
+kind: Widget
+metadata: {name: demo}
+spec:
+  cpuLimit: 4000m
+  memoryLimit: 8192Mi
+  interval: 90s
+  resources: {limits: {cpu: 1}}
+END
+}
+
+# How many of a namespace's writes to widgets the audit log has with this verb and status code.
+writes() {
+  grep "/namespaces/$1/widgets/" "$cluster/audit.log" | grep -v /status | grep "\"verb\":\"$2\"" | grep -c "\"code\":$3" || true
+}
+
+# The fields of the user's manifest that the operator has taken over.
+taken() {
+  local owned
+  owned=$(field "$1" '{.metadata.managedFields[?(@.manager=="legacy-operator")].fieldsV1}' demo |
+    grep -oE '"f:(cpuLimit|memoryLimit|interval|cpu)"' | sed 's/"f:\(.*\)"/\1/' | paste -sd, -) || true
+  echo "${owned:-none}"
+}
+
+reapply() {
+  local output
+  output=$(apply "$1" 2>&1) && echo applied || echo "$output" | grep -oE 'failed with [0-9]+ conflicts?' | head -n 1
+}
+
+row() {
+  printf '  %-34s %-36s %s\n' "$@"
+}
+
+compare() {
+  local title=$1 show=$2
+  shift 2
+  row "$title" "$("$show" "${story}direct" "$@")" "$("$show" "${story}proxied" "$@")"
+}
+
+stored() {
+  field "$1" "{.spec.$2}" demo
+}
+
+listening() {
+  admin=$(sed -n 's/.* admin=\([^ ]*\).*/\1/p' "$scratch/putpatch.log") && [[ -n $admin ]]
+}
+
+leading() {
+  [[ $(kubectl -n "$1" get leases -o name | wc -l) -eq 4 ]]
+}
+
+step "Starting etcd and kube-apiserver on loopback"
+mkfifo "$scratch/to-cluster" "$scratch/from-cluster"
+"$root/scripts/cluster.sh" <"$scratch/to-cluster" >"$scratch/from-cluster" &
+servers+=($!)
+exec 3>"$scratch/to-cluster"
+read -r _ cluster <"$scratch/from-cluster"
+
+step "Starting putpatch"
+"$putpatch" serve --kubeconfig "$cluster/operator.kubeconfig" --state-dir "$scratch/state" \
+  --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}" 2>"$scratch/putpatch.log" 3>&- &
+servers=($! "${servers[@]}")
+await listening
+
+for side in direct proxied; do
+  step "Running the operator on one widget, $side"
+  kubectl create namespace "$side" >/dev/null
+  apply "$side" >/dev/null
+  start_operator "$side" 3>&-
+  await holds "$side" .status.phase Ready 1
+  stop_operators
+done
+
+for side in racing-direct racing-proxied; do
+  step "Racing four controllers that each add a finalizer to five widgets, ${side#*-}"
+  kubectl create namespace "$side" >/dev/null
+  for name in a b c d; do
+    start_operator "$side" --name "$name" --finalizer-only --think 100ms 3>&-
+  done
+  await leading "$side"
+  for n in 1 2 3 4 5; do
+    printf -- '---\n{apiVersion: legacy.test/v1, kind: Widget, metadata: {name: w%s}, spec: {}}\n' "$n"
+  done | kubectl -n "$side" create -f - >/dev/null
+  await holds "$side" .metadata.finalizers legacy.test/ 20
+  stop_operators
+done
+
+echo
+story=''
+row "One operator, one widget" "without putpatch" "with putpatch"
+row "------------------------" "----------------" "-------------"
+compare "cpuLimit, applied as 4000m" stored cpuLimit
+compare "memoryLimit, applied as 8192Mi" stored memoryLimit
+compare "interval, applied as 90s" stored interval
+compare "limits, applied as {cpu: 1}" stored resources.limits
+compare "image, the operator's real edit" stored image
+compare "user's fields now the operator's" taken
+compare "second server-side apply" reapply
+compare "PUTs stored" writes update 200
+compare "PATCHes stored" writes patch 200
+echo
+echo "  The finalizer's PUT reached the server as:"
+grep /namespaces/proxied/widgets/ "$cluster/audit.log" | sed -n 's/.*"requestObject":\({"metadata":{"finalizers[^}]*}}\).*/  PATCH \1/p'
+
+# Each 409 that an operator saw is in its log, with the namespace.
+conflicts() {
+  grep 'has been modified' "$scratch/operator.log" | grep -c "namespace=\"$1\"" || true
+}
+finalizers() {
+  field "$1" '{.items[*].metadata.finalizers}' | grep -o legacy.test/ | wc -l | tr -d ' '
+}
+echo
+story=racing-
+row "Four controllers, five widgets" "without putpatch" "with putpatch"
+row "------------------------------" "----------------" "-------------"
+compare "409s that the controllers got" conflicts
+compare "finalizers stored, of 20" finalizers
+
+echo
+step "Metrics"
+exec 4<>"/dev/tcp/${admin%:*}/${admin##*:}"
+printf 'GET /metrics HTTP/1.0\r\n\r\n' >&4
+grep -E '^putpatch_(updates|values_preserved|conflicts)_total.*widgets' <&4
+echo
+step "putpatch report"
+"$putpatch" report --admin "$admin"

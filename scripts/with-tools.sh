@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Sets up the named tools, then runs a command with them on PATH.
+#
+#   scripts/with-tools.sh TOOL... -- COMMAND...
+#
+# Programs come from conda-forge at pinned versions, and are cached outside the tree. KUBEBUILDER_ASSETS, if set, names
+# a folder with etcd, kube-apiserver and kubectl to use instead. K8S_VERSION chooses another Kubernetes.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/putpatch
+kubernetes=${K8S_VERSION:-1.34.3}
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+need() {
+  command -v "$1" >/dev/null || fail "$1 is missing: install $2"
+}
+
+# Installs packages once, and sets $bin to their programs' folder.
+install() {
+  local prefix=$cache/${1/=/-} conda
+  bin=$prefix/bin
+  [[ -e $prefix/.complete ]] && return
+  conda=$(command -v micromamba mamba conda | head -n 1) || true
+  [[ -n $conda ]] || fail "install micromamba (or mamba or conda), which is needed to fetch $*"
+  echo "Fetching $* from conda-forge into $prefix" >&2
+  rm -rf "$prefix"
+  "$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+    fail "could not fetch $* from conda-forge"
+  touch "$prefix/.complete"
+}
+
+# Puts single programs on PATH, and not whatever else their packages bring.
+offer() {
+  mkdir -p "$root/target/tools"
+  for program in "$@"; do
+    ln -sf "$bin/${program%:*}" "$root/target/tools/${program#*:}"
+  done
+}
+
+use_cluster() {
+  need openssl "OpenSSL's command line tool"
+  if [[ -z ${KUBEBUILDER_ASSETS:-} ]]; then
+    install "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" etcd=3.4.16
+    export KUBEBUILDER_ASSETS=$bin
+  fi
+  for program in etcd kube-apiserver kubectl; do
+    [[ -x $KUBEBUILDER_ASSETS/$program ]] || fail "KUBEBUILDER_ASSETS ($KUBEBUILDER_ASSETS) has no $program"
+  done
+}
+
+# envtest's folders have no controller manager.
+use_controller_manager() {
+  bin=$KUBEBUILDER_ASSETS
+  [[ -x $bin/kube-controller-manager ]] || install "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" etcd=3.4.16
+  offer kube-controller-manager
+}
+
+use_go() {
+  export CGO_ENABLED=0
+  if ! go version 2>/dev/null | grep -qE 'go1\.(2[4-9]|[3-9][0-9])'; then
+    install go-nocgo=1.26.3
+    PATH=$bin:$PATH
+  fi
+}
+
+go_build() {
+  use_go
+  echo "Building $1" >&2
+  shift
+  go build -C "$root/tests/operator" -buildvcs=false "$@"
+}
+
+while [[ ${1:---} != -- ]]; do
+  case $1 in
+    rust) need cargo "Rust 1.95 or later, with rustup" && need cc "a C compiler" ;;
+    cluster) use_cluster ;;
+    controller-manager) use_controller_manager ;;
+    go) use_go ;;
+    operator) go_build "the legacy operator" -o "$root/target/tools/" . ;;
+    old-operator) go_build "the legacy operator on an old client-go" -modfile old.mod -o "$root/target/tools/old-operator" . ;;
+    helpers) go_build "the tests' helpers" -o "$root/target/tools/" ./cmd/... ;;
+    helm) install kubernetes-helm=4.1.3 && offer helm && install kubernetes-helm=3.19.0 && offer helm:helm3 ;;
+    kustomize) install kustomize=5.8.1 && offer kustomize ;;
+    prometheus) install prometheus=2.34.0 && offer prometheus promtool ;;
+    linters) install shellcheck=0.11.0 && offer shellcheck && install ruff=0.15.9 && offer ruff ;;
+    node) command -v npm >/dev/null || { install nodejs=22 && PATH=$bin:$PATH; } ;;
+    java) command -v mvn >/dev/null || { install maven=3.9 openjdk=17 && PATH=$bin:$PATH; } ;;
+    python) need python3 "Python 3.10 or later" ;;
+    peers)
+      PATH=$PATH:/usr/sbin
+      need nginx "it with: apt-get install nginx-light haproxy" && need haproxy "it with: apt-get install haproxy"
+      ;;
+    *) fail "unknown tool $1" ;;
+  esac
+  shift
+done
+shift
+PATH=$root/target/tools:$PATH exec "$@"
