@@ -1,1 +1,8 @@
+//! Every test, in one binary, so that they share one cluster. Run them with `make test`.
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod cli;
+mod e2e;
+mod faults;
+mod pure;
+mod support;

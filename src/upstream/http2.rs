@@ -66,10 +66,12 @@ impl Connection {
             .handshake(stream);
         let (sender, mut driver) = handshake.await.map_err(|error| failed(&error))?;
         let mut pings = driver.ping_pong().ok_or_else(|| failed(&"no pings"))?;
+        // A server that is shedding connections may send GOAWAY at once.
+        let closed = || Error::new(Fault::Unprocessed, "the server closed a new connection");
         // The server's settings come before its answer to a ping, so after one the stream limit is known.
         tokio::select! {
-            pong = timeout(timeouts.connect, pings.ping(Ping::opaque())) => pong.map_err(|_| failed(&"timed out"))?.map_err(|error| failed(&error))?,
-            _ = &mut driver => return Err(failed(&"the connection closed")),
+            pong = timeout(timeouts.connect, pings.ping(Ping::opaque())) => pong.map_err(|_| failed(&"timed out"))?.map_err(|_| closed())?,
+            _ = &mut driver => return Err(closed()),
         };
         let connection =
             Arc::new(Self { sender, identity, streams: 1.into(), retired: false.into(), used: true.into() });

@@ -1,4 +1,4 @@
-// Command kubelet answers the streaming calls that kube-apiserver makes to a node: exec, attach and port-forward.
+// Command kubelet-stand-in answers the streaming calls that kube-apiserver makes to a node: exec, attach and port-forward.
 // Each reads its input to the end and only then replies with it in upper case, so a reply proves a half-close.
 // It prints its loopback port.
 package main

@@ -1,0 +1,8 @@
+# The RabbitMQ cluster operator 2.19. It sets a missing /spec/image by a full Update, which putpatch repairs, and then
+# repeats a no-op Update on every reconcile.
+resources:
+  - resource: rabbitmqclusters.rabbitmq.com
+    # Its role may update but not patch. This saves the refused attempt.
+    send: put
+    # Not drop: in its overrides an empty value such as `securityContext: {}` has a meaning.
+    empties: auto

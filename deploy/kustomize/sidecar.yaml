@@ -1,0 +1,101 @@
+# What `putpatch inject` adds. A test keeps the two the same.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: any
+spec:
+  template:
+    spec:
+      containers:
+        - name: manager
+          env:
+            - name: KUBERNETES_SERVICE_HOST
+              value: "127.0.0.1"
+            - name: KUBERNETES_SERVICE_PORT
+              value: "7643"
+          volumeMounts:
+            - name: putpatch-redirect
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
+            - name: putpatch-token
+              mountPath: /var/run/putpatch/token
+              readOnly: true
+      initContainers:
+        - name: putpatch
+          image: putpatch
+          restartPolicy: Always
+          args:
+            - serve
+            - --listen=127.0.0.1:7643
+            - --admin-listen=:9643
+            - --allow-remote-admin
+            - --state-dir=/var/run/putpatch/state
+            - --pod-dir=/var/run/putpatch/redirect
+            - --service-account-dir=/var/run/putpatch/token
+          ports:
+            - name: putpatch-admin
+              containerPort: 9643
+          startupProbe:
+            failureThreshold: 60
+            httpGet:
+              path: /readyz
+              port: 9643
+            periodSeconds: 1
+            timeoutSeconds: 5
+          livenessProbe:
+            failureThreshold: 3
+            httpGet:
+              path: /healthz
+              port: 9643
+            periodSeconds: 10
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 16Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            - name: putpatch-state
+              mountPath: /var/run/putpatch/state
+            - name: putpatch-redirect
+              mountPath: /var/run/putpatch/redirect
+            - name: putpatch-token
+              mountPath: /var/run/putpatch/token
+              readOnly: true
+      volumes:
+        - name: putpatch-state
+          emptyDir:
+            medium: Memory
+            sizeLimit: 4Mi
+        - name: putpatch-redirect
+          emptyDir:
+            medium: Memory
+            sizeLimit: 4Mi
+        - name: putpatch-token
+          projected:
+            defaultMode: 420
+            sources:
+              - serviceAccountToken:
+                  expirationSeconds: 3607
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
+                  items:
+                    - key: ca.crt
+                      path: ca.crt
+              - downwardAPI:
+                  items:
+                    - fieldRef:
+                        apiVersion: v1
+                        fieldPath: metadata.namespace
+                      path: namespace

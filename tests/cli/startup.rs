@@ -1,0 +1,106 @@
+//! Whatever stops start-up is named, with its cause.
+
+use crate::support::*;
+
+fn serve(folder: &Folder, flags: &[&str]) -> Ran {
+    let mut command = putpatch();
+    command.envs([
+        ("PUTPATCH_LISTEN", "127.0.0.1:0"),
+        ("PUTPATCH_ADMIN_LISTEN", "127.0.0.1:0"),
+        ("PUTPATCH_STATE_DIR", &folder.path("state")),
+    ]);
+    run(command.arg("serve").args(flags), "")
+}
+
+fn upstream() -> (Scripted, String) {
+    let upstream = Scripted::start(Http::Two, |_| async { answer(200, "{}") });
+    let url = format!("https://127.0.0.1:{}", upstream.port);
+    (upstream, url)
+}
+
+#[test]
+fn bad_flags_and_files() {
+    let ((upstream, url), folder, own) = (upstream(), Folder::new(), format!("127.0.0.1:{}", free_port()));
+    let (busy, ca) = (url.replace("https://", ""), upstream.folder.path("ca.crt"));
+    let cases: [(&[&str], &[&str]); 8] = [
+        (&["--config", &folder.write("bad.yaml", "mode: loud\n")], &["bad.yaml", "line 1", "observe"]),
+        (&["--config", &folder.path("absent.yaml")], &["absent.yaml", "No such file"]),
+        (&["--config", &folder.write("latin1.yaml", b"\n# \xe9\n")], &["latin1.yaml", "line 2", "UTF-8"]),
+        (&["--listen", &busy], &["--listen", &busy, "in use"]),
+        (&["--admin-listen", &busy], &["--admin-listen", "in use"]),
+        (&["--listen", "0.0.0.0:0"], &["--listen", "--allow-remote"]),
+        (&["--admin-listen", ":0"], &["--admin-listen", "--allow-remote-admin"]),
+        (&["--lookup-timeout", "2"], &["--lookup-timeout", "2s"]),
+    ];
+    for (flags, words) in cases {
+        serve(&folder, &[&["--upstream", &url, "--upstream-ca", &ca], flags].concat()).fails_with(words);
+    }
+    serve(&folder, &["--upstream", &url, "--upstream-ca", &folder.write("ca.txt", "text")])
+        .fails_with(&["ca.txt", "no PEM certificate"]);
+    serve(&folder, &["--upstream", "http://127.0.0.1:1"]).fails_with(&["--upstream", "https://"]);
+    serve(&folder, &["--upstream", &format!("https://{own}"), "--listen", &own]).fails_with(&["own listener"]);
+    serve(&folder, &[]).fails_with(&[".kube/config", "no such file"]);
+}
+
+#[test]
+fn bad_kubeconfigs() {
+    let ((upstream, url), (other, _), folder) = (upstream(), upstream(), Folder::new());
+    let good = json!({
+        "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "k", "user": "u"}}], "users": [{"name": "u", "user": {}}],
+        "clusters": [{"name": "k", "cluster": {"server": url, "certificate-authority": upstream.folder.path("ca.crt")}}],
+    });
+    let (chain, user) = (upstream.folder.path("ca.crt"), "/users/0/user");
+    let cases: [(Value, &[&str]); 10] = [
+        (json!({"/current-context": "DROP"}), &["--context"]),
+        (json!({"/contexts/0/context/cluster": "x"}), &["no cluster named \"x\"", "found: k"]),
+        (json!({"/clusters/0/cluster/certificate-authority": "gone.crt"}), &["gone.crt", "No such file"]),
+        (json!({"/clusters/0/cluster/certificate-authority-data": "!"}), &["certificate-authority-data", "base64"]),
+        (json!({"/clusters/0/cluster/proxy-url": "ftp://127.0.0.1"}), &["proxy-url"]),
+        (json!({user: {"client-certificate": chain}}), &["client key"]),
+        (json!({user: {"client-certificate": chain, "client-key": other.folder.path("ca.key")}}), &["does not belong"]),
+        (
+            json!({user: {"exec": {"command": "no-such-login", "installHint": "Ask your admin."}}}),
+            &["no-such-login", "Ask your admin."],
+        ),
+        (json!({user: {"auth-provider": {"name": "gcp"}}}), &["exec plugin"]),
+        (json!({user: "hidden-token"}), &["line 1"]),
+    ];
+    for (changes, words) in cases {
+        let ran = serve(&folder, &["--kubeconfig", &folder.write("my.kubeconfig", edited(&good, changes).to_string())]);
+        ran.fails_with(&[&["my.kubeconfig"], words].concat());
+        assert!(!ran.err.contains("hidden-token"));
+    }
+    let ran =
+        serve(&folder, &["--kubeconfig", &folder.write("broken", "users:\n- name: u\n  user: {token: hidden-token\n")]);
+    assert!(ran.err.contains("line") && !ran.err.contains("hidden-token"), "{}", ran.err);
+
+    let mine = folder.write("state/kubeconfig", good.to_string());
+    serve(&folder, &["--kubeconfig", &mine]).fails_with(&["state/kubeconfig", "will not replace"]);
+    assert_eq!(folder.read("state/kubeconfig"), good.to_string());
+}
+
+#[test]
+fn a_state_folder_that_is_damaged_or_in_use_is_left_alone() {
+    let (upstream, url) = upstream();
+    let (running, flags) =
+        (upstream.proxy(&[]), ["--upstream", &url, "--upstream-ca", &upstream.folder.path("ca.crt")]);
+    serve(&running.folder, &flags).fails_with(&["--state-dir", "another putpatch"]);
+    let (certificate, other_key) = (running.folder.read("state/ca.crt"), upstream.folder.read("ca.key"));
+    for (key, words) in [
+        (None, ["ca.crt", "no ca.key"]),
+        (Some("junk"), ["ca.key", "not a PEM"]),
+        (Some(&other_key), ["ca.crt", "not the certificate of"]),
+    ] {
+        let folder = Folder::new();
+        folder.write("state/ca.crt", &certificate);
+        key.into_iter().for_each(|key| drop(folder.write("state/ca.key", key)));
+        serve(&folder, &flags).fails_with(&words);
+        assert_eq!(folder.read("state/ca.crt"), certificate);
+    }
+}
+
+#[test]
+fn a_report_without_a_putpatch_says_where_it_looked() {
+    let address = format!("127.0.0.1:{}", free_port());
+    run(putpatch().args(["report", "--admin", &address]), "").fails_with(&[&address, "Is putpatch running"]);
+}

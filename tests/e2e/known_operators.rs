@@ -1,0 +1,66 @@
+//! The files in `config/`, on stand-ins with the names and habits of the operators that they are for.
+
+use crate::support::*;
+
+fn proxy(name: &str) -> Proxy {
+    cluster().proxy(&std::fs::read_to_string(project(&format!("config/{name}.yaml"))).unwrap())
+}
+
+fn quantity() -> Value {
+    let crd = yaml(include_str!("../operator/crd.yaml")).remove(0);
+    crd.pointer("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/cpuLimit").unwrap().clone()
+}
+
+#[test]
+fn skyhooks_decoder_changes_no_package() {
+    let package = json!({"type": "object", "properties": {"name": {"type": "string"}, "image": {"type": "string"}, "cpuLimit": quantity()}});
+    cluster().install(
+        "skyhook.nvidia.com",
+        "Skyhook",
+        json!({"packages": {"type": "object", "additionalProperties": package}}),
+    );
+    let packages = json!({"tuning": {"image": "host:5000/tuning", "cpuLimit": "4000m"}});
+    let (path, stored) =
+        cluster().space().create("skyhook.nvidia.com/v1", "Skyhook", json!({"spec": {"packages": packages}}));
+    let sent = edited(
+        &with_finalizers(&stored, &[MINE]),
+        json!({"/spec/packages/tuning": {"name": "tuning", "image": "host", "cpuLimit": "4"}}),
+    );
+    assert_eq!(proxy("skyhook").client.put(&path, &sent).ok()["spec"], stored["spec"]);
+    assert_eq!(cluster().writes(&path), ["patch 200"]);
+}
+
+#[test]
+fn rabbitmq_keeps_its_edits_and_never_tries_a_patch() {
+    cluster().install(
+        "rabbitmq.com",
+        "RabbitmqCluster",
+        json!({"cpu": quantity(), "image": {"type": "string"}, "securityContext": {"type": "object"}}),
+    );
+    let (path, stored) = cluster().space().create("rabbitmq.com/v1", "RabbitmqCluster", json!({"spec": {"cpu": 1}}));
+    let (proxy, spec) =
+        (proxy("rabbitmq"), json!({"/spec": {"cpu": "1", "image": "rabbitmq:4", "securityContext": {}}}));
+    let client = proxy.client.user("update-only");
+    let defaulted = client.put(&path, &edited(&stored, spec.clone())).ok();
+    assert_eq!(defaulted["spec"], json!({"cpu": 1, "image": "rabbitmq:4", "securityContext": {}}));
+    assert_eq!(client.put(&path, &edited(&defaulted, spec)).ok(), defaulted);
+    assert_eq!(cluster().writes(&path), ["update 200"; 2]);
+}
+
+#[test]
+fn kubefed_is_rebased_over_any_change() {
+    cluster().install("types.kubefed.io", "FederatedSecret", json!({"placement": {"type": "string"}}));
+    let (path, stored) = cluster().space().create(
+        "types.kubefed.io/v1",
+        "FederatedSecret",
+        json!({"metadata": {"finalizers": [THEIRS]}, "spec": {}}),
+    );
+    cluster().admin.merge(&path, json!({"spec": {"placement": "east"}}));
+    let sent = with_finalizers(&stored, &[MINE, THEIRS]);
+    assert_eq!(cluster().proxy("").client.put(&path, &sent).code, 409);
+    let after = proxy("kubefed").client.put(&path, &sent).ok();
+    assert_eq!(
+        (&after["spec"]["placement"], &after["metadata"]["finalizers"]),
+        (&json!("east"), &json!([THEIRS, MINE]))
+    );
+}

@@ -1,0 +1,73 @@
+//! `putpatch run`.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn wrap(scratch: &Folder, command: &[&str]) -> Command {
+    let mut run = putpatch();
+    run.env("KUBECONFIG", cluster().kubeconfig("operator"))
+        .env("TMPDIR", scratch.path(""))
+        .env("HOME", scratch.path(""));
+    run.args(["run", "--"]).args(command);
+    run
+}
+
+fn is_empty(scratch: &Folder) -> bool {
+    std::fs::read_dir(scratch.path("")).unwrap().count() == 0
+}
+
+#[test]
+fn kubectl_replace_is_rewritten_and_nothing_is_left_behind() {
+    let (scratch, (path, stored)) = (Folder::new(), cluster().space().widget(json!({"image": "a"}), &[]));
+    let kubectl = tool("kubectl").get_program().to_str().unwrap().to_owned();
+    let ran =
+        run(&mut wrap(&scratch, &[&kubectl, "replace", "-f", "-"]), with_finalizers(&stored, &[MINE]).to_string());
+    assert_eq!(ran.err, "putpatch: rewrote 1 of 1 PUT to widgets.legacy.test: 1 patch (finalizers)\n");
+    assert!(ran.ok().ends_with(" replaced\n") && cluster().writes(&path) == ["patch 200"] && is_empty(&scratch));
+}
+
+#[test]
+fn the_exit_status_is_the_commands() {
+    let scratch = Folder::new();
+    for (command, wanted) in
+        [(&["sh", "-c", "exit 7"][..], 7), (&["sh", "-c", "kill -KILL $$"], 137), (&["no-such-program"], 127)]
+    {
+        assert_eq!(run(&mut wrap(&scratch, command), "").code, Some(wanted), "{command:?}");
+    }
+    assert!(is_empty(&scratch));
+}
+
+#[test]
+fn signals_are_passed_on() {
+    for (signal, name) in [(Signal::TERM, "TERM"), (Signal::INT, "INT"), (Signal::HUP, "HUP")] {
+        let (scratch, script) =
+            (Folder::new(), format!("trap 'exit 42' {name}; echo ready; for n in $(seq 900); do sleep 0.1; done"));
+        let mut process = Process::start(&mut wrap(&scratch, &["sh", "-c", &script]));
+        wait_until("the command", || process.log().contains("ready"));
+        process.signal(signal);
+        assert!(process.exit_status().code() == Some(42) && is_empty(&scratch), "{name}");
+    }
+}
+
+#[test]
+fn the_command_has_the_terminal_and_gets_ctrl_c_once() {
+    let folder = Folder::new();
+    let body = "trap 'echo interrupted >>seen' INT; [ -t 0 ] && [ -t 1 ] && echo terminal >seen; until read -r line; do :; done; echo \"$line\" >>seen";
+    let line = format!(
+        "exec {} run --kubeconfig {} -- {}",
+        env!("CARGO_BIN_EXE_putpatch"),
+        cluster().kubeconfig("operator"),
+        folder.script("command", body)
+    );
+    let mut script = tool("script");
+    script.args(["--quiet", "--return", "--command", &line, "/dev/null"]).current_dir(folder.path(""));
+    let mut terminal = script.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::null()).spawn().unwrap();
+    for (after, keys) in [("terminal", "\x03"), ("interrupted", "typed\n")] {
+        wait_until(after, || folder.read("seen").contains(after));
+        std::io::Write::write_all(terminal.stdin.as_mut().unwrap(), keys.as_bytes()).unwrap();
+    }
+    wait_until("the input", || folder.read("seen").contains("typed"));
+    assert!(terminal.wait().unwrap().success());
+    assert_eq!(folder.read("seen"), "terminal\ninterrupted\ntyped\n");
+}

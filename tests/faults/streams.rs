@@ -1,0 +1,105 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+
+use super::*;
+
+const CHUNK: usize = 16 << 10;
+
+/// Answers a GET of `/stream` with this many chunks, as fast as they are taken.
+struct Firehose {
+    upstream: Scripted,
+    sent: Arc<AtomicUsize>,
+    ended: Arc<AtomicUsize>,
+}
+
+impl Firehose {
+    fn start(http: Http, chunks: usize) -> Self {
+        let (sent, ended) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+        let counters = (sent.clone(), ended.clone());
+        let upstream = Scripted::start(http, move |seen| {
+            let ((sender, response), (sent, ended)) = (stream(), counters.clone());
+            if !seen.path.starts_with("/stream") {
+                return std::future::ready(healthy(&seen));
+            }
+            tokio::spawn(async move {
+                let chunk = Bytes::from(vec![b'\n'; CHUNK]);
+                for _ in 0..chunks {
+                    let Ok(()) = sender.send(Ok(chunk.clone())).await else { break };
+                    sent.fetch_add(CHUNK, SeqCst);
+                }
+                ended.fetch_add(1, SeqCst);
+            });
+            std::future::ready(response)
+        });
+        Self { upstream, sent, ended }
+    }
+
+    /// Makes writes until the streams stand still, and returns how much they have taken from the upstream.
+    fn stall(&self, proxy: &Proxy) -> usize {
+        wait_for("the streams to stall", || {
+            let before = self.sent.load(SeqCst);
+            (0..10).for_each(|_| drop(proxy.client.put(PATH, &sent()).ok()));
+            (self.sent.load(SeqCst) == before).then_some(before)
+        })
+    }
+}
+
+#[test]
+fn unread_watches_hold_up_nothing_and_are_freed_with_their_caller() {
+    for (down, up) in [(Http::Two, Http::Two), (Http::One, Http::Two), (Http::Two, Http::One)] {
+        let hose = Firehose::start(up, 1 << 14);
+        let proxy = hose.upstream.proxy(&[]);
+        let watches = block_on(proxy.client.over(down).streams("/stream?watch=1", 20));
+        // Of 256 MiB each. Over HTTP/1.1 the kernel's socket buffers take most of this.
+        let most = if (down, up) == (Http::Two, Http::Two) { 2 << 20 } else { 24 << 20 };
+        assert!(hose.stall(&proxy) < 20 * most);
+        drop(watches);
+        wait_until("the upstream streams to end", || hose.ended.load(SeqCst) == 20);
+    }
+}
+
+#[test]
+fn a_large_list_is_streamed_at_its_readers_pace() {
+    let (chunks, mut received) = (200_000_000 / CHUNK, 0);
+    let hose = Firehose::start(Http::Two, chunks);
+    let proxy = hose.upstream.proxy(&[]);
+    let mut list = block_on(proxy.client.streams("/stream", 1)).remove(0);
+    assert!(hose.stall(&proxy) < 4 << 20);
+    while let Some(frame) = block_on(list.frame()) {
+        received += frame.unwrap().into_data().unwrap().len();
+        assert!(hose.sent.load(SeqCst).saturating_sub(received) < 4 << 20);
+    }
+    assert_eq!(received, chunks * CHUNK);
+}
+
+#[test]
+fn unread_watches_do_not_hold_up_a_shutdown() {
+    let hose = Firehose::start(Http::Two, 1 << 14);
+    let mut proxy = hose.upstream.proxy(&["--shutdown-timeout", "1h"]);
+    let _watches = [Http::One, Http::Two].map(|http| block_on(proxy.client.over(http).streams("/stream?watch=1", 2)));
+    hose.stall(&proxy);
+    proxy.process.signal(Signal::TERM);
+    assert_eq!(proxy.process.exit_status().code(), Some(0));
+}
+
+#[test]
+fn a_reply_that_breaks_off_does_not_look_complete() {
+    for (down, up) in [(Http::One, Http::One), (Http::One, Http::Two), (Http::Two, Http::One), (Http::Two, Http::Two)] {
+        let (sender, response) = stream();
+        let response = std::sync::Mutex::new(Some(response));
+        let upstream = Scripted::start(up, move |_| std::future::ready(response.lock().unwrap().take().unwrap()));
+        let proxy = upstream.proxy(&[]);
+        block_on(async {
+            let mut body = proxy.client.over(down).streams("/list", 1).await.remove(0);
+            sender.send(Ok("first\n".into())).await.unwrap();
+            assert_eq!(lines(&mut body).await, "first\n");
+            // The one code that hyper itself takes for a clean end.
+            sender.send(reset(h2::Reason::NO_ERROR)).await.unwrap();
+            assert!(body.collect().await.is_err(), "{down:?} {up:?}");
+        });
+        assert_eq!(proxy.metric("upstream_errors_total", "stage=body"), 1);
+    }
+}

@@ -1,0 +1,176 @@
+//! An HTTPS client for loopback that sends exactly what it is told to.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::client::conn::{http1, http2};
+use hyper::{HeaderMap, Request, Response};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
+
+use super::{Value, block_on};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Http {
+    One,
+    Two,
+}
+
+#[derive(Clone)]
+pub(crate) struct Client {
+    pub(crate) port: u16,
+    roots: Arc<rustls::RootCertStore>,
+    headers: HeaderMap,
+    http: Http,
+}
+
+pub(crate) enum Connection {
+    One(http1::SendRequest<Full<Bytes>>),
+    Two(http2::SendRequest<Full<Bytes>>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) code: u16,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+}
+
+impl Reply {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn ok(&self) -> Value {
+        assert!(self.code < 300, "{} {:?}", self.code, self.body);
+        self.json()
+    }
+}
+
+impl Client {
+    pub(crate) fn new(port: u16, ca: &str) -> Self {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca.as_bytes()).flatten());
+        Self { port, roots: Arc::new(roots), headers: HeaderMap::new(), http: Http::Two }
+            .with("content-type", "application/json")
+    }
+
+    pub(crate) fn with(&self, name: &'static str, value: &str) -> Self {
+        let mut client = self.clone();
+        client.headers.insert(name, value.parse().unwrap());
+        client
+    }
+
+    pub(crate) fn user(&self, name: &str) -> Self {
+        self.with("authorization", &format!("Bearer {name}"))
+            .with("user-agent", &format!("{}/v1", &name[..name.len().min(20)]))
+    }
+
+    pub(crate) fn over(&self, http: Http) -> Self {
+        Self { http, ..self.clone() }
+    }
+
+    pub(crate) async fn tls(&self) -> std::io::Result<TlsStream<TcpStream>> {
+        let mut config =
+            rustls::ClientConfig::builder().with_root_certificates(Arc::clone(&self.roots)).with_no_client_auth();
+        config.alpn_protocols = vec![if self.http == Http::Two { "h2" } else { "http/1.1" }.into()];
+        let socket = TcpStream::connect(("127.0.0.1", self.port)).await?;
+        socket.set_nodelay(true)?;
+        tokio_rustls::TlsConnector::from(Arc::new(config)).connect("127.0.0.1".try_into().unwrap(), socket).await
+    }
+
+    pub(crate) async fn connect(&self) -> Connection {
+        let io = TokioIo::new(self.tls().await.unwrap());
+        if self.http == Http::One {
+            let (sender, connection) = http1::handshake(io).await.unwrap();
+            tokio::spawn(connection);
+            return Connection::One(sender);
+        }
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder
+            .initial_stream_window_size(1 << 20)
+            .initial_connection_window_size(1 << 30)
+            .max_local_error_reset_streams(None);
+        let (sender, connection) = builder.handshake(io).await.unwrap();
+        tokio::spawn(connection);
+        Connection::Two(sender)
+    }
+
+    pub(crate) fn request(&self, method: &str, path: &str, body: impl Into<Bytes>) -> Request<Full<Bytes>> {
+        let request = match self.http {
+            Http::One => Request::builder().uri(path).header("host", "127.0.0.1"),
+            Http::Two => Request::builder().uri(format!("https://127.0.0.1:{}{path}", self.port)),
+        };
+        let mut request = request.method(method).body(Full::new(body.into())).unwrap();
+        request.headers_mut().extend(self.headers.clone());
+        request
+    }
+
+    /// One request on a connection of its own.
+    pub(crate) fn call(&self, method: &str, path: &str, body: impl Into<Bytes>) -> Reply {
+        block_on(async { self.connect().await.call(self.request(method, path, body)).await })
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Reply {
+        self.call("GET", path, "")
+    }
+
+    pub(crate) fn put(&self, path: &str, object: &Value) -> Reply {
+        self.call("PUT", path, object.to_string())
+    }
+
+    pub(crate) fn post(&self, path: &str, object: &Value) -> Reply {
+        self.call("POST", path, object.to_string())
+    }
+
+    #[track_caller]
+    pub(crate) fn merge(&self, path: &str, patch: Value) -> Value {
+        self.with("content-type", "application/merge-patch+json").call("PATCH", path, patch.to_string()).ok()
+    }
+
+    /// Opens streams as clients do: all on one connection over HTTP/2, and each on its own over HTTP/1.1.
+    pub(crate) async fn streams(&self, path: &str, count: usize) -> Vec<Incoming> {
+        let (mut bodies, mut connection) = (Vec::new(), self.connect().await);
+        for _ in 0..count {
+            let response = connection.send(self.request("GET", path, "")).await.unwrap();
+            assert_eq!(response.status(), 200);
+            bodies.push(response.into_body());
+            if self.http == Http::One {
+                connection = self.connect().await;
+            }
+        }
+        bodies
+    }
+}
+
+impl Connection {
+    pub(crate) async fn send(&mut self, request: Request<Full<Bytes>>) -> hyper::Result<Response<Incoming>> {
+        match self {
+            Self::One(sender) => {
+                sender.ready().await?;
+                sender.send_request(request).await
+            }
+            Self::Two(sender) => sender.send_request(request).await,
+        }
+    }
+
+    pub(crate) async fn call(&mut self, request: Request<Full<Bytes>>) -> Reply {
+        let (head, body) = self.send(request).await.unwrap().into_parts();
+        Reply { code: head.status.as_u16(), headers: head.headers, body: body.collect().await.unwrap().to_bytes() }
+    }
+}
+
+/// Reads until the end of a line.
+pub(crate) async fn lines(body: &mut Incoming) -> String {
+    let mut text = Vec::new();
+    while !text.ends_with(b"\n") {
+        text.extend(body.frame().await.expect("the stream ended").unwrap().into_data().unwrap());
+    }
+    String::from_utf8(text).unwrap()
+}

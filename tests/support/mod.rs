@@ -1,0 +1,213 @@
+//! What tests and benchmarks share: processes, clients, a real cluster and a scripted upstream.
+
+mod client;
+mod cluster;
+mod proxy;
+mod race;
+mod relay;
+mod scripted;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+pub(crate) use client::{Client, Connection, Http, Reply, lines};
+pub(crate) use cluster::{Cluster, Space, cluster};
+pub(crate) use proxy::{Proxy, putpatch};
+pub(crate) use race::race;
+pub(crate) use relay::Relay;
+pub(crate) use rustix::process::Signal;
+pub(crate) use scripted::{Answer, Scripted, Seen, answer, reset, stream};
+pub(crate) use serde_json::{Value, json};
+
+pub(crate) const MINE: &str = "legacy.test/cleanup";
+pub(crate) const THEIRS: &str = "other.test/hold";
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
+
+pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+
+/// Runs async code from a test, and fails it if that hangs.
+pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {
+    RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, work).await.expect("timed out") })
+}
+
+#[track_caller]
+pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}");
+        std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)));
+    }
+}
+
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    wait_for(what, || condition().then_some(()));
+}
+
+pub(crate) fn unique(prefix: &str) -> String {
+    static NEXT: AtomicUsize = AtomicUsize::new(1000);
+    format!("{prefix}{}", NEXT.fetch_add(1, Relaxed))
+}
+
+pub(crate) fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub(crate) fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A program that `make test` provides.
+pub(crate) fn tool(name: &str) -> Command {
+    let path = std::env::var_os("PATH").unwrap();
+    let mut folders =
+        std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from).into_iter().chain(std::env::split_paths(&path));
+    let found = folders.find_map(|folder| Some(folder.join(name)).filter(|file| file.is_file()));
+    Command::new(found.unwrap_or_else(|| panic!("{name} is missing: run this through make, which sets it up")))
+}
+
+/// Sets each JSON pointer of `changes` in a copy of `object`. The string `DROP` removes a member.
+pub(crate) fn edited(object: &Value, changes: Value) -> Value {
+    let mut object = object.clone();
+    for (pointer, value) in changes.as_object().unwrap() {
+        let steps: Vec<_> = pointer.split('/').skip(1).map(putpatch::wire::json::unescape).collect();
+        let (last, parents) = steps.split_last().unwrap();
+        let parent = parents.iter().fold(&mut object, |parent, step| child(parent, step));
+        match value.as_str() {
+            Some("DROP") => drop(parent.as_object_mut().map(|members| members.remove(last))),
+            _ => *child(parent, last) = value.clone(),
+        }
+    }
+    object
+}
+
+fn child<'a>(parent: &'a mut Value, step: &str) -> &'a mut Value {
+    if parent.is_array() { &mut parent[step.parse::<usize>().unwrap()] } else { &mut parent[step] }
+}
+
+pub(crate) fn with_finalizers(object: &Value, finalizers: &[&str]) -> Value {
+    edited(object, json!({"/metadata/finalizers": finalizers}))
+}
+
+pub(crate) fn yaml(text: &str) -> Vec<Value> {
+    putpatch::wire::text::documents(text).unwrap()
+}
+
+/// A temporary folder.
+pub(crate) struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> String {
+        self.0.path().join(name).to_str().unwrap().to_owned()
+    }
+
+    /// Replaces a file in one step, and returns its path.
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let (path, draft) = (self.path(name), self.path(&unique("draft")));
+        std::fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        std::fs::write(&draft, content).unwrap();
+        std::fs::rename(draft, &path).unwrap();
+        path
+    }
+
+    /// Written by a child, so that no other thread's fork can hold the file open while it is run.
+    pub(crate) fn script(&self, name: &str, body: &str) -> String {
+        let draft = self.write(&unique("script"), format!("#!/bin/sh\n{body}\n"));
+        run(Command::new("install").args([&draft, &self.path(name)]), "").ok();
+        self.path(name)
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+}
+
+/// A finished command.
+pub(crate) struct Ran {
+    pub(crate) code: Option<i32>,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.out, self.err);
+        self.out
+    }
+
+    /// Asserts a failure that prints nothing but a message with these words.
+    #[track_caller]
+    pub(crate) fn fails_with(&self, words: &[&str]) {
+        assert!(matches!(self.code, Some(1 | 2)) && self.out.is_empty(), "{:?} {}{}", self.code, self.out, self.err);
+        assert!(words.iter().all(|word| self.err.contains(word)), "wanted {words:?} in: {}", self.err);
+    }
+}
+
+pub(crate) fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+    std::thread::spawn(move || std::io::Write::write_all(&mut stdin, &input));
+    let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+    Ran { code: status.code(), out: String::from_utf8(stdout).unwrap(), err: String::from_utf8_lossy(&stderr).into() }
+}
+
+/// A child that ends with its test, which then shows the end of its output if it has failed.
+pub(crate) struct Process {
+    child: Child,
+    log: tempfile::NamedTempFile,
+}
+
+impl Process {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let log = tempfile::Builder::new().append(true).tempfile().unwrap();
+        let output = || log.as_file().try_clone().unwrap();
+        Self { child: command.stdin(Stdio::null()).stdout(output()).stderr(output()).spawn().unwrap(), log }
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub(crate) fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into()
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub(crate) fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub(crate) fn exit_status(&mut self) -> ExitStatus {
+        wait_for("the process to exit", || self.child.try_wait().unwrap())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+        if std::thread::panicking() {
+            let log = self.log();
+            eprintln!(
+                "--- output of process {} ---\n{}",
+                self.id(),
+                &log[log.floor_char_boundary(log.len().saturating_sub(2500))..]
+            );
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Controllers that each toggle a finalizer of their own on one object, from reads that are 20 ms old.
+
+use std::time::Duration;
+
+use tokio::time::{interval, sleep};
+
+use super::{Client, RUNTIME, Space, json, with_finalizers};
+
+#[derive(Debug, Default)]
+pub(crate) struct Race {
+    pub(crate) writes: usize,
+    pub(crate) conflicts: usize,
+    /// How often a controller found its finalizer gone or back.
+    pub(crate) wrong: usize,
+}
+
+/// With `churn`, the status is also written 50 times a second.
+pub(crate) fn race(space: &Space<'_>, callers: &[Client], rounds: usize, churn: bool) -> Race {
+    let (path, _) = space.widget(json!({"image": "a"}), &[]);
+    let (admin, status) =
+        (space.cluster.admin.with("content-type", "application/merge-patch+json"), format!("{path}/status"));
+    let churner = RUNTIME.spawn(async move {
+        let (mut connection, mut ticks) = (admin.connect().await, interval(Duration::from_millis(20)));
+        for n in (0..100_000).take_while(|_| churn) {
+            ticks.tick().await;
+            connection
+                .call(admin.request("PATCH", &status, json!({"status": {"observedGeneration": n}}).to_string()))
+                .await
+                .ok();
+        }
+    });
+    let spawn = |(n, caller): (usize, &Client)| {
+        RUNTIME.spawn(toggle(
+            space.cluster.admin.clone(),
+            caller.clone(),
+            path.clone(),
+            format!("c{n}.test/hold"),
+            rounds,
+        ))
+    };
+    let controllers: Vec<_> = callers.iter().enumerate().map(spawn).collect();
+    let results = controllers.into_iter().map(|controller| RUNTIME.block_on(controller).unwrap());
+    let total = results.fold(Race::default(), |a, b| Race {
+        writes: a.writes + b.writes,
+        conflicts: a.conflicts + b.conflicts,
+        wrong: a.wrong + b.wrong,
+    });
+    churner.abort();
+    total
+}
+
+/// It reads past the proxy, as an informer's cache would give it.
+async fn toggle(reader: Client, caller: Client, path: String, own: String, rounds: usize) -> Race {
+    let (mut reads, mut writes) = (reader.connect().await, caller.connect().await);
+    let (mut result, mut held) = (Race::default(), false);
+    loop {
+        let read = reads.call(reader.request("GET", &path, "")).await.ok();
+        let mut list: Vec<_> = read["metadata"]["finalizers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|name| name.as_str().unwrap())
+            .collect();
+        result.wrong += usize::from(list.iter().filter(|name| **name == own).count() != usize::from(held));
+        if result.writes == rounds {
+            return result;
+        }
+        list.retain(|name| *name != own);
+        list.extend((!held).then_some(own.as_str()));
+        sleep(Duration::from_millis(20)).await;
+        let reply = writes.call(caller.request("PUT", &path, with_finalizers(&read, &list).to_string())).await;
+        assert!(matches!(reply.code, 200 | 409), "{reply:?}");
+        (result.writes, result.conflicts, held) =
+            (result.writes + 1, result.conflicts + usize::from(reply.code == 409), held ^ (reply.code == 200));
+    }
+}
