@@ -23,7 +23,7 @@ test-long:
 	@DIFFERENTIAL_WRITES=5000 PROPTEST_CASES=50000 $(TOOLS) cluster helpers -- $(CARGO_TEST) --nocapture differential properties
 
 test-clients:
-	@$(TOOLS) cluster operator node java python -- scripts/clients.sh
+	@$(TOOLS) cluster helpers node java python -- scripts/clients.sh
 
 test-install:
 	@$(TOOLS) cluster -- scripts/install-check.sh

@@ -3,38 +3,9 @@
 # DEMO_ADMIN_LISTEN fixes putpatch's admin address, for a Prometheus that watches the demo.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
 putpatch=${1:?usage: demo.sh PUTPATCH_BINARY}
-scratch=$(mktemp -d "${TMPDIR:-/tmp}/putpatch-demo.XXXXXX")
-operators=() servers=()
-
-stop() {
-  for process in "$@"; do
-    { kill "$process" && wait "$process"; } 2>/dev/null || true
-  done
-}
-trap 'trap "" INT TERM; stop ${operators[@]+"${operators[@]}"} ${servers[@]+"${servers[@]}"}; rm -rf "$scratch"' EXIT
-trap 'exit 130' INT TERM HUP PIPE
-
-step() {
-  printf '==> %s\n' "$*"
-}
-
-kubectl() {
-  "$KUBEBUILDER_ASSETS/kubectl" --kubeconfig "$cluster/admin.kubeconfig" --cache-dir "$scratch/cache" "$@"
-}
-
-await() {
-  local deadline=$((SECONDS + 60))
-  until "$@" >/dev/null 2>&1; do
-    if ((SECONDS > deadline)); then
-      echo "error: timed out waiting for: $*" >&2
-      tail -n 5 "$scratch"/*.log >&2
-      exit 1
-    fi
-    sleep 0.2
-  done
-}
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
 
 field() {
   kubectl -n "$1" get widgets ${3:+"$3"} --show-managed-fields -o "jsonpath=$2"
@@ -48,13 +19,7 @@ holds() {
 start_operator() {
   local kubeconfig=$cluster/operator.kubeconfig
   [[ $1 == *direct ]] || kubeconfig=$scratch/state/kubeconfig
-  KUBECONFIG=$kubeconfig operator --namespace "$@" >>"$scratch/operator.log" 2>&1 &
-  operators+=($!)
-}
-
-stop_operators() {
-  stop "${operators[@]}"
-  operators=()
+  spawn operator env KUBECONFIG="$kubeconfig" operator --namespace "$@"
 }
 
 apply() {
@@ -70,9 +35,8 @@ spec:
 END
 }
 
-# How many of a namespace's writes to widgets the audit log has with this verb and status code.
-writes() {
-  grep "/namespaces/$1/widgets/" "$cluster/audit.log" | grep -v /status | grep "\"verb\":\"$2\"" | grep -c "\"code\":$3" || true
+accepted() {
+  writes "/namespaces/$1/widgets/" "$2" 200
 }
 
 # The fields of the user's manifest that the operator has taken over.
@@ -102,48 +66,37 @@ stored() {
   field "$1" "{.spec.$2}" demo
 }
 
-listening() {
-  admin=$(sed -n 's/.* admin=\([^ ]*\).*/\1/p' "$scratch/putpatch.log") && [[ -n $admin ]]
-}
-
 leading() {
   [[ $(kubectl -n "$1" get leases -o name | wc -l) -eq 4 ]]
 }
 
-step "Starting etcd and kube-apiserver on loopback"
-mkfifo "$scratch/to-cluster" "$scratch/from-cluster"
-"$root/scripts/cluster.sh" <"$scratch/to-cluster" >"$scratch/from-cluster" &
-servers+=($!)
-exec 3>"$scratch/to-cluster"
-read -r _ cluster <"$scratch/from-cluster"
-
+start_cluster
 step "Starting putpatch"
-"$putpatch" serve --kubeconfig "$cluster/operator.kubeconfig" --state-dir "$scratch/state" \
-  --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}" 2>"$scratch/putpatch.log" 3>&- &
-servers=($! "${servers[@]}")
-await listening
+spawn putpatch "$putpatch" serve --kubeconfig "$cluster/operator.kubeconfig" --state-dir "$scratch/state" \
+  --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}"
+admin=$(address putpatch admin)
 
 for side in direct proxied; do
   step "Running the operator on one widget, $side"
   kubectl create namespace "$side" >/dev/null
   apply "$side" >/dev/null
-  start_operator "$side" 3>&-
+  start_operator "$side"
   await holds "$side" .status.phase Ready 1
-  stop_operators
+  stop_last 1
 done
 
 for side in racing-direct racing-proxied; do
   step "Racing four controllers that each add a finalizer to five widgets, ${side#*-}"
   kubectl create namespace "$side" >/dev/null
   for name in a b c d; do
-    start_operator "$side" --name "$name" --finalizer-only --think 100ms 3>&-
+    start_operator "$side" --name "$name" --finalizer-only --think 100ms
   done
   await leading "$side"
   for n in 1 2 3 4 5; do
     printf -- '---\n{apiVersion: legacy.test/v1, kind: Widget, metadata: {name: w%s}, spec: {}}\n' "$n"
   done | kubectl -n "$side" create -f - >/dev/null
   await holds "$side" .metadata.finalizers legacy.test/ 20
-  stop_operators
+  stop_last 4
 done
 
 echo
@@ -157,8 +110,8 @@ compare "limits, applied as {cpu: 1}" stored resources.limits
 compare "image, the operator's real edit" stored image
 compare "user's fields now the operator's" taken
 compare "second server-side apply" reapply
-compare "PUTs stored" writes update 200
-compare "PATCHes stored" writes patch 200
+compare "PUTs that the server got" accepted update
+compare "PATCHes that the server got" accepted patch
 echo
 echo "  The finalizer's PUT reached the server as:"
 grep /namespaces/proxied/widgets/ "$cluster/audit.log" | sed -n 's/.*"requestObject":\({"metadata":{"finalizers[^}]*}}\).*/  PATCH \1/p'

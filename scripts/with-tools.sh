@@ -60,6 +60,22 @@ use_controller_manager() {
   offer kube-controller-manager
 }
 
+# conda-forge's Prometheus comes without promtool, so it is unpacked from Debian's package, which is not installed.
+use_promtool() {
+  command -v promtool >/dev/null && return
+  local prefix=$cache/promtool
+  local apt=(apt-get -qq -o "Dir::State::Lists=$prefix/lists" -o "Dir::Cache=$prefix/lists" -o "APT::Sandbox::User=$(id -un)")
+  bin=$prefix/usr/bin
+  if [[ ! -e $prefix/.complete ]]; then
+    command -v apt-get >/dev/null || fail "promtool is missing: install Prometheus"
+    echo "Fetching promtool from the system's package sources into $prefix" >&2
+    mkdir -p "$prefix/lists/partial"
+    (cd "$prefix" && "${apt[@]}" update && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } &&
+      dpkg-deb --extract ./*.deb . && rm -r lists ./*.deb && touch .complete) >&2 || fail "could not fetch promtool: install Prometheus"
+  fi
+  offer promtool
+}
+
 use_go() {
   export CGO_ENABLED=0
   if ! go version 2>/dev/null | grep -qE 'go1\.(2[4-9]|[3-9][0-9])'; then
@@ -86,7 +102,7 @@ while [[ ${1:---} != -- ]]; do
     helpers) go_build "the tests' helpers" -o "$root/target/tools/" ./cmd/... ;;
     helm) install kubernetes-helm=4.1.3 && offer helm && install kubernetes-helm=3.19.0 && offer helm:helm3 ;;
     kustomize) install kustomize=5.8.1 && offer kustomize ;;
-    prometheus) install prometheus=2.34.0 && offer prometheus promtool ;;
+    prometheus) install prometheus=2.34.0 && offer prometheus && use_promtool ;;
     linters) install shellcheck=0.11.0 && offer shellcheck && install ruff=0.15.9 && offer ruff ;;
     node) command -v npm >/dev/null || { install nodejs=22 && PATH=$bin:$PATH; } ;;
     java) command -v mvn >/dev/null || { install maven=3.9 openjdk=17 && PATH=$bin:$PATH; } ;;

@@ -17,6 +17,7 @@ patches:
       kind: Deployment
       metadata:
         name: widget-operator
+        namespace: widget-system
       spec:
         template:
           spec:

@@ -83,14 +83,15 @@ fn racing_controllers_get_no_conflicts() {
             space.operator("operator", kubeconfig, &["--name", name, "--finalizer-only", "--think", "300ms"])
         });
         wait_until("the operators", || operators.iter().all(|operator| operator.log().contains("Starting workers")));
-        for _ in 0..3 {
-            let (path, _) = space.widget(json!({"image": "a"}), &[]);
-            wait_until("four finalizers", || {
-                space.get(&path)["metadata"]["finalizers"].as_array().is_some_and(|all| all.len() == 4)
-            });
-            space.delete_and_wait(&path);
-        }
-        operators.iter().map(|operator| operator.log().matches("has been modified").count()).sum::<usize>()
+        let paths = [0; 3].map(|_| space.widget(json!({"image": "a"}), &[]).0);
+        let has_four =
+            |path: &String| space.get(path)["metadata"]["finalizers"].as_array().is_some_and(|all| all.len() == 4);
+        wait_until("four finalizers on each", || paths.iter().all(has_four));
+        // Counted first: once a deletion begins, a write from an older read is meant to conflict.
+        let conflicts =
+            operators.iter().map(|operator| operator.log().matches("has been modified").count()).sum::<usize>();
+        paths.iter().for_each(|path| space.delete_and_wait(path));
+        conflicts
     });
     assert!(direct >= 3, "only {direct} conflicts without putpatch");
     assert_eq!(proxied, 0);

@@ -26,7 +26,8 @@ impl<'a> Pod<'a> {
     fn create(space: &'a Space<'a>, manager: Value, volumes: Value, flags: &[&str]) -> Self {
         let mut container = json!({"name": "manager", "image": "operator", "securityContext": {"runAsUser": 1234}});
         json_patch::merge(&mut container, &manager);
-        let manifest = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers": [container], "volumes": volumes}});
+        let spec = json!({"serviceAccountName": "operator", "containers": [container], "volumes": volumes});
+        let manifest = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});
         let injected = run(putpatch().args(["inject", "--image", "putpatch"]).args(flags), manifest.to_string()).ok();
         // There is no network namespace, so the pod's ports become free ones on loopback.
         let admin = free_port();
@@ -106,7 +107,10 @@ impl<'a> Pod<'a> {
             .args(["--mount", "sh", "-c", &script, "sh"])
             .args(each(&container["args"]).map(text));
         command.env_clear().env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").env("KUBERNETES_SERVICE_HOST", "127.0.0.1");
-        command.env("KUBERNETES_SERVICE_PORT", cluster().admin.port.to_string());
+        command
+            .env("HOME", "/")
+            .env("USER", "nonroot")
+            .env("KUBERNETES_SERVICE_PORT", cluster().admin.port.to_string());
         Process::start(
             command.envs(each(&container["env"]).map(|variable| (text(&variable["name"]), text(&variable["value"])))),
         )

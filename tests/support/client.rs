@@ -10,6 +10,7 @@ use hyper::{HeaderMap, Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 
@@ -61,6 +62,12 @@ impl Client {
             .with("content-type", "application/json")
     }
 
+    /// For a listener without TLS.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub(crate) fn plain(port: u16) -> Self {
+        Self::new(port, "").over(Http::One)
+    }
+
     pub(crate) fn with(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.headers.insert(name, value.parse().unwrap());
@@ -77,16 +84,30 @@ impl Client {
     }
 
     pub(crate) async fn tls(&self) -> std::io::Result<TlsStream<TcpStream>> {
-        let mut config =
-            rustls::ClientConfig::builder().with_root_certificates(Arc::clone(&self.roots)).with_no_client_auth();
+        let mut config = rustls::ClientConfig::builder_with_provider(super::provider())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(Arc::clone(&self.roots))
+            .with_no_client_auth();
         config.alpn_protocols = vec![if self.http == Http::Two { "h2" } else { "http/1.1" }.into()];
-        let socket = TcpStream::connect(("127.0.0.1", self.port)).await?;
-        socket.set_nodelay(true)?;
+        let socket = self.tcp().await?;
         tokio_rustls::TlsConnector::from(Arc::new(config)).connect("127.0.0.1".try_into().unwrap(), socket).await
     }
 
     pub(crate) async fn connect(&self) -> Connection {
-        let io = TokioIo::new(self.tls().await.unwrap());
+        match self.roots.is_empty() {
+            true => self.handshake(self.tcp().await.unwrap()).await,
+            false => self.handshake(self.tls().await.unwrap()).await,
+        }
+    }
+
+    async fn tcp(&self) -> std::io::Result<TcpStream> {
+        let socket = TcpStream::connect(("127.0.0.1", self.port)).await?;
+        socket.set_nodelay(true).map(|()| socket)
+    }
+
+    async fn handshake(&self, io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Connection {
+        let io = TokioIo::new(io);
         if self.http == Http::One {
             let (sender, connection) = http1::handshake(io).await.unwrap();
             tokio::spawn(connection);
@@ -150,6 +171,12 @@ impl Client {
 }
 
 impl Connection {
+    /// A second handle, if this is HTTP/2.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub(crate) fn share(&self) -> Option<Self> {
+        if let Self::Two(sender) = self { Some(Self::Two(sender.clone())) } else { None }
+    }
+
     pub(crate) async fn send(&mut self, request: Request<Full<Bytes>>) -> hyper::Result<Response<Incoming>> {
         match self {
             Self::One(sender) => {

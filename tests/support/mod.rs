@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub(crate) use client::{Client, Connection, Http, Reply, lines};
+pub(crate) use client::*;
 pub(crate) use cluster::{Cluster, Space, cluster};
 pub(crate) use proxy::{Proxy, putpatch};
 pub(crate) use race::race;
@@ -54,6 +54,10 @@ pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 pub(crate) fn unique(prefix: &str) -> String {
     static NEXT: AtomicUsize = AtomicUsize::new(1000);
     format!("{prefix}{}", NEXT.fetch_add(1, Relaxed))
+}
+
+fn provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::aws_lc_rs::default_provider().into()
 }
 
 pub(crate) fn free_port() -> u16 {

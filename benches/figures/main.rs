@@ -1,0 +1,76 @@
+//! The figures in docs/performance.md. Run with `make bench`, or `make bench ONLY="latency cpu"` for some sections.
+//!
+//! Contenders take turns within each section, so only ratios within one run mean anything. All load is on loopback,
+//! and bounded in count.
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed run")]
+
+mod conflicts;
+mod decision;
+mod latency;
+mod memory;
+mod peers;
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod throughput;
+
+use support::{Value, json};
+
+/// The last two are run only when named.
+const SECTIONS: [(&str, fn()); 9] = [
+    ("decision", decision::run),
+    ("latency", latency::run),
+    ("cpu", throughput::run),
+    ("watch", latency::watch_delay),
+    ("memory", memory::run),
+    ("operator", memory::beside_the_operator),
+    ("conflicts", conflicts::run),
+    ("soak", memory::soak),
+    ("stress", memory::stress),
+];
+
+fn main() {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+    rustix::process::setrlimit(
+        rustix::process::Resource::Nofile,
+        rustix::process::Rlimit { current: limit.maximum, ..limit },
+    )
+    .ok();
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {names:?}");
+    for (at, (name, run)) in SECTIONS.into_iter().enumerate() {
+        if wanted.iter().any(|wanted| wanted == name) || wanted.is_empty() && at < SECTIONS.len() - 2 {
+            println!("\n== {name}");
+            run();
+        }
+    }
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// Prints each row's median, and its ratio to the first row's.
+fn table(title: &str, unit: &str, rows: impl IntoIterator<Item = (impl std::fmt::Display, Vec<f64>)>) {
+    println!("{title}");
+    let mut first = None;
+    for (name, samples) in rows {
+        let value = median(samples);
+        println!("  {name:<44} {value:>9.1} {unit:<4} {:>6.2}x", value / *first.get_or_insert(value));
+    }
+}
+
+/// A widget's spec as a user writes it. With 20 parts the stored object is 3 KB.
+fn spec(parts: usize) -> Value {
+    let part = |n| json!({"name": format!("tier-{n}"), "version": "1.10.3-rc.1", "cpu": if n % 4 == 0 { "2000m" } else { "2" }});
+    json!({"image": "example.com/widget:1.0", "cpuLimit": "4000m", "memoryLimit": "8192Mi", "tiers": (0..parts).map(part).collect::<Vec<_>>()})
+}
+
+/// The object as a Go client sends it back, with its finalizer toggled.
+fn toggled(stored: &Value) -> String {
+    let finalizers: &[&str] = if stored["metadata"]["finalizers"].is_array() { &[] } else { &[support::MINE] };
+    let sent = support::edited(&support::with_finalizers(stored, finalizers), json!({"/spec/tls": {}}));
+    sent.to_string().replace("\"4000m\"", "\"4\"").replace("\"2000m\"", "\"2\"").replace("8192Mi", "8Gi")
+}

@@ -1,0 +1,147 @@
+//! The contenders, each as one process with one worker, in front of one upstream.
+
+use std::time::Instant;
+
+use crate::support::*;
+
+pub(crate) struct Peer {
+    pub(crate) name: String,
+    pub(crate) client: Client,
+    /// From the start of the process to its first relayed reply.
+    pub(crate) start_up: f64,
+    process: Process,
+    _folder: Folder,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Upstream<'a> {
+    pub(crate) port: u16,
+    pub(crate) ca: &'a str,
+    /// nginx's and haproxy's, in KiB: large for speed, or their defaults for memory.
+    pub(crate) buffers: Option<usize>,
+}
+
+impl Upstream<'_> {
+    pub(crate) fn all(self) -> Vec<Peer> {
+        ["putpatch", "kubectl proxy", "nginx", "haproxy"].into_iter().map(|name| self.start(name, &[])).collect()
+    }
+
+    pub(crate) fn start(self, name: &str, flags: &[&str]) -> Peer {
+        let (Self { port: upstream, ca, .. }, port, folder) = (self, free_port(), Folder::new());
+        let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let pem = folder.write("own.pem", own.cert.pem() + &own.signing_key.serialize_pem());
+        let (url, listen) = (format!("https://127.0.0.1:{upstream}"), format!("127.0.0.1:{port}"));
+        let mut command = if name == "putpatch" { putpatch() } else { tool(name.split(' ').next().unwrap()) };
+        match name {
+            "putpatch" => command.args([
+                "serve",
+                "--upstream",
+                &url,
+                "--upstream-ca",
+                ca,
+                "--listen",
+                &listen,
+                "--admin-listen=127.0.0.1:0",
+                "--state-dir",
+                &folder.path("state"),
+            ]),
+            "nginx" => {
+                command.args(["-e", "stderr", "-c", &folder.write("nginx.conf", self.nginx(&folder, &listen, &pem))])
+            }
+            "haproxy" => command.args(["-f", &folder.write("haproxy.cfg", self.haproxy(&listen, &pem))]),
+            _ => command.args([
+                "proxy",
+                "--kubeconfig=/dev/null",
+                "--server",
+                &url,
+                "--certificate-authority",
+                ca,
+                "--token=operator",
+                "--port",
+                &port.to_string(),
+            ]),
+        };
+        let (started, process) = (Instant::now(), Process::start(command.args(flags)));
+        let ca = wait_for(name, || {
+            std::net::TcpStream::connect(&listen).ok()?;
+            Some(if name == "putpatch" { folder.read("state/ca.crt") } else { own.cert.pem() })
+                .filter(|ca| !ca.is_empty())
+        });
+        let client =
+            if name == "kubectl proxy" { Client::plain(port) } else { Client::new(port, &ca) }.user("operator");
+        assert_eq!(client.get("/version").code, 200, "{name}");
+        Peer {
+            name: name.to_owned(),
+            client,
+            start_up: started.elapsed().as_secs_f64() * 1e3,
+            process,
+            _folder: folder,
+        }
+    }
+
+    /// It has no HTTP/2 towards an upstream, and keeps HTTP/1.1 connections alive instead.
+    fn nginx(self, folder: &Folder, listen: &str, pem: &str) -> String {
+        let (Self { port, ca, buffers }, home) = (self, folder.path(""));
+        let buffer =
+            buffers.map(|size| format!("proxy_buffer_size {size}k; proxy_buffers 8 {size}k;")).unwrap_or_default();
+        let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|kind| format!("{kind}_temp_path {home}{kind};"))
+            .concat();
+        format!(
+            "daemon off; master_process off; pid {home}pid; events {{ worker_connections 4096; }}
+            http {{ access_log off; {paths} keepalive_requests 10000000; keepalive_timeout 1h; http2_max_concurrent_streams 4096;
+              upstream api {{ server 127.0.0.1:{port}; keepalive 64; keepalive_requests 10000000; keepalive_timeout 1h; }}
+              server {{ listen {listen} ssl http2; ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;
+                location / {{ proxy_pass https://api; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_buffering off; {buffer}
+                  proxy_ssl_protocols TLSv1.3; proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate {ca}; proxy_read_timeout 1h; }} }} }}"
+        )
+    }
+
+    fn haproxy(self, listen: &str, pem: &str) -> String {
+        let Self { port, ca, buffers } = self;
+        let buffer = buffers
+            .map(|size| {
+                format!(
+                    "tune.bufsize {0}\n tune.h2.max-frame-size {0}\n tune.h2.initial-window-size 1048576",
+                    size << 10
+                )
+            })
+            .unwrap_or_default();
+        format!(
+            "global\n nbthread 1\n maxconn 4096\n tune.h2.max-concurrent-streams 4096\n {buffer}
+            listen api\n mode http\n timeout connect 10s\n timeout client 1h\n timeout server 1h\n http-reuse always
+              bind {listen} ssl crt {pem} alpn h2,http/1.1
+              server api 127.0.0.1:{port} ssl verify required ca-file {ca} alpn h2\n"
+        )
+    }
+}
+
+impl Peer {
+    /// Seconds on a CPU, over all threads.
+    pub(crate) fn cpu(&self) -> f64 {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.process.id())).unwrap().flatten();
+        let nanos = |thread: std::fs::DirEntry| {
+            std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+        };
+        threads.filter_map(nanos).sum::<f64>() / 1e9
+    }
+
+    pub(crate) fn memory(&self) -> f64 {
+        mebibytes(&self.process, "VmRSS")
+    }
+}
+
+/// A line of `/proc/PID/status`.
+pub(crate) fn mebibytes(process: &Process, line: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    status
+        .lines()
+        .find(|found| found.starts_with(line))
+        .unwrap()
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
+}

@@ -1,0 +1,10 @@
+#![no_main]
+
+use putpatch::scalar::{duration, time};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Some(nanos) = duration::parse(text) {
+        assert_eq!(duration::parse(&duration::format(nanos)), Some(nanos));
+    }
+    time::parse(text);
+});

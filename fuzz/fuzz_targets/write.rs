@@ -1,0 +1,36 @@
+//! Decides a PUT of `sent` over `stored`, and checks what is composed for it.
+
+use putpatch::api::{Encoding, Query, Target};
+use putpatch::config::{Config, Rebase};
+use putpatch::decision::{Class, Decision, Head, Write, decide, only_item, rebase::rebase};
+use putpatch::schema::Schema;
+
+pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], schema: Option<Schema<'_>>) {
+    static CONFIG: std::sync::LazyLock<Config> = std::sync::LazyLock::new(|| {
+        let rules = "{empties: drop, resources: [{resource: '*', ignore: [/spec/*/i, /spec/l/*/i, /metadata/labels/i]}]}";
+        Config::parse(rules).expect("valid rules")
+    });
+    let target = Target::parse("/api/v1/things/a").expect("a valid path");
+    let (query, settings) = (&Query::default(), &CONFIG.settings(&target.resource));
+    let write = Write { target: &target, query, manager: "m", encoding, body: sent, settings };
+    only_item(encoding, stored, sent);
+    let verdict = decide(write, stored, schema);
+    let edits = |verdict: &putpatch::decision::Verdict| -> Vec<String> {
+        let edits = verdict.differences.iter().filter(|difference| difference.cause.class() == Class::Edit);
+        edits.map(|difference| difference.path.clone()).collect()
+    };
+    match &verdict.decision {
+        Decision::Forward => {}
+        Decision::Repair(body) => {
+            let again = decide(Write { body, ..write }, stored, schema);
+            assert_eq!(edits(&again), edits(&verdict), "a repair keeps every edit");
+        }
+        Decision::Patch(patch) => {
+            rebase(Rebase::Finalizers, encoding, patch, stored, sent);
+            if let Some(put) = patch.applied_to(encoding, stored) {
+                let finalizers = |object| Head::read(encoding, object).map(|head| head.finalizers);
+                assert_eq!(finalizers(&put), finalizers(sent));
+            }
+        }
+    }
+}
