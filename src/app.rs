@@ -24,8 +24,8 @@ pub(crate) struct Placement<'a> {
     pub(crate) listen: Address,
     pub(crate) admin: Address,
     pub(crate) state: &'a Path,
-    /// Whether to write a kubeconfig also where callers bring their own credentials.
-    pub(crate) always_redirect: bool,
+    /// A wrapped command must reach the cluster that it would have reached alone, and always needs a kubeconfig.
+    pub(crate) wraps_command: bool,
 }
 
 /// A running proxy.
@@ -42,7 +42,7 @@ impl App {
         let mut config = flags.config.load()?;
         let telemetry = Arc::new(Telemetry::new(config.clone()).map_err(Error::internal)?);
         flags.mode.into_iter().for_each(|mode| config.set_mode(mode));
-        let profile = Profile::resolve(flags.upstream())?;
+        let profile = Profile::resolve(flags.upstream(place.wraps_command))?;
         let (listener, address) = bind("--listen", place.listen, "--allow-remote", flags.allow_remote)?;
         let (admin, admin_address) =
             bind("--admin-listen", place.admin, "--allow-remote-admin", flags.allow_remote_admin)?;
@@ -71,7 +71,7 @@ impl App {
             profile.namespace.as_deref(),
         );
         let kubeconfig = state.folder.join("kubeconfig");
-        let has_kubeconfig = token.is_some() || place.always_redirect;
+        let has_kubeconfig = token.is_some() || place.wraps_command;
         if has_kubeconfig {
             redirect.write(&kubeconfig, 0o600)?;
         }

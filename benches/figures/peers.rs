@@ -93,7 +93,7 @@ impl Upstream<'_> {
               upstream api {{ server 127.0.0.1:{port}; keepalive 64; keepalive_requests 10000000; keepalive_timeout 1h; }}
               server {{ listen {listen} ssl http2; ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;
                 location / {{ proxy_pass https://api; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_buffering off; {buffer}
-                  proxy_ssl_protocols TLSv1.3; proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate {ca}; proxy_read_timeout 1h; }} }} }}"
+                  proxy_ssl_protocols TLSv1.3; proxy_ssl_verify on; proxy_ssl_name kubernetes; proxy_ssl_trusted_certificate {ca}; proxy_read_timeout 1h; }} }} }}"
         )
     }
 

@@ -131,8 +131,9 @@ impl ConfigFlags {
 }
 
 impl ProxyFlags {
-    pub(crate) fn upstream(&self) -> Choice<'_> {
+    pub(crate) fn upstream(&self, like_kubectl: bool) -> Choice<'_> {
         Choice {
+            like_kubectl,
             kubeconfig: self.kubeconfig.as_deref(),
             context: self.context.as_deref(),
             url: self.upstream.as_deref(),

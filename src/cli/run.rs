@@ -49,7 +49,7 @@ impl Run {
             listen: flags.listen.unwrap_or(Address::loopback(0)),
             admin: flags.admin_listen.unwrap_or(Address::loopback(0)),
             state: &flags.state_dir.clone().unwrap_or_else(|| scratch.path().join("state")),
-            always_redirect: true,
+            wraps_command: true,
         };
         super::block_on(flags.threads, async {
             let app = App::start(flags, &place)?;

@@ -44,7 +44,7 @@ impl Serve {
             listen: flags.listen.unwrap_or(Address::loopback(PROXY_PORT)),
             admin: flags.admin_listen.unwrap_or(Address::loopback(ADMIN_PORT)),
             state: &state,
-            always_redirect: false,
+            wraps_command: false,
         };
         super::block_on(flags.threads, async {
             let mut terminate = signal(SignalKind::terminate()).map_err(Error::internal)?;

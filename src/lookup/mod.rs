@@ -30,7 +30,9 @@ const MAX_OBJECT: usize = 8 << 20;
 pub(crate) struct Lookups {
     upstream: Arc<Upstream>,
     telemetry: Arc<Telemetry>,
-    pub(crate) budget: Budget,
+    /// Half of the budget each, so that the writes that get in also have room for their lookups.
+    pub(crate) bodies: Budget,
+    objects: Budget,
     pub(crate) schemas: SchemaStore,
     pub(crate) permissions: Permissions,
     pub(crate) recent: Recent,
@@ -48,7 +50,8 @@ impl Lookups {
     pub(crate) fn new(upstream: Arc<Upstream>, telemetry: Arc<Telemetry>, budget: usize, cache: usize) -> Self {
         Self {
             schemas: SchemaStore::new(Arc::clone(&upstream), Arc::clone(&telemetry)),
-            budget: Budget::new(budget),
+            bodies: Budget::new(budget / 2),
+            objects: Budget::new(budget / 2),
             permissions: Permissions::default(),
             recent: Recent::new(cache),
             upstream,
@@ -87,7 +90,7 @@ impl Lookups {
                 return Err(Outcome::of_failure(head.status));
             }
             let length = length(&head.headers, &body);
-            self.budget.read(&mut body, length, MAX_OBJECT, deadline).await.map_err(|(cut, _)| match cut {
+            self.objects.read(&mut body, length, MAX_OBJECT, deadline).await.map_err(|(cut, _)| match cut {
                 Cut::Busy => Outcome::Busy,
                 Cut::Late => Outcome::Timeout,
                 Cut::TooLarge | Cut::Broken => Outcome::Failed,

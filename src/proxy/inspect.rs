@@ -54,7 +54,7 @@ pub(super) async fn inspect(
         Err(reason) => return Ok(Inspection::Forward(reason, super::payload(body).await?)),
     };
     let (length, deadline) = (lookup::length(&head.headers, &body), Instant::now() + proxy.lookup_timeout);
-    let body = match proxy.lookups.budget.read(&mut body, length, MAX_BODY, deadline).await {
+    let body = match proxy.lookups.bodies.read(&mut body, length, MAX_BODY, deadline).await {
         Ok(whole) => whole,
         Err((Cut::Broken, _)) => return Err(Refusal::BrokenBody),
         Err((cut, read)) => {

@@ -15,8 +15,10 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::TaskTracker;
 
 use super::Proxy;
+use super::cork::{self, Cork};
 
-const MAX_HEADER_BYTES: usize = 256 << 10;
+/// Over HTTP/1.1 this is also the size that a connection's buffers can grow to.
+const MAX_HEADER_BYTES: usize = 128 << 10;
 const MAX_HEADERS: usize = 1000;
 /// High, since some clients wait at the limit and do not open a second connection.
 const MAX_STREAMS: u32 = 4096;
@@ -73,11 +75,11 @@ pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
 
 fn connection(
     proxy: Arc<Proxy>,
-    stream: tokio_rustls::server::TlsStream<TcpStream>,
+    mut stream: tokio_rustls::server::TlsStream<TcpStream>,
     header_timeout: Duration,
 ) -> Pin<Box<dyn Future<Output = ()> + Send>> {
     let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-    let (io, stopping, spoke) = (TokioIo::new(stream), proxy.stopping.clone(), Arc::new(AtomicBool::new(false)));
+    let (stopping, spoke) = (proxy.stopping.clone(), Arc::new(AtomicBool::new(false)));
     let heard = Arc::clone(&spoke);
     let service = service_fn(move |request| {
         heard.store(true, Relaxed);
@@ -90,7 +92,7 @@ fn connection(
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(header_timeout).auto_date_header(false);
             builder.max_buf_size(MAX_HEADER_BYTES).max_headers(MAX_HEADERS).title_case_headers(true);
-            let mut connection = pin!(builder.serve_connection(io, service).with_upgrades());
+            let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
             if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
                 connection.as_mut().graceful_shutdown();
                 connection.await.ok();
@@ -102,8 +104,9 @@ fn connection(
         builder.timer(TokioTimer::new()).auto_date_header(false).max_header_list_size(MAX_HEADER_BYTES as u32);
         builder.max_concurrent_streams(MAX_STREAMS).max_pending_accept_reset_streams(MAX_STREAMS as usize);
         builder.initial_stream_window_size(STREAM_WINDOW).initial_connection_window_size(MAX_STREAMS * STREAM_WINDOW);
-        builder.max_send_buf_size(128 << 10).max_local_error_reset_streams(None);
-        let mut connection = pin!(builder.serve_connection(io, service));
+        builder.max_send_buf_size(cork::LIMIT).max_local_error_reset_streams(None);
+        stream.get_mut().1.set_buffer_limit(Some(cork::LIMIT));
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(Cork::new(stream)), service));
         // hyper has no timeout for a caller that never sends its first request over HTTP/2.
         let served = async {
             if timeout(header_timeout, connection.as_mut()).await.is_err() && spoke.load(Relaxed) {

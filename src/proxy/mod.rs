@@ -1,5 +1,6 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 
+mod cork;
 mod headers;
 mod inspect;
 mod listen;

@@ -58,6 +58,7 @@ impl Connection {
             .initial_window_size(if lane == Lane::Watch { WATCH_WINDOW } else { REQUEST_WINDOW })
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_header_list_size(1 << 20)
+            .max_frame_size(256 << 10)
             .max_send_buffer_size(64 << 10)
             // A caller that cancels many watches at once is no attack.
             .max_concurrent_reset_streams(MAX_STREAMS)

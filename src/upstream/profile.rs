@@ -27,6 +27,8 @@ pub(crate) struct Choice<'a> {
     pub(crate) url: Option<&'a str>,
     pub(crate) ca: Option<&'a Path>,
     pub(crate) service_account: &'a Path,
+    /// Whether a kubeconfig that exists comes before the in-cluster settings, as it does for kubectl.
+    pub(crate) like_kubectl: bool,
 }
 
 pub(crate) struct Profile {
@@ -83,7 +85,16 @@ impl Profile {
             return Self::new(if choice.ca.is_some() { "--upstream, --upstream-ca" } else { "--upstream" }, url, trust);
         }
         let pod = variable("KUBERNETES_SERVICE_HOST").zip(variable("KUBERNETES_SERVICE_PORT"));
-        if let (Some((host, port)), None, None) = (pod, choice.kubeconfig, choice.context) {
+        let listed =
+            choice.kubeconfig.map(|path| path.as_os_str().to_owned()).or(variable("KUBECONFIG").map(Into::into));
+        let files: Vec<PathBuf> = match listed {
+            Some(one) if Path::new(&one).exists() => vec![one.into()],
+            Some(list) => std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect(),
+            None => vec![std::env::home_dir().unwrap_or_default().join(".kube/config")],
+        };
+        let named = choice.kubeconfig.is_some() || choice.context.is_some();
+        let wants_kubeconfig = named || choice.like_kubectl && files.iter().any(|file| file.exists());
+        if let Some((host, port)) = pod.filter(|_| !wants_kubeconfig) {
             let host = if host.contains(':') && !host.starts_with('[') { format!("[{host}]") } else { host };
             let folder = choice.service_account;
             let trust = Trust::Bundle(Material::File(folder.join("ca.crt")));
@@ -95,13 +106,6 @@ impl Profile {
             let namespace = read_text(&folder.join("namespace")).ok().map(|name| name.trim().to_owned());
             return Ok(Self { namespace, in_cluster: Some(folder.to_owned()), ..profile });
         }
-        let listed =
-            choice.kubeconfig.map(|path| path.as_os_str().to_owned()).or(variable("KUBECONFIG").map(Into::into));
-        let files = match listed {
-            Some(one) if Path::new(&one).exists() => vec![one.into()],
-            Some(list) => std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect(),
-            None => vec![std::env::home_dir().unwrap_or_default().join(".kube/config")],
-        };
         kubeconfig::load(&files, choice.context)
     }
 

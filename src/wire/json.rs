@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 pub use super::json_parser::{Error, MAX_DEPTH, MAX_VALUES};
 
 /// A parsed text.
@@ -22,7 +24,16 @@ pub(super) struct Token {
     pub(super) end: u32,
     pub(super) next: u32,
     pub(super) kind: Kind,
-    pub(super) escaped: bool,
+    pub(super) escapes: Escapes,
+}
+
+/// The escapes in a string.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Escapes {
+    None,
+    /// Only for characters that must be escaped, so that equal strings have equal texts.
+    Needed,
+    Any,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,13 +73,19 @@ impl<'a> Document<'a> {
 
 impl Token {
     /// A string token's content.
+    #[inline]
     pub(super) fn content(self, text: &str) -> Option<Cow<'_, str>> {
         let quoted = &text[self.start as usize..self.end as usize];
-        match self.escaped {
-            true => serde_json::from_str::<String>(quoted).ok().map(Cow::Owned),
+        match self.escapes != Escapes::None {
+            true => unquote(quoted).map(Cow::Owned),
             false => Some(Cow::Borrowed(&quoted[1..quoted.len() - 1])),
         }
     }
+}
+
+#[cold]
+fn unquote(quoted: &str) -> Option<String> {
+    serde_json::from_str(quoted).ok()
 }
 
 impl<'a> Json<'a> {
@@ -137,7 +154,9 @@ impl<'a> Json<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Json<'a>> {
-        self.members().find(|(name, _)| name == key).map(|(_, value)| value)
+        let may_be_it = |name: &Json<'a>| name.token().escapes != Escapes::None || name.span().len() == key.len() + 2;
+        let name = self.children(Kind::Object).step_by(2).filter(may_be_it).find(|name| name.text() == key)?;
+        Some(Json { index: name.index + 1, ..self })
     }
 
     /// The string at `key`, with `""` for an absent or null one, as Go decodes it.
@@ -156,7 +175,7 @@ impl<'a> Json<'a> {
     /// The members of two objects side by side, in key order.
     pub fn join(self, other: Json<'a>) -> impl Iterator<Item = (Cow<'a, str>, Option<Json<'a>>, Option<Json<'a>>)> {
         let sorted = |object: Json<'a>| {
-            let mut members: Vec<_> = object.members().collect();
+            let mut members: SmallVec<[_; 8]> = object.members().collect();
             members.sort_unstable_by(|a, b| a.0.cmp(&b.0));
             members.into_iter().peekable()
         };

@@ -1,9 +1,7 @@
 //! Builds a [`Document`] from RFC 8259 text, and refuses what two readers could take differently: duplicate keys,
 //! invalid UTF-8 and lone surrogates.
 
-use std::borrow::Cow;
-
-use super::json::{Document, Kind, Token};
+use super::json::{Document, Escapes, Kind, Token};
 
 pub const MAX_DEPTH: usize = 128;
 /// Keys count as values. This bounds a document's index to 8 MiB.
@@ -23,7 +21,7 @@ pub enum Error {
 pub(super) fn parse(bytes: &[u8], max_values: usize) -> Result<(Document<'_>, usize), Error> {
     let text = std::str::from_utf8(bytes).map_err(|error| Error::Malformed(error.valid_up_to()))?;
     u32::try_from(text.len()).map_err(|_| Error::TooComplex)?;
-    let tokens = Vec::with_capacity((text.len() / 8).min(1 << 12));
+    let tokens = Vec::with_capacity((text.len() / 6).min(1 << 12));
     let mut parser = Parser { text, max_values, at: 0, tokens, keys: Vec::with_capacity(32) };
     parser.value(0)?;
     parser.peek();
@@ -36,7 +34,7 @@ struct Parser<'a> {
     at: usize,
     tokens: Vec<Token>,
     /// The keys of the objects that are open.
-    keys: Vec<Cow<'a, str>>,
+    keys: Vec<Token>,
 }
 
 impl Parser<'_> {
@@ -68,29 +66,26 @@ impl Parser<'_> {
         if condition { Ok(()) } else { Err(Error::Malformed(self.at)) }
     }
 
-    fn value(&mut self, depth: usize) -> Result<Token, Error> {
+    fn value(&mut self, depth: usize) -> Result<(), Error> {
         let (first, index) = (self.peek(), self.tokens.len());
         if depth > MAX_DEPTH || index >= self.max_values {
             return Err(Error::TooComplex);
         }
-        let mut token = Token { start: self.at as u32, end: 0, next: 0, kind: Kind::Null, escaped: false };
-        self.tokens.push(token);
-        token.kind = match first {
-            Some(b'"') => {
-                token.escaped = self.string()?;
-                Kind::String
-            }
+        if first == Some(b'"') {
+            return self.string().map(drop);
+        }
+        self.tokens.push(Token { start: self.at as u32, end: 0, next: 0, kind: Kind::Null, escapes: Escapes::None });
+        let kind = match first {
             Some(b'{') => self.object(depth)?,
-            Some(b'[') => self.sequence(b']', |parser| parser.value(depth + 1).map(drop)).map(|()| Kind::Array)?,
+            Some(b'[') => self.sequence(b']', |parser| parser.value(depth + 1)).map(|()| Kind::Array)?,
             Some(b't') => self.word("true", Kind::Bool)?,
             Some(b'f') => self.word("false", Kind::Bool)?,
             Some(b'n') => self.word("null", Kind::Null)?,
             _ => self.number()?,
         };
-        (token.end, token.next) = (self.at as u32, self.tokens.len() as u32);
-        self.require(!token.escaped || token.content(self.text).is_some())?;
-        self.tokens[index] = token;
-        Ok(token)
+        let (end, next) = (self.at as u32, self.tokens.len() as u32);
+        self.tokens[index] = Token { kind, end, next, ..self.tokens[index] };
+        Ok(())
     }
 
     fn sequence(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
@@ -112,34 +107,40 @@ impl Parser<'_> {
         self.sequence(b'}', |parser| {
             let quoted = parser.peek() == Some(b'"');
             parser.require(quoted)?;
-            let key = parser.value(depth)?;
-            parser.keys.extend(key.content(parser.text));
+            let key = parser.string()?;
+            parser.keys.push(key);
             let colon = parser.punctuation(b':');
             parser.require(colon)?;
-            parser.value(depth + 1).map(drop)
+            parser.value(depth + 1)
         })?;
-        let keys = &mut self.keys[first..];
-        keys.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
-        if keys.windows(2).any(|pair| pair[0] == pair[1]) {
+        if has_duplicate(&self.keys[first..], self.text) {
             return Err(Error::DuplicateKey(self.at));
         }
         self.keys.truncate(first);
         Ok(Kind::Object)
     }
 
-    /// Finds the end of a string, and says whether it has escapes. Those are checked by decoding them.
-    fn string(&mut self) -> Result<bool, Error> {
-        let mut escaped = false;
-        self.at += 1;
+    #[inline]
+    fn string(&mut self) -> Result<Token, Error> {
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        let (mut at, mut escapes) = (start + 1, Escapes::None);
         loop {
-            let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
-            self.at += rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || byte < b' ').unwrap_or(rest.len());
-            if self.take(b"\"") {
-                return Ok(escaped);
-            }
-            self.require(self.byte() == Some(b'\\'))?;
-            (escaped, self.at) = (true, self.at + 2);
+            at = next_special(bytes, at);
+            escapes = match (bytes.get(at), bytes.get(at + 1)) {
+                (Some(b'"'), _) => break,
+                (Some(b'\\'), Some(b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't')) => escapes.max(Escapes::Needed),
+                (Some(b'\\'), Some(b'/' | b'u')) => Escapes::Any,
+                _ => return Err(Error::Malformed(at)),
+            };
+            at += 2;
         }
+        self.at = at + 1;
+        let next = self.tokens.len() as u32 + 1;
+        let token = Token { start: start as u32, end: self.at as u32, next, kind: Kind::String, escapes };
+        // Decoding checks the digits of each \u, and that its surrogates come in pairs.
+        self.require(escapes != Escapes::Any || token.content(self.text).is_some())?;
+        self.tokens.push(token);
+        Ok(token)
     }
 
     fn word(&mut self, word: &str, kind: Kind) -> Result<Kind, Error> {
@@ -169,5 +170,36 @@ impl Parser<'_> {
             self.at += 1;
         }
         self.require(self.at > start)
+    }
+}
+
+/// The offset of the next quote, backslash or control character, found eight bytes at a time.
+#[inline]
+fn next_special(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*chunk);
+        // The lowest top bit that this sets is that of the first byte below `limit`.
+        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
+        let found = below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1) | below(word, 0x20);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    (at..bytes.len()).find(|at| matches!(bytes[*at], b'"' | b'\\' | ..b' ')).unwrap_or(bytes.len())
+}
+
+fn has_duplicate(keys: &[Token], text: &str) -> bool {
+    fn repeats<T: Ord>(items: impl Iterator<Item = T>) -> bool {
+        let mut items: Vec<_> = items.collect();
+        items.sort_unstable();
+        items.windows(2).any(|pair| pair[0] == pair[1])
+    }
+    let raw = |key: &Token| &text.as_bytes()[key.start as usize..key.end as usize];
+    match keys.len() {
+        _ if keys.iter().any(|key| key.escapes == Escapes::Any) => repeats(keys.iter().map(|key| key.content(text))),
+        ..12 => keys.iter().enumerate().any(|(at, key)| keys[..at].iter().any(|earlier| raw(earlier) == raw(key))),
+        _ => repeats(keys.iter().map(raw)),
     }
 }

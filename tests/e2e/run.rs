@@ -9,6 +9,8 @@ fn wrap(scratch: &Folder, command: &[&str]) -> Command {
     run.env("KUBECONFIG", cluster().kubeconfig("operator"))
         .env("TMPDIR", scratch.path(""))
         .env("HOME", scratch.path(""));
+    // In a pod, too, a kubeconfig comes first for kubectl.
+    run.env("KUBERNETES_SERVICE_HOST", "127.0.0.1").env("KUBERNETES_SERVICE_PORT", free_port().to_string());
     run.args(["run", "--"]).args(command);
     run
 }

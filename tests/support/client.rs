@@ -157,14 +157,19 @@ impl Client {
 
     /// Opens streams as clients do: all on one connection over HTTP/2, and each on its own over HTTP/1.1.
     pub(crate) async fn streams(&self, path: &str, count: usize) -> Vec<Incoming> {
-        let (mut bodies, mut connection) = (Vec::new(), self.connect().await);
-        for _ in 0..count {
-            let response = connection.send(self.request("GET", path, "")).await.unwrap();
-            assert_eq!(response.status(), 200);
-            bodies.push(response.into_body());
-            if self.http == Http::One {
-                connection = self.connect().await;
+        let (mut bodies, shared) = (Vec::new(), self.connect().await);
+        while bodies.len() < count {
+            let mut batch = tokio::task::JoinSet::new();
+            for _ in 0..(count - bodies.len()).min(25) {
+                let (client, shared, request) = (self.clone(), shared.share(), self.request("GET", path, ""));
+                batch.spawn(async move {
+                    let mut connection = if let Some(shared) = shared { shared } else { client.connect().await };
+                    let response = connection.send(request).await.unwrap();
+                    assert_eq!(response.status(), 200);
+                    response.into_body()
+                });
             }
+            bodies.extend(batch.join_all().await);
         }
         bodies
     }
@@ -172,7 +177,6 @@ impl Client {
 
 impl Connection {
     /// A second handle, if this is HTTP/2.
-    #[allow(dead_code, reason = "for the benchmarks")]
     pub(crate) fn share(&self) -> Option<Self> {
         if let Self::Two(sender) = self { Some(Self::Two(sender.clone())) } else { None }
     }

@@ -141,7 +141,7 @@ impl Scripted {
 
     /// Serves a new self-signed certificate from now on, and writes it to `ca.crt`.
     pub(crate) fn rotate_ca(&self) {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()]).unwrap();
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "kubernetes".to_owned()]).unwrap();
         let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
         let mut config = rustls::ServerConfig::builder_with_provider(super::provider())
             .with_safe_default_protocol_versions()
