@@ -10,7 +10,7 @@ pub(crate) fn run() {
     let upstream = Upstream { port: cluster().admin.port, ca: &ca, buffers: None };
     let names: Vec<_> = upstream.all().into_iter().map(|peer| peer.name).collect();
     let fresh = |figure: fn(&crate::peers::Peer) -> f64| {
-        names.iter().map(move |name| (name, (0..7).map(|_| figure(&upstream.start(name, &[]))).collect()))
+        names.iter().map(move |name| (name, (0..5).map(|_| figure(&upstream.start(name, &[]))).collect()))
     };
     crate::table("From start to the first reply", "ms", fresh(|peer| peer.start_up));
     crate::table("Idle memory, after one request", "MiB", fresh(|peer| peer.memory()));
@@ -19,7 +19,9 @@ pub(crate) fn run() {
         let with_watches = |name: &String| {
             let peer = upstream.start(name, &[]);
             let client = if name == "kubectl proxy" { peer.client.clone() } else { peer.client.over(http) };
-            let mut watches = block_on(client.streams(&format!("{}?watch=1", space.widgets()), 1000));
+            // A hundred to an HTTP/2 connection, which is within every contender's default limit.
+            let open = |_| block_on(client.streams(&format!("{}?watch=1", space.widgets()), 100));
+            let mut watches: Vec<_> = (0..10).flat_map(open).collect();
             watches.iter_mut().for_each(|watch| drop(block_on(lines(watch))));
             cluster().admin.merge(&path, json!({"spec": {"image": unique("image-")}}));
             watches.iter_mut().for_each(|watch| drop(block_on(lines(watch))));

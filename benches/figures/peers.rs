@@ -89,7 +89,7 @@ impl Upstream<'_> {
             .concat();
         format!(
             "daemon off; master_process off; pid {home}pid; events {{ worker_connections 4096; }}
-            http {{ access_log off; {paths} keepalive_requests 10000000; keepalive_timeout 1h; http2_max_concurrent_streams 4096;
+            http {{ access_log off; {paths} keepalive_requests 10000000; keepalive_timeout 1h;
               upstream api {{ server 127.0.0.1:{port}; keepalive 64; keepalive_requests 10000000; keepalive_timeout 1h; }}
               server {{ listen {listen} ssl http2; ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;
                 location / {{ proxy_pass https://api; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_buffering off; {buffer}
@@ -108,7 +108,7 @@ impl Upstream<'_> {
             })
             .unwrap_or_default();
         format!(
-            "global\n nbthread 1\n maxconn 4096\n tune.h2.max-concurrent-streams 4096\n {buffer}
+            "global\n nbthread 1\n maxconn 4096\n {buffer}
             listen api\n mode http\n timeout connect 10s\n timeout client 1h\n timeout server 1h\n http-reuse always
               bind {listen} ssl crt {pem} alpn h2,http/1.1
               server api 127.0.0.1:{port} ssl verify required ca-file {ca} alpn h2\n"

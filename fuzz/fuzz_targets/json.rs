@@ -8,7 +8,8 @@ use putpatch::schema::Schemas;
 use putpatch::wire::json::{Document, Error, Json, Kind};
 use serde_json::Value;
 
-static SCHEMAS: LazyLock<Option<Schemas>> = LazyLock::new(|| Schemas::from_openapi(include_bytes!("../seeds/openapi/things")));
+static SCHEMAS: LazyLock<Option<Schemas>> =
+    LazyLock::new(|| Schemas::from_openapi(include_bytes!("../seeds/openapi/things")));
 
 fn value(json: Json<'_>) -> Option<Value> {
     match json.kind() {
@@ -21,12 +22,20 @@ fn value(json: Json<'_>) -> Option<Value> {
 
 // The input is a stored object, a NUL and a sent object.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (stored, sent) = bytes.iter().position(|byte| *byte == 0).map_or((bytes, bytes), |at| (&bytes[..at], &bytes[at + 1..]));
+    let (stored, sent) =
+        bytes.iter().position(|byte| *byte == 0).map_or((bytes, bytes), |at| (&bytes[..at], &bytes[at + 1..]));
     // serde_json also refuses numbers past a float's range, and nests a little less deeply.
     match (Document::parse(sent), serde_json::from_slice::<Value>(sent)) {
         (Ok(ours), Ok(theirs)) => assert_eq!(value(ours.root()), Some(theirs)),
-        (Ok(_), Err(error)) => assert!(["out of range", "recursion"].iter().any(|cause| error.to_string().contains(cause))),
+        (Ok(_), Err(error)) => {
+            assert!(["out of range", "recursion"].iter().any(|cause| error.to_string().contains(cause)))
+        }
         (Err(error), theirs) => assert!(theirs.is_err() || matches!(error, Error::DuplicateKey(_))),
     }
-    write::check(putpatch::api::Encoding::Json, stored, sent, SCHEMAS.as_ref().and_then(|schemas| schemas.kind("things")));
+    write::check(
+        putpatch::api::Encoding::Json,
+        stored,
+        sent,
+        SCHEMAS.as_ref().and_then(|schemas| schemas.kind("things")),
+    );
 });

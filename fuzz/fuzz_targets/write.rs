@@ -7,7 +7,8 @@ use putpatch::schema::Schema;
 
 pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], schema: Option<Schema<'_>>) {
     static CONFIG: std::sync::LazyLock<Config> = std::sync::LazyLock::new(|| {
-        let rules = "{empties: drop, resources: [{resource: '*', ignore: [/spec/*/i, /spec/l/*/i, /metadata/labels/i]}]}";
+        let rules =
+            "{empties: drop, resources: [{resource: '*', ignore: [/spec/*/i, /spec/l/*/i, /metadata/labels/i]}]}";
         Config::parse(rules).expect("valid rules")
     });
     let target = Target::parse("/api/v1/things/a").expect("a valid path");

@@ -28,6 +28,9 @@ impl Document<'_> {
 }
 
 pub(super) fn split(input: &str) -> Result<Vec<Document<'_>>, String> {
+    if input.contains('\r') && !input.contains('\n') {
+        return Err("its lines end in a carriage return alone; save it with LF or CRLF".to_owned());
+    }
     let (mut documents, mut start, mut end, mut first_line, mut ended) = (Vec::new(), 0, 0, 0, false);
     for (number, line) in input.split_inclusive('\n').enumerate() {
         if ended || is_marker(line, "---") {

@@ -35,7 +35,7 @@ pub(crate) struct Output {
 /// Gives the chosen workloads (`NAME` or `KIND/NAME`; none means all) this sidecar, or with `None` no sidecar.
 pub(crate) fn transform(input: &str, chosen: &[String], sidecar: Option<&Sidecar>) -> Result<Output, String> {
     let (mut found, mut warnings, mut manifests) = (Vec::new(), Vec::new(), String::with_capacity(input.len()));
-    for mut document in documents::split(input)? {
+    for mut document in documents::split(input).map_err(|error| crate::wire::text::with_hint(error, input))? {
         let before = document.root.clone();
         let mut visit = |kind: &str, name: &str, template: &mut Node| {
             let label = format!("{kind}/{name}");

@@ -27,7 +27,9 @@ pub(super) fn json(value: Json<'_>) -> Node {
 pub(super) fn yaml(text: &str, lines_before: usize) -> Result<Node, String> {
     let mut reader =
         Reader { parser: Parser::new_from_str(text), anchors: HashMap::new(), line: 1, nodes: 0, copied: 0 };
-    let root = reader.node(0).and_then(|root| reader.node(0).map(|_| root));
+    let root = reader.node(0).and_then(|root| {
+        reader.node(0)?.map_or(Ok(root), |_| Err("a second document starts without a --- line".to_owned()))
+    });
     let root = root.map_err(|cause| format!("line {}: {cause}", lines_before + reader.line))?;
     Ok(root.unwrap_or(Node::Scalar(Scalar::new("", Style::Plain))))
 }

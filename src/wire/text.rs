@@ -34,8 +34,17 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     }
     let options = serde_saphyr::options! { with_snippet: false, legacy_octal_numbers: true };
     let all = serde_saphyr::from_multiple_with_options::<Option<T>>(text, options);
-    let explain = |error: serde_saphyr::Error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let explain =
+        |error: serde_saphyr::Error| with_hint(error.render_with_formatter(&serde_saphyr::UserMessageFormatter), text);
     Ok(all.map_err(explain)?.into_iter().flatten().collect())
+}
+
+/// Adds to a YAML error the cause that cannot be seen in an editor.
+pub fn with_hint(error: String, text: &str) -> String {
+    match text.lines().position(|line| line.contains('\u{a0}')) {
+        Some(line) => format!("{error} (line {} has a no-break space, which YAML does not take for a space)", line + 1),
+        None => error,
+    }
 }
 
 /// Reads a file that holds one document, or none.
