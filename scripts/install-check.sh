@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # Installs putpatch from a git URL and from its package archive, and has each binary rewrite a write outside the
-# checkout. Start it with `make test-install`. It tests what is committed.
+# checkout. Start it with `make test-install`. It tests what is committed, and builds without
+# optimization to be quick.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 export CARGO_TARGET_DIR=$root/target
 
 step "Installing from git"
-cargo install --quiet --locked --git "file://$root" --root "$scratch/git" putpatch
+cargo install --quiet --locked --debug --git "file://$root" --root "$scratch/git" putpatch
 step "Installing from the package archive"
 cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$root/Cargo.toml"
 tar -xzf "$root"/target/package/putpatch-*.crate -C "$scratch"
-cargo install --quiet --locked --path "$scratch"/putpatch-*/ --root "$scratch/package"
+cargo install --quiet --locked --debug --path "$scratch"/putpatch-*/ --root "$scratch/package"
 
 cd "$scratch"
 start_cluster

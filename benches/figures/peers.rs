@@ -88,7 +88,7 @@ impl Upstream<'_> {
             .map(|kind| format!("{kind}_temp_path {home}{kind};"))
             .concat();
         format!(
-            "daemon off; master_process off; pid {home}pid; events {{ worker_connections 4096; }}
+            "daemon off; master_process off; pid {home}pid; error_log stderr info; events {{ worker_connections 4096; }}
             http {{ access_log off; {paths} keepalive_requests 10000000; keepalive_timeout 1h;
               upstream api {{ server 127.0.0.1:{port}; keepalive 64; keepalive_requests 10000000; keepalive_timeout 1h; }}
               server {{ listen {listen} ssl http2; ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;

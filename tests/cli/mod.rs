@@ -13,13 +13,9 @@ fn every_subcommand_has_examples_and_every_flag_is_in_the_manual() {
     for command in ["serve", "run", "inject", "explain", "report", "wait", "completions"] {
         let help = run(putpatch().args([command, "-h"]), "").ok();
         assert!(help.contains("Example"), "{command}");
-        for flag in help.split_whitespace().filter(|word| word.starts_with("--") && word.len() > 2 && *word != "--help")
-        {
-            let known = manual.contains(&format!("`{}", flag.trim_end_matches(|c: char| !c.is_alphabetic())));
-            assert!(
-                known || help.split_once("Example").unwrap().1.contains(flag) && !help.contains(&format!("  {flag} ")),
-                "{command} {flag}"
-            );
+        let options = help.split_once("Example").unwrap().0.lines().filter(|line| line.trim_start().starts_with('-'));
+        for flag in options.filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--"))) {
+            assert!(flag == "--help" || manual.contains(&format!("`{flag}")), "{command} {flag}");
         }
     }
 }
