@@ -1,19 +1,29 @@
 //! Small concurrency helpers.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 
 /// Locks a mutex even after a panic in another request: what these guard stays valid at every step.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs work on a text of `size` bytes. Large ones run one at a time on another thread, so that they neither hold up
-/// a lease renewal nor have their indexes in memory together.
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Runs work on a text of `size` bytes. Large ones queue for another thread, so that they hold up no lease renewal.
+/// It is always the same thread, because the allocator keeps each thread's peak.
 pub(crate) async fn compute<T: Send + 'static>(size: usize, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    static TURN: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(1);
+    static WORKER: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        let serve = move || jobs.into_iter().for_each(|job| drop(catch_unwind(AssertUnwindSafe(job))));
+        // Without the thread every send fails, and large writes are forwarded.
+        std::thread::Builder::new().spawn(serve).ok();
+        sender
+    });
     if size <= 128 << 10 {
         return Some(work());
     }
-    let turn = TURN.acquire().await.ok()?;
-    tokio::task::spawn_blocking(move || (work(), turn).0).await.ok()
+    let (sender, result) = tokio::sync::oneshot::channel();
+    WORKER.send(Box::new(move || drop(sender.send(work())))).ok()?;
+    result.await.ok()
 }

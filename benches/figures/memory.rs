@@ -143,12 +143,17 @@ pub(crate) fn soak() {
     show(&operated);
 }
 
-/// 200 PUTs of 3 MiB at once, as one long string and as very many small values.
+/// 200 PUTs of 3 MiB at once, as very many small keys or values and as one long string.
 pub(crate) fn stress() {
-    let shapes = [("one string", json!("x".repeat((3 << 20) - 1000))), ("480,000 values", json!(vec![12345; 480_000]))];
+    let keys = Value::from_iter((0..240_000).map(|n| (format!("{n:x}"), json!(1234))));
+    let shapes = [
+        ("240,000 keys", keys),
+        ("one string", json!("x".repeat((3 << 20) - 1000))),
+        ("480,000 values", json!(vec![12345; 480_000])),
+    ];
     for ((shape, filler), http) in shapes.iter().flat_map(|shape| [(shape, Http::Two), (shape, Http::One)]) {
         let stored = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c", "resourceVersion": "7"}, "data": filler});
-        let sent = bytes::Bytes::from(with_finalizers(&stored, &[MINE]).to_string().replace("12345", "54321"));
+        let sent = bytes::Bytes::from(with_finalizers(&stored, &[MINE]).to_string().replace("1234", "4321"));
         let (stored, length) = (bytes::Bytes::from(stored.to_string()), sent.len());
         let server = Scripted::start(Http::Two, move |seen| {
             std::future::ready(match &*seen.method {

@@ -18,7 +18,7 @@ use super::Proxy;
 use super::cork::{self, Cork};
 
 /// Over HTTP/1.1 this is also the size that a connection's buffers can grow to.
-const MAX_HEADER_BYTES: usize = 128 << 10;
+const MAX_HEADER_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 1000;
 /// High, since some clients wait at the limit and do not open a second connection.
 const MAX_STREAMS: u32 = 4096;

@@ -112,6 +112,15 @@ func change(o object, edit func(object)) {
 			o.SetFinalizers(append(list, mine))
 		}
 	}
+	// Often enough to be withdrawn in a later write, the controller sets a zero of its own.
+	if widget, ok := o.(*api.Widget); ok && random.Intn(3) == 0 {
+		if widget.Spec.Retries == nil {
+			widget.Spec.Retries = pointer[int32](0)
+		} else {
+			widget.Spec.Retries = nil
+		}
+		return
+	}
 	for n := one(0, 0, 1, 1, 1, 2); n > 0; n-- {
 		if random.Intn(12) == 0 {
 			o.SetLabels(one(nil, map[string]string{"team": ""}, map[string]string{"not a key": "a"}))
@@ -136,9 +145,8 @@ func editList(list *[]api.Part, fresh api.Part) {
 }
 
 func editWidget(s *api.Spec) {
-	retries := func() { s.Retries = one(nil, pointer[int32](0)) }
 	one(
-		retries, retries, retries,
+		func() { s.Retries = one(nil, pointer[int32](1)) },
 		func() { s.Image = text() },
 		func() { s.CPULimit = one(nil, quantity()) },
 		func() { s.Resources.Limits = one(nil, corev1.ResourceList{"cpu": *quantity()}) },
