@@ -7,6 +7,14 @@ CARGO_TEST := cargo test --locked --test all --
 # K8S_VERSION=1.29 tests another Kubernetes. ONLY=name runs the tests whose names contain it.
 export K8S_VERSION
 
+# Kubernetes 1.23 has neither OpenAPI v3 nor native sidecars. These tests need one of the two.
+ifneq ($(filter 1.23%,$(K8S_VERSION)),)
+SKIPPED := e2e::cache e2e::known_operators a_finalizer_leaves a_helm_release the_operator_carries racing_controllers \
+	a_suggested_rule real_edits harmless_writes a_webhook the_demo built_in_kinds_use a_new_kind \
+	every_kind_of_workload the_kustomize_component helm_3_and_4 the_pod_monitor
+$(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
+endif
+
 .PHONY: build demo test test-long test-clients test-install lint bench stress fuzz
 
 build:
@@ -17,7 +25,7 @@ demo:
 	@$(TOOLS) cluster -- scripts/demo.sh target/debug/putpatch
 
 test:
-	@$(TEST_TOOLS) -- $(CARGO_TEST) --test-threads 4 $(ONLY)
+	@$(TEST_TOOLS) -- $(CARGO_TEST) --test-threads 4 $(SKIPPED:%=--skip %) $(ONLY)
 
 test-long:
 	@DIFFERENTIAL_WRITES=5000 PROPTEST_CASES=50000 $(TOOLS) cluster helpers -- $(CARGO_TEST) --nocapture differential properties
