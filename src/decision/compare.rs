@@ -169,7 +169,7 @@ impl<'a> Walk<'a> {
     }
 
     fn vanishes(&mut self, stored: Json<'a>, place: Place<'a>) {
-        if matches!(place, Place::Property(_)) && empty::is_zero(stored) {
+        if empty::is_omittable(stored, place) {
             let owned =
                 self.owned.get_or_init(|| Owned::by(self.write.manager, self.stored, &self.write.target.api_version()));
             return self.record(if owned.covers(&self.trail) { Cause::Withdrawn } else { Cause::EmptyVanishes });

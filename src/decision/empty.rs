@@ -3,11 +3,16 @@
 use crate::schema::{Place, Shape};
 use crate::wire::json::{Document, Json, Kind};
 
-/// Whether Go's `omitempty` leaves this value out.
-pub(super) fn is_zero(value: Json<'_>) -> bool {
-    let is_nought =
-        || value.raw().split(['e', 'E']).next().is_some_and(|digits| digits.bytes().all(|byte| b"-0.".contains(&byte)));
-    value.is_blank() || value.raw() == "false" || value.kind() == Kind::Number && is_nought()
+/// Whether Go's `omitempty` could have left this value out. A quantity or an IntOrString is a struct in Go, which it
+/// never leaves out, so a 0 that vanishes there was removed.
+pub(super) fn is_omittable(value: Json<'_>, place: Place<'_>) -> bool {
+    let Place::Property(field) = place else { return false };
+    let digits = value.raw().split(['e', 'E']).next().unwrap_or_default();
+    match value.kind() {
+        Kind::Number if matches!(field.shape(), Shape::Quantity | Shape::IntOrString) => false,
+        Kind::Number => digits.bytes().all(|byte| b"-0.".contains(&byte)),
+        _ => value.is_blank() || value.raw() == "false",
+    }
 }
 
 /// Whether a Go struct's unset field could appear as this value. `keys` are its parent's key and its own.

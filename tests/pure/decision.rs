@@ -123,6 +123,8 @@ fn only_declared_properties_can_be_empty() {
         steps: [{}]          | +steps: [{}, {}]    | empties: drop | added      | forward edit
         template: {a: 0}     | +template: {}       | empties: drop | removed    | forward edit
         tls: {secret: ''}    | +                   | empties: drop | removed    | forward edit
+        cpuLimit: 0          | +                   | empties: drop | removed    | forward edit
+        port: 0              | +                   | empties: drop | removed    | forward edit
         ",
     );
 }

@@ -96,13 +96,19 @@ func (k kind) encode(typed object) []byte {
 
 type tally struct{ Writes, Refused, SpellingKept, EmptiesLeftOut int }
 
+// stored is a twin's path with its content.
+type stored struct {
+	path string
+	body []byte
+}
+
 // compare makes one write to both twins and judges it.
-func (k kind) compare(path, twinPath string, seen *tally) {
+func (k kind) compare(proxied, control *stored, seen *tally) {
+	path, twinPath, before := proxied.path, control.path, proxied.body
 	if *readsProxy {
 		call("GET", *proxy+path, "controller", k.encoding, nil)
 	}
-	before := read(*direct + path)
-	typed, twin := k.decode(before), k.decode(read(*direct+twinPath))
+	typed, twin := k.decode(before), k.decode(control.body)
 	finalizers := typed.GetFinalizers()
 	change(typed, k.edit)
 	code, reply := call("PUT", *proxy+path, "controller", k.encoding, k.encode(typed))
@@ -118,6 +124,7 @@ func (k kind) compare(path, twinPath string, seen *tally) {
 		log.Fatalf("seed %d: %d through the proxy, %d directly\n%s\n%s", *seed, code, twinCode, reply, twinReply)
 	}
 	got, want := read(*direct+path), read(*direct+twinPath)
+	proxied.body, control.body = got, want
 	if code != http.StatusOK {
 		seen.Refused++
 		want = before
@@ -140,16 +147,17 @@ func main() {
 		k, name := kinds[n%len(kinds)], fmt.Sprintf("twin-%d", n)
 		manifest := k.generate()
 		manifest["metadata"] = metadata(name)
-		var paths []string
+		var twins []*stored
 		for _, space := range []string{*namespace, *control} {
 			collection := fmt.Sprintf(k.collection, space)
-			if code, body := call("POST", *direct+collection, "user", jsonType, must(json.Marshal(manifest))); code != http.StatusCreated {
+			code, body := call("POST", *direct+collection, "user", jsonType, must(json.Marshal(manifest)))
+			if code != http.StatusCreated {
 				log.Fatalf("creating a twin: %d %s", code, body)
 			}
-			paths = append(paths, collection+"/"+name)
+			twins = append(twins, &stored{collection + "/" + name, body})
 		}
-		for i := 0; i < 3 && seen.Writes < *writes; i++ {
-			k.compare(paths[0], paths[1], &seen)
+		for i := 0; i < 4 && seen.Writes < *writes; i++ {
+			k.compare(twins[0], twins[1], &seen)
 		}
 	}
 	fmt.Printf("%s\n", must(json.Marshal(seen)))
