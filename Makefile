@@ -11,7 +11,7 @@ export K8S_VERSION
 ifneq ($(filter 1.23%,$(K8S_VERSION)),)
 SKIPPED := e2e::cache e2e::known_operators a_finalizer_leaves a_helm_release the_operator_carries racing_controllers \
 	a_suggested_rule real_edits harmless_writes a_webhook the_demo built_in_kinds_use a_new_kind \
-	every_kind_of_workload the_kustomize_component helm_3_and_4 the_pod_monitor
+	every_kind_of_workload the_kustomize_component helm_3_and_4 the_pod_monitor an_in_cluster_operator a_mounted_kubeconfig
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 

@@ -165,6 +165,7 @@ pub(crate) fn stress() {
         let proxy = Proxy::start(&[
             "--upstream",
             &format!("https://127.0.0.1:{}/unrecorded", server.port),
+            "--lookup-timeout=2s",
             "--upstream-ca",
             &server.folder.path("ca.crt"),
         ]);

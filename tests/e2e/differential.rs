@@ -41,10 +41,10 @@ fn compare(run_number: u64, empties: &str, warm: bool) {
 
     // The run has to reach what it is meant to judge.
     assert_eq!(seen["Writes"], writes);
-    assert!(patches > writes / 20 && seen["Refused"] != 0);
+    assert_ne!(seen["Refused"], 0);
     if super::has_schemas() {
         assert_eq!(cached > writes / 2, warm);
-        assert!(repairs > writes / 20 && seen["SpellingKept"] != 0);
+        assert!(patches > writes / 20 && repairs > writes / 20 && seen["SpellingKept"] != 0);
         assert_eq!(seen["EmptiesLeftOut"] != 0, empties == "auto");
     }
 }

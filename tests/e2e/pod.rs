@@ -108,6 +108,7 @@ impl<'a> Pod<'a> {
             .args(each(&container["args"]).map(text));
         command.env_clear().env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").env("KUBERNETES_SERVICE_HOST", "127.0.0.1");
         command
+            .env("PUTPATCH_LOOKUP_TIMEOUT", "30s")
             .env("HOME", "/")
             .env("USER", "nonroot")
             .env("KUBERNETES_SERVICE_PORT", cluster().admin.port.to_string());

@@ -9,6 +9,8 @@ use super::{Client, Folder, Process, Signal, Value, wait_for, yaml};
 pub(crate) fn putpatch() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_putpatch"));
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", "/nonexistent");
+    // On a busy machine a lookup can be slow, which would turn the write under test into a forwarded one.
+    command.env("PUTPATCH_LOOKUP_TIMEOUT", "30s");
     command
 }
 
