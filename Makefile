@@ -28,7 +28,7 @@ test:
 	@$(TEST_TOOLS) -- $(CARGO_TEST) --test-threads 4 $(SKIPPED:%=--skip %) $(ONLY)
 
 test-long:
-	@DIFFERENTIAL_WRITES=5000 PROPTEST_CASES=50000 $(TOOLS) cluster helpers -- $(CARGO_TEST) --nocapture differential properties
+	@DIFFERENTIAL_WRITES=5000 PROPTEST_CASES=50000 $(TOOLS) cluster helpers -- $(CARGO_TEST) --test-threads 4 --nocapture differential properties
 
 test-clients:
 	@$(TOOLS) cluster helpers node java python -- scripts/clients.sh
