@@ -49,7 +49,11 @@ taken() {
 
 reapply() {
   local output
-  output=$(apply "$1" 2>&1) && echo applied || echo "$output" | grep -oE 'failed with [0-9]+ conflicts?' | head -n 1
+  if output=$(apply "$1" 2>&1); then
+    echo applied
+  else
+    echo "$output" | grep -oE 'failed with [0-9]+ conflicts?' | head -n 1
+  fi
 }
 
 row() {
