@@ -18,7 +18,9 @@ pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], schema: Option<Sche
     let verdict = decide(write, stored, schema);
     let edits = |verdict: &putpatch::decision::Verdict| -> Vec<String> {
         let edits = verdict.differences.iter().filter(|difference| difference.cause.class() == Class::Edit);
-        edits.map(|difference| difference.path.clone()).collect()
+        let mut paths: Vec<_> = edits.map(|difference| difference.path.clone()).collect();
+        paths.sort();
+        paths
     };
     match &verdict.decision {
         Decision::Forward => {}
