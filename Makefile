@@ -39,11 +39,15 @@ test-install:
 lint:
 	@$(TOOLS) go linters node java -- scripts/lint.sh
 
+# Both measure a static binary, as in the image. With LINKING= it is linked as by `cargo install`.
+LINKING ?= -C target-feature=+crt-static
+CARGO_BENCH := env RUSTFLAGS='$(LINKING)' cargo bench --locked --target host-tuple --bench figures --
+
 bench:
-	@$(TOOLS) cluster operator peers -- cargo bench --locked --bench figures -- $(ONLY)
+	@$(TOOLS) cluster operator peers -- $(CARGO_BENCH) $(ONLY)
 
 stress:
-	@$(TOOLS) cluster -- cargo bench --locked --bench figures -- stress
+	@$(TOOLS) cluster -- $(CARGO_BENCH) stress
 
 FUZZ_SECONDS ?= 120
 fuzz:

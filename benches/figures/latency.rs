@@ -52,11 +52,14 @@ pub(crate) fn run() {
     let (peers, cold) = (upstream.all(), upstream.start("putpatch", &["--cache-bytes=0"]));
     let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
     lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    // nginx has this as its upstream, and the others have HTTP/2.
+    lanes.push(Lane::new("direct, over HTTP/1.1", &lanes[0].client.over(Http::One)));
     let (path, stored) = space.widget(crate::spec(18), &[]);
     take_turns(&format!("GET of {} bytes, p50", stored.to_string().len()), &mut lanes, |_, lane| {
         lane.call("GET", &path, String::new()).1
     });
 
+    lanes.pop();
     lanes[1].name = "putpatch, warm: after its own write".to_owned();
     lanes.extend([
         Lane::new("putpatch, warm: after a GET of another's write", &peers[0].client),
