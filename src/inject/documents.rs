@@ -3,7 +3,7 @@
 use super::tree::{Node, Scalar, Style};
 use super::{read, write};
 use crate::wire::json;
-use crate::wire::text::BOM;
+use crate::wire::text::{BOM, refuse_json_comments};
 
 pub(super) struct Document<'a> {
     pub(super) text: &'a str,
@@ -55,15 +55,14 @@ fn parse<'a>(text: &'a str, lines_before: usize, documents: &mut Vec<Document<'a
         documents.extend(values);
         return Ok(());
     }
+    let lines_before = lines_before + preamble.matches('\n').count();
+    refuse_json_comments(content, lines_before)?;
     let root = match content.is_empty() {
         true => Node::Scalar(Scalar::new("", Style::Plain)),
-        false => read::yaml(content, lines_before + preamble.matches('\n').count())?,
+        false => read::yaml(content, lines_before)?,
     };
     if !root.is_null() && !matches!(root, Node::Map(_)) {
-        return Err(format!(
-            "line {}: this document is not a Kubernetes object",
-            lines_before + preamble.matches('\n').count() + 1
-        ));
+        return Err(format!("line {}: this document is not a Kubernetes object", lines_before + 1));
     }
     documents.push(Document { text, root, preamble, after_json: None });
     Ok(())

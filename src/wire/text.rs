@@ -2,6 +2,8 @@
 
 use serde::de::DeserializeOwned;
 
+use super::json;
+
 pub const BOM: char = '\u{feff}';
 
 /// Decodes a file. A UTF-8 byte order mark is kept, for callers that copy the text through.
@@ -29,14 +31,28 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
 /// Reads every document that is not empty. Errors give the line and never quote it, as it may hold a credential.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     let text = text.trim_start_matches(BOM);
-    if super::json::Document::parse(text.as_bytes()).is_ok() {
+    if json::Document::parse(text.as_bytes()).is_ok() {
         return serde_json::from_str::<Option<T>>(text).map(Vec::from_iter).map_err(|error| error.to_string());
     }
+    refuse_json_comments(text, 0)?;
     let options = serde_saphyr::options! { with_snippet: false, legacy_octal_numbers: true };
     let all = serde_saphyr::from_multiple_with_options::<Option<T>>(text, options);
     let explain =
         |error: serde_saphyr::Error| with_hint(error.render_with_formatter(&serde_saphyr::UserMessageFormatter), text);
     Ok(all.map_err(explain)?.into_iter().flatten().collect())
+}
+
+/// Refuses JSON with `//` or `/* */` comments. It may be valid YAML, in which a comment is part of the next key.
+pub fn refuse_json_comments(text: &str, lines_before: usize) -> Result<(), String> {
+    let Err(json::Error::Malformed(at)) = json::Document::parse(text.as_bytes()) else { return Ok(()) };
+    match text.split_at_checked(at) {
+        // In YAML, `/*/` can start a pointer.
+        Some((before, rest)) if rest.starts_with("//") || rest.starts_with("/*") && !rest.starts_with("/*/") => {
+            let line = lines_before + before.matches('\n').count() + 1;
+            Err(format!("line {line} has a {} comment, which is neither JSON nor YAML; start it with #", &rest[..2]))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Adds to a YAML error the cause that cannot be seen in an editor.

@@ -95,6 +95,7 @@ fn the_config_and_the_field_manager_count() {
 #[test]
 fn a_file_that_does_not_fit_is_named() {
     explain("spec: {}", json!({}), &[]).fails_with(&["stored.yaml", "not a Kubernetes object"]);
+    explain("{\n// note\n\"a\": 1}", json!({}), &[]).fails_with(&["stored.yaml", "line 2 has a // comment"]);
     explain("a: [", json!({}), &[]).fails_with(&["stored.yaml", "line 1"]);
     explain(&format!("{STORED}---\n{STORED}"), json!({}), &[]).fails_with(&["stored.yaml", "2 objects"]);
     explain(&STORED.replace("Widget", "Gadget"), json!({}), &[]).fails_with(&["crd.yaml", "Gadget"]);

@@ -217,6 +217,7 @@ fn where_it_cannot_work_it_says_why_and_writes_nothing() {
     inject(format!("{OTHER}---\na: b\n  c: d\n"), &[]).fails_with(&["standard input", "line 7", "not valid YAML"]);
     inject(format!("{DEPLOYMENT}---\n{OTHER}").replace('\n', "\r"), &[]).fails_with(&["carriage return"]);
     inject("a:\u{a0}b\nc: d\n", &[]).fails_with(&["line 1 has a no-break space"]);
+    inject("---\n{\n// note\n\"kind\": \"Pod\"}", &[]).fails_with(&["line 3 has a // comment"]);
     inject("name: {{ .Release.Name }}\n", &[]).fails_with(&["line 1", "template"]);
     inject("Error: chart not found in repository\n---\nplain text\n", &[])
         .fails_with(&["line 3", "not a Kubernetes object"]);

@@ -65,7 +65,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn mistakes_are_named_with_their_place() {
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 12] = [
         ("mode: rewrite\nemptys: keep", &["line 2", "emptys", "empties"]),
         ("rebase: sometimes", &["line 1", "sometimes", "finalizers", "never", "always"]),
         ("resources:\n- resource: pods\n  ignores: []", &["line 3", "ignores"]),
@@ -75,6 +75,9 @@ fn mistakes_are_named_with_their_place() {
         ("resources:\n- resource: Widget", &["line 2", "lower-case plural"]),
         ("mode: off\nmode: rewrite", &["line 2", "duplicate"]),
         ("mode: off\n---\nmode: rewrite", &["2 YAML documents"]),
+        ("// note\n{}", &["line 1 has a // comment"]),
+        ("{\"mode\": \"off\", // note\n\"send\": \"put\"}", &["line 1 has a // comment"]),
+        ("{}\n/* note */", &["line 2 has a /* comment"]),
     ];
     for (text, words) in cases {
         let error = Config::parse(text).unwrap_err();
