@@ -23,8 +23,8 @@ fn is_empty(scratch: &Folder) -> bool {
 fn kubectl_replace_is_rewritten_and_nothing_is_left_behind() {
     let (scratch, (path, stored)) = (Folder::new(), cluster().space().widget(json!({"image": "a"}), &[]));
     let kubectl = tool("kubectl").get_program().to_str().unwrap().to_owned();
-    let ran =
-        run(&mut wrap(&scratch, &[&kubectl, "replace", "-f", "-"]), with_finalizers(&stored, &[MINE]).to_string());
+    let command = [&kubectl, "--cache-dir", &cluster().file("cache"), "replace", "-f", "-"];
+    let ran = run(&mut wrap(&scratch, &command), with_finalizers(&stored, &[MINE]).to_string());
     let told: Vec<_> = ran.err.lines().filter(|line| !line.contains("no OpenAPI v3 schema")).collect();
     assert_eq!(told, ["putpatch: rewrote 1 of 1 PUT to widgets.legacy.test: 1 patch (finalizers)"]);
     assert!(ran.ok().ends_with(" replaced\n") && cluster().writes(&path) == ["patch 200"] && is_empty(&scratch));
