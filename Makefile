@@ -7,11 +7,14 @@ CARGO_TEST := cargo test --locked --test all --
 # K8S_VERSION=1.29 tests another Kubernetes. ONLY=name runs the tests whose names contain it.
 export K8S_VERSION
 
-# Kubernetes 1.23 has neither OpenAPI v3 nor native sidecars. These tests need one of the two.
+# These tests need native sidecars.
+ifneq ($(filter 1.23% 1.24% 1.25% 1.26% 1.27% 1.28%,$(K8S_VERSION)),)
+SKIPPED := every_kind_of_workload the_kustomize_component helm_3_and_4 an_in_cluster_operator a_mounted_kubeconfig
+# These need OpenAPI v3.
 ifneq ($(filter 1.23%,$(K8S_VERSION)),)
-SKIPPED := e2e::cache e2e::known_operators a_finalizer_leaves a_helm_release the_operator_carries racing_controllers \
-	a_suggested_rule real_edits harmless_writes a_webhook the_demo built_in_kinds_use a_new_kind \
-	every_kind_of_workload the_kustomize_component helm_3_and_4 the_pod_monitor an_in_cluster_operator a_mounted_kubeconfig
+SKIPPED += e2e::cache e2e::known_operators a_finalizer_leaves a_helm_release the_operator_carries racing_controllers \
+	a_suggested_rule real_edits harmless_writes a_webhook the_demo built_in_kinds_use a_new_kind the_pod_monitor
+endif
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
