@@ -2,9 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
-
 use crate::peers::{Upstream, mebibytes};
 use crate::support::*;
 
@@ -23,14 +20,14 @@ pub(crate) fn run() {
             let peer = upstream.start(name, &[]);
             let client = if name == "kubectl proxy" { peer.client.clone() } else { peer.client.over(http) };
             // A hundred to an HTTP/2 connection, which is within every contender's default limit.
-            let open = |_| block_on(client.streams(&format!("{}?watch=1", space.widgets()), 100));
+            let open = |_| block_on(client.streams(&space.watch(), 100));
             let mut watches: Vec<_> = (0..10).flat_map(open).collect();
-            let first = deliveries(&mut watches);
+            let mut all_see = |text: &str| {
+                watches.iter_mut().for_each(|watch| assert!(block_on(lines(watch)).contains(text), "{name}"));
+            };
+            all_see("ADDED");
             cluster().admin.merge(&path, json!({"spec": {"image": unique("image-")}}));
-            let delivered = first + deliveries(&mut watches);
-            if delivered < 2000 {
-                println!("  ({name} delivered only {delivered} of 2,000 events in time)");
-            }
+            all_see("MODIFIED");
             vec![peer.memory()]
         };
         crate::table(
@@ -39,20 +36,6 @@ pub(crate) fn run() {
             names.iter().map(|name| (name, with_watches(name))),
         );
     }
-}
-
-/// How many of the watches have an event within five seconds.
-fn deliveries(watches: &mut [Incoming]) -> usize {
-    let deadline = tokio::time::Instant::now() + Duration::from_secs(5);
-    let event = async |watch: &mut Incoming| loop {
-        if watch.frame().await?.ok()?.into_data().ok()?.ends_with(b"\n") {
-            return Some(());
-        }
-    };
-    watches
-        .iter_mut()
-        .filter_map(|watch| block_on(async { tokio::time::timeout_at(deadline, event(watch)).await.ok()? }))
-        .count()
 }
 
 /// The operator, on a cluster of its own, with a proxy that has loaded the core group's schemas too.

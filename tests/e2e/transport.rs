@@ -55,8 +55,8 @@ fn replies_arrive_as_the_server_sent_them() {
 #[test]
 fn sigterm_ends_watches_cleanly() {
     let (space, mut proxy) = (cluster().space(), cluster().proxy(""));
-    let watches = [Http::One, Http::Two]
-        .map(|http| block_on(proxy.client.over(http).streams(&format!("{}?watch=true", space.widgets()), 1)).remove(0));
+    let watches =
+        [Http::One, Http::Two].map(|http| block_on(proxy.client.over(http).streams(&space.watch(), 1)).remove(0));
     proxy.process.signal(Signal::TERM);
     for watch in watches {
         assert!(block_on(watch.collect()).unwrap().to_bytes().is_empty());
@@ -71,7 +71,7 @@ fn putpatch_recovers_from_an_apiserver_restart() {
     let (space, proxy) = (cluster.space(), cluster.proxy(""));
     let (path, stored) = space.widget(json!({}), &[]);
     let held = proxy.client.put(&path, &with_finalizers(&stored, &[MINE])).ok();
-    let watch = block_on(proxy.client.streams(&format!("{}?watch=1", space.widgets()), 1)).remove(0);
+    let watch = block_on(proxy.client.streams(&space.watch(), 1)).remove(0);
     std::thread::scope(|scope| {
         scope.spawn(|| cluster.restart());
         assert!(block_on(watch.collect()).is_err(), "a broken watch must not look like a finished one");

@@ -160,6 +160,11 @@ impl Space<'_> {
         self.collection("legacy.test/v1", "widgets")
     }
 
+    /// Without a version the server waits for its cache to catch up with etcd, which on etcd 3.4 can time out.
+    pub(crate) fn watch(&self) -> String {
+        format!("{}?watch=1&resourceVersion=0", self.widgets())
+    }
+
     /// Server-side apply, as Helm 4 and Flux do it.
     pub(crate) fn apply(&self, path: &str, manifest: &Value) -> Reply {
         let client = self.cluster.admin.with("content-type", "application/apply-patch+yaml");
