@@ -44,15 +44,23 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
 
 /// Refuses JSON with `//` or `/* */` comments. It may be valid YAML, in which a comment is part of the next key.
 pub fn refuse_json_comments(text: &str, lines_before: usize) -> Result<(), String> {
-    let Err(json::Error::Malformed(at)) = json::Document::parse(text.as_bytes()) else { return Ok(()) };
-    match text.split_at_checked(at) {
+    // YAML's own separators and comments are taken out, so that the JSON parser gets past them.
+    let lines: Vec<_> = text.lines().map(|line| if line.trim_end() == "---" { "" } else { line }).collect();
+    let mut text = lines.join("\n");
+    while let Err(json::Error::Malformed(at)) = json::Document::parse(text.as_bytes())
+        && let Some((before, rest)) = text.split_at_checked(at)
+    {
         // In YAML, `/*/` can start a pointer.
-        Some((before, rest)) if rest.starts_with("//") || rest.starts_with("/*") && !rest.starts_with("/*/") => {
-            let line = lines_before + before.matches('\n').count() + 1;
-            Err(format!("line {line} has a {} comment, which is neither JSON nor YAML; start it with #", &rest[..2]))
+        if rest.starts_with("//") || rest.starts_with("/*") && !rest.starts_with("/*/") {
+            let (line, mark) = (lines_before + before.matches('\n').count() + 1, &rest[..2]);
+            return Err(format!("line {line} has a {mark} comment, which is neither JSON nor YAML; start it with #"));
         }
-        _ => Ok(()),
+        if !rest.starts_with('#') {
+            break;
+        }
+        text.replace_range(at..at + rest.find('\n').unwrap_or(rest.len()), "");
     }
+    Ok(())
 }
 
 /// Adds to a YAML error the cause that cannot be seen in an editor.

@@ -51,6 +51,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         format!("\u{feff}# rules\n---\n{clean}---\n# nothing more\n").into(),
         "\u{feff}{\n\t\"empties\": \"drop\",\n\t\"resources\": [{\"resource\": \"pods\", \"ignore\": [\"\\/spec\\/a\"]}]\n}".into(),
         "empties: 'drop'\nresources:\n  - <<: &base {ignore: [/spec/a]}\n    resource: pods # core".into(),
+        "# a // b\n{\"empties\": \"drop\", # c\n\"resources\": [{\"resource\": \"pods\", \"ignore\": [/spec/a]}]}".into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ];
@@ -65,7 +66,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn mistakes_are_named_with_their_place() {
-    let cases: [(&str, &[&str]); 12] = [
+    let cases: [(&str, &[&str]); 13] = [
         ("mode: rewrite\nemptys: keep", &["line 2", "emptys", "empties"]),
         ("rebase: sometimes", &["line 1", "sometimes", "finalizers", "never", "always"]),
         ("resources:\n- resource: pods\n  ignores: []", &["line 3", "ignores"]),
@@ -78,6 +79,7 @@ fn mistakes_are_named_with_their_place() {
         ("// note\n{}", &["line 1 has a // comment"]),
         ("{\"mode\": \"off\", // note\n\"send\": \"put\"}", &["line 1 has a // comment"]),
         ("{}\n/* note */", &["line 2 has a /* comment"]),
+        ("# a\n---\n{\"mode\": \"off\", # b\n// c\n\"send\": \"put\"}", &["line 4 has a // comment"]),
     ];
     for (text, words) in cases {
         let error = Config::parse(text).unwrap_err();
