@@ -20,6 +20,7 @@ fn a_finalizer_leaves_quantities_as_they_were_applied() {
         let ready = space.wait(&path, "/status/phase", json!("Ready"));
         assert_eq!(ready["metadata"]["finalizers"], json!([MINE]));
         space.delete_and_wait(&path);
+        wait_until("the removal's audit entry", || accepted(&path).last().is_some_and(|last| last != "update/status"));
         (json!([ready["spec"]["cpuLimit"], ready["spec"]["memoryLimit"]]), path)
     });
     assert_eq!(direct.0, json!(["4", "8Gi"]));
@@ -117,6 +118,8 @@ fn hold_built_in_kinds(program: &str, space: &Space<'_>, kubeconfig: &str) -> Ve
         assert_eq!((&held["spec"], &held["data"]), (&stored["spec"], &stored["data"]));
         cluster().admin.call("DELETE", &path, "").ok();
         wait_until("its removal", || !has_mine(&cluster().admin.get(&path).json()));
+        // The server logs a write a moment after others can see it.
+        wait_until("the removal's audit entry", || accepted(&path).len() >= 2);
         format!("{kind}: {}", accepted(&path).join(" "))
     };
     objects.into_iter().map(hold).collect()

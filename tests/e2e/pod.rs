@@ -137,6 +137,7 @@ impl<'a> Pod<'a> {
     fn assert_redirected(&self) {
         let (path, _) = self.space.create("v1", "ConfigMap", json!({}));
         self.space.wait(&path, "/metadata/finalizers", json!([MINE]));
+        wait_until("the write's audit entry", || !cluster().writes(&path).is_empty());
         assert_eq!(cluster().writes(&path), ["patch 200"]);
     }
 }
