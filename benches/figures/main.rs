@@ -30,12 +30,7 @@ const SECTIONS: [(&str, fn()); 9] = [
 ];
 
 fn main() {
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: limit.maximum, ..limit },
-    )
-    .ok();
+    support::raise_file_limit();
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&&**name)), "the sections are {names:?}");

@@ -114,7 +114,7 @@ fn a_compacted_version_is_not_guessed_at() {
     wait_until("the compaction", || cluster.admin.get(&old).code == 410);
     assert_eq!(proxy.client.put(&path, &with_finalizers(&read, &[MINE])).code, 409);
     // Kubernetes 1.23 answers 500 where the list names one object.
-    let result = if cluster.admin.get("/version").ok()["minor"] == "23" { "failed" } else { "gone" };
+    let result = if cluster.minor_version() == 23 { "failed" } else { "gone" };
     let lookups = proxy.metric("lookups_total", &format!("lookup=version result={result}"));
     assert_eq!((lookups, finalizers(&space, &path)), (1, json!([THEIRS])));
 }

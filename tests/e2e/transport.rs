@@ -14,12 +14,7 @@ fn a_thousand_watches_pass_a_limit_of_a_hundred_streams() {
             space.widgets(),
             stored["metadata"]["resourceVersion"].as_str().unwrap()
         );
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-        rustix::process::setrlimit(
-            rustix::process::Resource::Nofile,
-            rustix::process::Rlimit { current: limit.maximum, ..limit },
-        )
-        .ok();
+        raise_file_limit();
         let mut watches = block_on(proxy.client.over(http).streams(&watch, 1000));
         assert_eq!(proxy.metric("open_watches", ""), 1000);
         proxy.client.over(http).put(&path, &with_finalizers(&stored, &[MINE])).ok();

@@ -215,3 +215,10 @@ impl Drop for Process {
         }
     }
 }
+
+/// Each HTTP/1.1 watch takes a descriptor, and the usual soft limit is 1,024.
+pub(crate) fn raise_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
+}
