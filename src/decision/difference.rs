@@ -67,6 +67,8 @@ pub enum Cause {
     Reordered,
     Withdrawn,
     Undeclared,
+    /// An empty struct appears, and the server fills in a default beneath it.
+    FillsDefaults,
 }
 
 impl Cause {
@@ -83,7 +85,8 @@ impl Cause {
             | Self::Removed
             | Self::Reordered
             | Self::Withdrawn
-            | Self::Undeclared => Class::Edit,
+            | Self::Undeclared
+            | Self::FillsDefaults => Class::Edit,
         }
     }
 
@@ -134,6 +137,7 @@ impl Cause {
             Self::Reordered => "the list's order changes",
             Self::Withdrawn => "the caller wrote this value, and now leaves it out",
             Self::Undeclared => "the schema does not know this field",
+            Self::FillsDefaults => "an empty struct appears, in which the server fills in defaults",
         }
     }
 }

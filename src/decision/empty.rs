@@ -95,6 +95,58 @@ fn is_filled_in(stored: Json<'_>, default: Json<'_>, place: Place<'_>) -> bool {
     }
 }
 
+/// What the server fills in beneath a value, in rising order of consequence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Filling {
+    Nothing,
+    /// Only defaults such as `false`, `0` and `""`.
+    Zeros,
+    Values,
+}
+
+/// What the server fills in beneath `value` if that is stored: see `Default` in
+/// <https://github.com/kubernetes/apiextensions-apiserver/blob/v0.34.3/pkg/apiserver/schema/defaulting/algorithm.go>.
+pub(super) fn filling_beneath(value: Json<'_>, place: Place<'_>) -> Filling {
+    let mut filling = Filling::Nothing;
+    if value.kind() != Kind::Object {
+        return filling;
+    }
+    for (name, inner_place) in place.properties() {
+        let inner = match value.get(name) {
+            Some(given) if !(given.is_null() && inner_place.prunes_null()) => {
+                filling_beneath(given, inner_place)
+            }
+            _ => filling_in_place_of_nothing(inner_place),
+        };
+        filling = filling.max(inner);
+    }
+    filling
+}
+
+/// What the server fills in where this property is left out.
+pub(super) fn filling_in_place_of_nothing(place: Place<'_>) -> Filling {
+    let Place::Property(field) = place else {
+        return Filling::Nothing;
+    };
+    let Some(Ok(default)) = field.default().map(|text| Document::parse(text.as_bytes())) else {
+        return Filling::Nothing;
+    };
+    if holds_only_zeros(default.root(), place) {
+        filling_beneath(default.root(), place).max(Filling::Zeros)
+    } else {
+        Filling::Values
+    }
+}
+
+fn holds_only_zeros(value: Json<'_>, place: Place<'_>) -> bool {
+    if value.kind() != Kind::Object {
+        return is_omittable(value, place);
+    }
+    value
+        .members()
+        .all(|(key, inner)| holds_only_zeros(inner, place.member(&key)))
+}
+
 pub(super) fn has_undeclared(value: Json<'_>, place: Place<'_>) -> bool {
     matches!(place, Place::Undeclared)
         || value

@@ -48,6 +48,7 @@ pub enum Reason {
     Rebased,
     Edit,
     Empties,
+    Defaults,
     PatchForbidden,
     Configured,
     RawBytes,

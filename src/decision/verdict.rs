@@ -69,7 +69,7 @@ impl Verdict {
         let mut verdict = Self::forward(Reason::Edit);
         verdict.differences = differences;
         let changes_finalizers = verdict.has(Class::Finalizers);
-        let has_edit = verdict.has(Class::Edit);
+        let has_edit = verdict.edits().next().is_some();
         let empties_are_noise = match settings.empties {
             Empties::Auto => changes_finalizers && !has_edit,
             Empties::Keep => false,
@@ -80,6 +80,8 @@ impl Verdict {
             Reason::Edit
         } else if verdict.has(Class::Empty) && !empties_are_noise {
             Reason::Empties
+        } else if verdict.has_cause(Cause::FillsDefaults) {
+            Reason::Defaults
         } else if changes_finalizers {
             Reason::Finalizers
         } else {
@@ -87,6 +89,7 @@ impl Verdict {
         };
         let action = match verdict.reason {
             Reason::Finalizers | Reason::Noop => Action::Patch,
+            Reason::Defaults => Action::Repair,
             _ if settings.edits == Edits::Repair => Action::Repair,
             _ => Action::Forward,
         };
@@ -121,7 +124,7 @@ impl Verdict {
     pub fn is_compared(&self) -> bool {
         matches!(
             self.reason,
-            Reason::Noop | Reason::Finalizers | Reason::Edit | Reason::Empties
+            Reason::Noop | Reason::Finalizers | Reason::Edit | Reason::Empties | Reason::Defaults
         )
     }
 
@@ -129,6 +132,20 @@ impl Verdict {
         self.differences
             .iter()
             .any(|difference| difference.cause.class() == class)
+    }
+
+    fn has_cause(&self, cause: Cause) -> bool {
+        self.differences
+            .iter()
+            .any(|difference| difference.cause == cause)
+    }
+
+    /// The changes that the controller itself made. A struct that is sent only for the sake of its
+    /// defaults is not among them.
+    fn edits(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|difference| {
+            difference.cause.class() == Class::Edit && difference.cause != Cause::FillsDefaults
+        })
     }
 
     /// Whether the write is a patch only because of a default that Go would not have left out.
@@ -168,6 +185,7 @@ impl Verdict {
         self.differences
             .iter()
             .filter(move |difference| Some(difference.cause.class()) == class)
+            .filter(|difference| difference.cause != Cause::FillsDefaults)
     }
 }
 

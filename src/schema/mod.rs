@@ -185,6 +185,14 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The properties that are declared here, each with its place.
+    pub fn properties(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.field().into_iter().flat_map(|field| {
+            let properties = field.node.properties.iter();
+            properties.map(move |(name, id)| (&**name, Self::Property(field.at(*id))))
+        })
+    }
+
     /// The place of a list's elements.
     pub fn element(self) -> Self {
         match self.field() {

@@ -206,6 +206,10 @@ fn comes_or_goes(cause: Cause) -> bool {
         || cause.is_by_type()
         || matches!(
             cause,
-            Cause::Added | Cause::Removed | Cause::Withdrawn | Cause::Undeclared
+            Cause::Added
+                | Cause::FillsDefaults
+                | Cause::Removed
+                | Cause::Withdrawn
+                | Cause::Undeclared
         )
 }

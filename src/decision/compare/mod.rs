@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::difference::{Cause, Class, Difference, Fix};
+use super::empty::Filling;
 use super::input::{Basis, Write};
 use super::ownership::Owned;
 use super::reason::Reason;
@@ -300,6 +301,9 @@ impl<'a> Walk<'a> {
         let is_empty =
             empty::appears_empty(sent, place, keys, strict) || self.is_unset_metadata(sent, place);
         if is_empty && self.may_guess(type_adds) {
+            if self.fills_defaults(sent, place) {
+                return self.record(Cause::FillsDefaults);
+            }
             return self.record(Cause::EmptyAppears);
         }
         if matches!(place, Place::Undeclared) {
@@ -322,6 +326,13 @@ impl<'a> Walk<'a> {
                 Cause::EmptyAppears
             });
         }
+    }
+
+    /// Whether storing the empty struct `sent` makes the server fill in a value that the controller
+    /// may rely on. An `ignore` rule that reaches into the struct goes first.
+    fn fills_defaults(&self, sent: Json<'a>, place: Place<'a>) -> bool {
+        empty::filling_beneath(sent, place) == Filling::Values
+            && !self.trail.has_rule_beneath(&self.write.settings.ignore)
     }
 
     /// Since 0.34, apimachinery writes an unset ObjectMeta as `{}`. Where no schema says that it is

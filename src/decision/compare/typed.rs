@@ -102,6 +102,15 @@ impl<'a> Walk<'a> {
             .max()
         {
             Some(Class::Edit) => {}
+            _ if self.fills_defaults(sent, step.place) => {
+                // It goes whole, or the server would also default the zeros that the type wrote.
+                self.found.truncate(first);
+                self.record(if is_written_when_zero {
+                    Cause::FillsDefaults
+                } else {
+                    Cause::Added
+                });
+            }
             Some(Class::Empty) => self.record(Cause::EmptyAppears),
             _ if has_rule => self.record(Cause::TypeAdds),
             _ => {

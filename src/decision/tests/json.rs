@@ -122,6 +122,20 @@ fn empty_values_depend_on_the_setting() {
 }
 
 #[test]
+fn an_empty_struct_is_sent_if_the_server_fills_in_a_value_beneath_it() {
+    check(
+        "
+        cpuLimit: 1 | +cpuLimit: '1', scaling: {}, login: {} | | quantity empty_appears fills_defaults | repair defaults | cpuLimit: 1, scaling: {}
+        cpuLimit: 1 | cpuLimit: '1', scaling: {} | edits: forward | quantity fills_defaults | repair defaults | cpuLimit: 1, scaling: {}
+                    | +scaling: {workers: null}  |                | fills_defaults | forward defaults
+                    | +pool: {}                  | empties: drop  | fills_defaults | forward defaults
+                    | +login: {}                 |                | empty_appears  | patch finalizers
+                    | +scaling: {}               | ignore: [/spec/scaling/workers] | empty_appears | patch finalizers
+        ",
+    );
+}
+
+#[test]
 fn only_declared_properties_can_be_empty() {
     check(
         "

@@ -26,6 +26,12 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
         selector: {type: object, x-kubernetes-map-type: atomic, properties: {all: {type: boolean}, key: {type: string}}}
         sizes: {type: object, additionalProperties: {type: integer, default: 1}}
         waits: {type: array, items: {type: string}}
+        scaling: {type: object, properties: {workers: {type: integer, default: 3}}}
+        pool:
+          type: object
+          properties:
+            limits: {type: object, default: {}, properties: {most: {type: integer, default: 9}}}
+        login: {type: object, properties: {name: {type: string, default: ''}}}
         ports:
           type: array
           x-kubernetes-list-type: map
