@@ -149,6 +149,11 @@ impl Pointer {
         self.agrees(path.split('/').skip(1).map(unescape).map(Some))
     }
 
+    /// The steps that follow the first `depth`.
+    pub fn steps_after(&self, depth: usize) -> &[String] {
+        self.0.get(depth..).unwrap_or_default()
+    }
+
     pub fn depth(&self) -> usize {
         self.0.len()
     }

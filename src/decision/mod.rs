@@ -6,6 +6,7 @@ mod compare;
 mod difference;
 mod empty;
 mod input;
+mod likeness;
 pub mod merge;
 mod metadata;
 mod object;

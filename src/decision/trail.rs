@@ -60,6 +60,16 @@ impl Trail<'_> {
             .any(|rule| rule.depth() > self.0.len() && rule.agrees(self.names()))
     }
 
+    /// For a trail that ends at a list: the paths that rules cover within its elements.
+    pub(super) fn rules_within_elements<'r>(&self, rules: &'r [Pointer]) -> Vec<&'r [String]> {
+        let reaching = rules
+            .iter()
+            .filter(|rule| rule.depth() > self.0.len() && rule.agrees(self.names()));
+        reaching
+            .map(|rule| rule.steps_after(self.0.len() + 1))
+            .collect()
+    }
+
     /// An element that has moved has no one index for a rule to name.
     fn names(&self) -> impl Iterator<Item = Option<Cow<'_, str>>> {
         self.0.iter().map(|step| match &step.name {

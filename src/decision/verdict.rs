@@ -99,7 +99,10 @@ impl Verdict {
             difference.withheld = match action {
                 Action::Patch => is_harmful,
                 Action::Repair => is_harmful && difference.can_be_restored(),
-                Action::Forward => false,
+                // `edits: forward` sends the noise, but an `ignore` rule is a promise.
+                Action::Forward => {
+                    is_harmful && difference.cause == Cause::Rule && difference.can_be_restored()
+                }
             };
         }
         if action == Action::Patch {
@@ -159,6 +162,13 @@ impl Verdict {
     pub fn has_ignored_change(&self) -> bool {
         self.withheld()
             .any(|difference| difference.cause == Cause::Rule)
+    }
+
+    /// Whether the write changes a path that an `ignore` rule covers, and that cannot be put back.
+    pub fn sends_ignored_change(&self) -> bool {
+        self.differences.iter().any(|difference| {
+            difference.cause == Cause::Rule && difference.changes_stored && !difference.withheld
+        })
     }
 
     /// The differences that would have changed the stored object, and that are kept from it.

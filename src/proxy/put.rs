@@ -45,6 +45,12 @@ pub(super) async fn put(
 
     let is_status = target.as_ref().is_some_and(Target::is_status);
     uninspected.note(|summary| summary.is_status = is_status);
+    let is_to_an_object = target
+        .as_ref()
+        .is_some_and(|target| target.subresource.is_empty());
+    let has_rules = is_to_an_object && !settings.ignore.is_empty();
+    uninspected.note(|summary| summary.bypasses_ignore = has_rules);
+
     let mut response = match inspect(proxy, &head, body, target, settings).await? {
         Inspection::Forward(reason, body) => {
             uninspected.note(|summary| summary.reason = reason);

@@ -71,6 +71,7 @@ pub(crate) struct Metrics {
     pub(super) respelled_anyway: IntCounterVec,
     pub(super) repeated: IntCounterVec,
     pub(super) without_schema: IntCounterVec,
+    pub(super) ignore_bypassed: IntCounterVec,
     pub(super) typed: IntCounterVec,
     pub(super) taken: IntCounterVec,
     pub(super) upstream_errors: IntCounterVec,
@@ -176,6 +177,11 @@ impl Metrics {
             without_schema: by_resource(
                 "putpatch_writes_without_schema_total",
                 "Writes that were decided without their kind's schema.",
+                &[],
+            )?,
+            ignore_bypassed: by_resource(
+                "putpatch_ignore_bypassed_total",
+                "Accepted writes to which an ignore rule could not be applied.",
                 &[],
             )?,
             typed: by_resource(

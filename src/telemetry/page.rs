@@ -25,6 +25,7 @@ pub(super) struct Page {
     pub(super) writes: BTreeMap<(Action, Reason, Mode), u64>,
     pub(super) respelled_anyway: u64,
     pub(super) repeated: u64,
+    pub(super) ignore_bypassed: u64,
     finalizer_writes: u64,
     without_schema: u64,
     child_writes: u64,
@@ -235,6 +236,7 @@ impl Page {
             wanted_types: self.wanted_types,
             respelled_anyway: self.respelled_anyway,
             repeated: self.repeated,
+            ignore_bypassed: self.ignore_bypassed,
         }
     }
 }

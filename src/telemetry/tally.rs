@@ -60,6 +60,9 @@ impl Telemetry {
         if is_refused(summary) {
             page.add_refusal(summary);
         }
+        if summary.bypasses_ignore && summary.is_accepted() && summary.mode == Mode::Rewrite {
+            self.count_bypass(resource, summary.reason, page);
+        }
         let Some(write) = &summary.inspected else {
             return;
         };
@@ -76,6 +79,18 @@ impl Telemetry {
         if summary.is_accepted() {
             page.add(write, summary.reason);
             self.count_protection(summary, write);
+        }
+    }
+
+    fn count_bypass(&self, resource: &Resource, reason: Reason, page: &mut Page) {
+        let labels = [&resource.group, &resource.plural];
+        self.metrics
+            .ignore_bypassed
+            .with_label_values(&labels)
+            .inc();
+        page.ignore_bypassed += 1;
+        if page.ignore_bypassed == 1 {
+            tracing::warn!(%resource, %reason, "an ignore rule could not be applied to a write, so its path may have changed");
         }
     }
 
@@ -135,6 +150,7 @@ impl Telemetry {
 
         metrics.taken.with_label_values(&[group, plural, mode]);
         metrics.respelled_anyway.with_label_values(&[group, plural]);
+        metrics.ignore_bypassed.with_label_values(&[group, plural]);
         metrics
             .without_schema
             .with_label_values(&[group, plural])

@@ -7,7 +7,7 @@ use super::{Attempt, CopyUse, Update};
 use crate::api::{Encoding, Resource, Target};
 use crate::config::{Mode, Rebase, Settings};
 use crate::damage::Before;
-use crate::decision::{Action, Reason, Verdict};
+use crate::decision::{Action, Class, Decision, Reason, Typing, Verdict};
 
 /// How many of a write's protected values are looked for in its reply.
 const SPELLING_SAMPLE: usize = 8;
@@ -22,6 +22,8 @@ pub(crate) struct Summary<'a> {
     pub(crate) status: Option<u16>,
     /// Whether it is a PUT to `/status`.
     pub(crate) is_status: bool,
+    /// Whether the resource has an `ignore` rule that could not be applied to this write.
+    pub(crate) bypasses_ignore: bool,
     pub(crate) inspected: Option<Inspected<'a>>,
 }
 
@@ -75,6 +77,7 @@ impl<'a> Summary<'a> {
             reason,
             status: None,
             is_status: false,
+            bypasses_ignore: false,
             inspected: None,
         }
     }
@@ -107,6 +110,8 @@ impl Update {
             }
         }
         summary.status = self.attempts.last().and_then(|attempt| attempt.status);
+        summary.bypasses_ignore = self.bypasses_ignore(&plan.verdict);
+
         let mut inspected = Inspected::of(&heading.target, &plan.verdict, &heading.settings);
         inspected.is_child = self.put.sent.is_child;
         inspected.stranded = self.stranded.as_ref();
@@ -118,6 +123,19 @@ impl Update {
         inspected.may_patch = self.may_patch();
         summary.inspected = Some(inspected);
         summary
+    }
+
+    fn bypasses_ignore(&self, verdict: &Verdict) -> bool {
+        let heading = &self.put.heading;
+        let has_rules = !heading.settings.ignore.is_empty()
+            || verdict.has(Class::Finalizers)
+                && !heading.settings.ignore_with_finalizers.is_empty();
+        // Without types, protobuf has no names for a rule to match.
+        let is_nameless =
+            heading.encoding == Encoding::Protobuf && verdict.typing != Typing::Fitted;
+        let is_unseen =
+            !verdict.is_compared() || is_nameless && verdict.decision == Decision::Forward;
+        has_rules && is_unseen || verdict.sends_ignored_change()
     }
 
     /// A 403 alone does not show that the verb is missing: admission may have refused the change.

@@ -9,6 +9,7 @@ use super::difference::{Cause, Class, Difference, Fix};
 use super::empty::Filling;
 use super::input::{Basis, Write};
 use super::ownership::Owned;
+use super::pairing::{Certainty, Paired};
 use super::reason::Reason;
 use super::slot::Slot;
 use super::trail::{Name, Step, Trail};
@@ -226,19 +227,12 @@ impl<'a> Walk<'a> {
     fn lists(&mut self, stored: Json<'a>, sent: Json<'a>, list: &Step<'a>) {
         let first = self.found.len();
         let slot = list.slot.entries();
-        // What a rule ignores would keep an element from equalling its own round trip.
-        let of_type = slot.of_type().filter(|of_type| {
-            of_type.pointee().is_container()
-                && !self.trail.has_rule_beneath(&self.write.settings.ignore)
-        });
-        let paired = pairing::pair(stored, sent, list.place.list_keys(), of_type, |key| {
-            self.element_key_is_ignored(key)
-        });
+        let paired = self.pair_elements(stored, sent, list);
         if paired.reordered {
             self.record(Cause::Reordered);
         }
 
-        let mut guesses = Vec::new();
+        let mut unsure = Vec::new();
         for pair in paired.pairs {
             if pair.stored.map(Json::raw) == pair.sent.map(Json::raw) {
                 continue;
@@ -254,22 +248,47 @@ impl<'a> Walk<'a> {
                 stored: pair.stored,
                 sent: pair.sent,
             });
-            if pair.is_guess {
-                guesses.extend(before..self.found.len());
+            if pair.certainty != Certainty::Sure {
+                unsure.extend((before..self.found.len()).map(|at| (at, pair.certainty)));
             }
         }
 
-        // After an edit, a guessed pair may be two elements that do not belong together. Only equal
-        // values can then be put back safely.
-        if self.found[first..]
+        // After an edit, such a pair may be two elements that do not belong together.
+        let has_edit = self.found[first..]
             .iter()
-            .any(|difference| difference.cause.class() == Class::Edit)
-        {
-            for at in guesses {
-                if !self.found[at].cause.is_respelling() {
-                    self.found[at].fix = None;
-                }
+            .any(|difference| difference.cause.class() == Class::Edit);
+        if !has_edit {
+            return;
+        }
+        for (at, certainty) in unsure {
+            let difference = &mut self.found[at];
+            let holds_by_rule = difference.cause == Cause::Rule && certainty == Certainty::Likely;
+            if !difference.cause.is_respelling() && !holds_by_rule {
+                difference.fix = None;
             }
+        }
+    }
+
+    fn pair_elements(&mut self, stored: Json<'a>, sent: Json<'a>, list: &Step<'a>) -> Paired<'a> {
+        let keys = list.place.list_keys();
+        if let Some(paired) =
+            pairing::by_identity(stored, sent, keys, |key| self.element_key_is_ignored(key))
+        {
+            return paired;
+        }
+        let slot = list.slot.entries();
+        // What a rule ignores would keep an element from equalling its own round trip.
+        let ignored = self
+            .trail
+            .rules_within_elements(&self.write.settings.ignore);
+        if !ignored.is_empty() {
+            return pairing::by_likeness(stored, sent, slot, &ignored);
+        }
+        match slot.of_type() {
+            Some(of_type) if of_type.pointee().is_container() => {
+                pairing::by_round_trip(stored, sent, of_type)
+            }
+            _ => pairing::by_position(stored, sent, Certainty::Guess),
         }
     }
 

@@ -202,7 +202,7 @@ fn repair_restores_only_what_it_can_place() {
         tiers: [{name: a, cpu: 1}] | tiers: [{name: b, cpu: '1'}, {name: a, cpu: '1'}] | | added quantity | repair edit | tiers: [{name: b, cpu: '1'}, {name: a, cpu: 1}]
         steps: [{name: a, weight: 0}] | steps: [{name: b}, {name: a}] | empties: drop | added empty_vanishes | repair edit | steps: [{name: b}, {name: a, weight: 0}]
         steps: [{cpu: 1, weight: 0}] | steps: [{cpu: '1'}, {}] | empties: drop | quantity empty_vanishes added | repair edit | steps: [{cpu: 1}, {}]
-        steps: [{version: a}, {version: b}] | steps: [{version: b}] | ignore: [/spec/steps/*/version] | rule removed | forward edit
+        steps: [{version: a}, {version: b}] | steps: [{version: b}] | ignore: [/spec/steps/*/version] | removed | forward edit
         ",
     );
 }
@@ -224,6 +224,35 @@ fn ignore_rules_cover_what_they_name_and_no_more() {
         args: [a]             | args: [a, c]                     | ignore: [/spec/args/1]     | added | forward edit
         steps: [{name: a}]    | steps: [{name: b}]               | ignore: [/spec/steps/*/name] | rule | patch noop
         ",
+    );
+}
+
+#[test]
+fn a_rule_holds_where_edits_are_forwarded() {
+    check(
+        "
+        image: a, cpuLimit: 1 | image: b, cpuLimit: '1', ratio: 2 | ignore: [/spec/image], edits: forward | quantity rule added | repair edit | image: a, cpuLimit: '1', ratio: 2
+        image: a              | image: a, ratio: 2                | ignore: [/spec/image], edits: forward | added | forward edit
+        ",
+    );
+}
+
+#[test]
+fn a_rule_holds_in_a_list_without_keys_as_far_as_its_elements_can_be_recognised() {
+    let rows = [
+        "steps: [{weight: 1}, {cpu: 1}] | steps: [{weight: 9}, {cpu: 3}] | RULE | rule changed | repair edit | steps: [{weight: 1}, {cpu: 3}]",
+        "steps: [{weight: 1, cpu: 1}] | steps: [{weight: 9, cpu: 3}] | RULE | changed rule | repair edit | steps: [{weight: 1, cpu: 3}]",
+        "steps: [{weight: 1, cpu: 1}] | steps: [{cpu: 3}] | RULE | changed rule | repair edit | steps: [{weight: 1, cpu: 3}]",
+        "steps: [{weight: 1, cpu: 1000m}] | steps: [{cpu: 3}, {weight: 9, cpu: '1'}] | RULE | added quantity rule | repair edit | steps: [{cpu: 3}, {weight: 1, cpu: 1000m}]",
+        "steps: [{weight: 1}, {weight: 2}] | steps: [{weight: 2}, {weight: 1}] | RULE | rule rule | patch noop",
+        "steps: [{weight: 1, cpu: 1}, {weight: 2, cpu: 2}] | steps: [{weight: 2, cpu: 2}, {weight: 1, cpu: 1}] | RULE | reordered | forward edit",
+        // Either sent element could have come from the stored one.
+        "steps: [{weight: 1, cpu: 1}] | steps: [{weight: 9, cpu: 2}, {cpu: 3}] | RULE | changed rule added | forward edit",
+    ];
+    check(
+        &rows
+            .join("\n")
+            .replace("RULE", "ignore: [/spec/steps/*/weight]"),
     );
 }
 

@@ -51,7 +51,8 @@ impl Advice {
             }
             Setting::Rebase(_) => "a finalizer is added without a look at the newest status",
             Setting::Ignore(_) => {
-                "no PUT through putpatch can change this path any more, also when the controller means to"
+                "no PUT through putpatch can change this path any more, also when the controller means to. \
+                 A controller that waits to read its value back will stall or loop"
             }
             Setting::IgnoreWithFinalizers(_) => {
                 "a change here is lost if the controller means it in a write that changes finalizers"

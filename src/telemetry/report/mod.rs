@@ -83,6 +83,8 @@ pub(crate) struct ResourceReport {
     pub(crate) without_schema: u64,
     pub(crate) respelled_anyway: u64,
     pub(crate) repeated: u64,
+    /// Accepted writes to which an `ignore` rule could not be applied.
+    pub(crate) ignore_bypassed: u64,
     pub(crate) types: Vec<Typed>,
     /// Writes without types, in which those could have turned a difference into noise.
     pub(crate) wanted_types: u64,

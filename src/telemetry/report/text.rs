@@ -71,8 +71,10 @@ impl ResourceReport {
     fn is_routine(&self) -> bool {
         let compared: u64 = self.types.iter().map(|row| row.writes).sum();
         let has_only_children = compared > 0 && self.child_writes == compared;
-        let is_amiss =
-            !self.taken.is_empty() || self.repeated > 0 || !self.missing_permissions.is_empty();
+        let is_amiss = !self.taken.is_empty()
+            || self.repeated > 0
+            || self.ignore_bypassed > 0
+            || !self.missing_permissions.is_empty();
         self.is_exempt() || has_only_children && !is_amiss
     }
 }
@@ -153,6 +155,10 @@ impl fmt::Display for ResourceReport {
             (
                 self.without_schema,
                 "had no schema, so respelled values, defaults, empty values and status counted as edits",
+            ),
+            (
+                self.ignore_bypassed,
+                "may have changed a path that a rule ignores: see \"Where a rule cannot hold\" in the manual",
             ),
             (
                 self.respelled_anyway,
