@@ -1,5 +1,6 @@
 //! What a decision is made from.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -32,6 +33,9 @@ pub struct Basis {
     pub doubts_defaults: bool,
     /// The programs that the caller may be.
     pub types: Programs,
+    /// Keys that the caller has been seen to write although those types lack them. Its build knows
+    /// these fields, so where it leaves one out it may mean to.
+    pub keys_beyond_type: BTreeSet<String>,
 }
 
 impl Basis {

@@ -28,6 +28,8 @@ mod unstored;
 mod verdict;
 mod view;
 
+use std::collections::BTreeSet;
+
 use crate::api::Encoding;
 use crate::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
@@ -105,10 +107,18 @@ fn decide_json(write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {
         differences = typing::agree(differences, compare_as(Some(other.root))?);
     }
 
-    let mut verdict = Verdict::conclude(write, &stored_meta, meta, differences);
-    if let Some(kind) = kinds.first() {
-        verdict.fit(*kind);
+    let mut keys_beyond_type = BTreeSet::new();
+    if kinds.is_empty() {
+        keys_beyond_type = typing::keys_beyond(write, basis, kind, sent.root());
     }
+    let mut verdict = Verdict::conclude(
+        write,
+        &stored_meta,
+        meta,
+        differences,
+        kinds.first().copied(),
+    );
+    verdict.keys_beyond_type = keys_beyond_type;
     if verdict.needs_repair() {
         let body = repair::repair(stored.root(), sent.root(), verdict.withheld());
         verdict.decision = Decision::Repair(body.into());

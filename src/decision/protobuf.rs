@@ -59,7 +59,13 @@ pub(super) fn decide(write: Write<'_>, stored: &[u8]) -> Result<Verdict, Reason>
         let cause = content_cause(number, &stored, &sent, write.manager);
         found.push(Difference::new(path, "/*".to_owned(), cause));
     }
-    Ok(Verdict::conclude(write, &stored.meta, sent.meta, found))
+    Ok(Verdict::conclude(
+        write,
+        &stored.meta,
+        sent.meta,
+        found,
+        None,
+    ))
 }
 
 /// Whether two versions of an object differ by no more than `leeway`, and what the server writes

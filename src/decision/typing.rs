@@ -1,12 +1,13 @@
 //! Which of the caller's Go types wrote a body.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::difference::{Cause, Class, Difference};
 use super::input::{Basis, Write};
 use crate::types::GoKind;
+use crate::wire::json::Json;
 
 /// What part types had in a verdict.
 #[derive(
@@ -48,7 +49,8 @@ impl Typing {
     }
 }
 
-/// The types named `kind` that fit. Two versions of a kind often both do.
+/// The types named `kind` that fit. Two versions of a kind often both do, so those in a package of
+/// another API version are set aside, unless no other fits.
 pub(super) fn candidates<'a>(
     write: Write<'_>,
     basis: &'a Basis,
@@ -61,7 +63,7 @@ pub(super) fn candidates<'a>(
     let (preferred, others): (Vec<_>, Vec<_>) = basis
         .types
         .kinds(kind)
-        .partition(|kind| kind.is_named_after(&write.target.version));
+        .partition(|kind| !kind.is_of_another_version(&write.target.version));
     let mut fitting: Vec<_> = preferred.into_iter().filter(&fits).collect();
     if fitting.is_empty() {
         fitting.extend(others.into_iter().filter(fits));
@@ -71,6 +73,22 @@ pub(super) fn candidates<'a>(
         fitting.clear();
     }
     fitting
+}
+
+/// For a body that no type fits: the keys in it that any of the types named `kind` lacks.
+pub(super) fn keys_beyond(
+    write: Write<'_>,
+    basis: &Basis,
+    kind: &str,
+    sent: Json<'_>,
+) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    for kind in basis.types.kinds(kind) {
+        if !kind.is_of_another_version(&write.target.version) {
+            keys.extend(kind.root.keys_beyond(write.body, sent));
+        }
+    }
+    keys
 }
 
 /// Keeps as noise only what two types agree on.

@@ -1,5 +1,7 @@
 //! What a write's differences add up to, under its settings.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 
 use super::difference::{Cause, Class, Difference};
@@ -41,6 +43,8 @@ pub struct Verdict {
     pub go_type: Option<String>,
     /// Whether a Go type wrote it, and knowing that type could have turned a difference into noise.
     pub wants_types: bool,
+    /// The keys that a Go struct wrote, and that the known types of that kind lack.
+    pub keys_beyond_type: BTreeSet<String>,
 }
 
 impl Verdict {
@@ -52,6 +56,7 @@ impl Verdict {
             typing: Typing::None,
             go_type: None,
             wants_types: false,
+            keys_beyond_type: BTreeSet::new(),
         }
     }
 
@@ -61,6 +66,7 @@ impl Verdict {
         stored: &ObjectMeta,
         sent: ObjectMeta,
         mut differences: Vec<Difference>,
+        written_by: Option<GoKind<'_>>,
     ) -> Self {
         if sent.deletes(stored, write.target) {
             make_moot(&mut differences);
@@ -68,10 +74,16 @@ impl Verdict {
         let settings = write.settings;
         let mut verdict = Self::forward(Reason::Edit);
         verdict.differences = differences;
+        if let Some(kind) = written_by {
+            verdict.typing = Typing::Fitted;
+            verdict.go_type = Some(kind.full_name());
+        }
         let changes_finalizers = verdict.has(Class::Finalizers);
         let has_edit = verdict.edits().next().is_some();
         let empties_are_noise = match settings.empties {
-            Empties::Auto => changes_finalizers && !has_edit,
+            // With types, an empty value is left only where a type's own code decides. Nothing
+            // proves it to be noise there.
+            Empties::Auto => changes_finalizers && !has_edit && written_by.is_none(),
             Empties::Keep => false,
             Empties::Drop => true,
         };
@@ -112,11 +124,6 @@ impl Verdict {
             });
         }
         verdict
-    }
-
-    pub(super) fn fit(&mut self, kind: GoKind<'_>) {
-        self.typing = Typing::Fitted;
-        self.go_type = Some(kind.full_name());
     }
 
     pub(super) fn needs_repair(&self) -> bool {

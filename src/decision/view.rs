@@ -62,8 +62,7 @@ fn decide_as(
     let sent = Document::parse(sent.as_bytes()).ok()?;
     let differences = compare::compare(write, basis, stored.root(), sent.root(), Some(kind.root));
 
-    let mut verdict = Verdict::conclude(write, stored_meta, meta, differences.ok()?);
-    verdict.fit(kind);
+    let mut verdict = Verdict::conclude(write, stored_meta, meta, differences.ok()?, Some(kind));
     if verdict.needs_repair() {
         let view = repair::repair(stored.root(), sent.root(), verdict.withheld());
         verdict.decision = Decision::Repair(encode(kind.root, &view, write.body)?.into());

@@ -3,12 +3,23 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hyper::HeaderMap;
-use hyper::header::{ACCEPT, HeaderName, HeaderValue};
+use hyper::header::{ACCEPT, AUTHORIZATION, HeaderName, HeaderValue, USER_AGENT};
+use serde::Deserialize;
 
 /// Stands for a caller's credentials without holding them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Identity(u64);
+
+/// Stands for one program and the user that it acts as. Unlike an [`Identity`], it stays the same
+/// when a token is rotated, so it ties a write to a watch that was opened long before.
+///
+/// It grants nothing: a token's subject is read without checking its signature.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Principal(u64);
+
+static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Caller<'a> {
@@ -18,7 +29,6 @@ pub(crate) struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub(crate) fn of(headers: &'a HeaderMap) -> Self {
-        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         let hashes = headers
             .iter()
             .filter(|(name, _)| !is_about_one_exchange(name) && !is_trace_context(name))
@@ -27,6 +37,28 @@ impl<'a> Caller<'a> {
             headers,
             identity: Identity(hashes.fold(0, u64::wrapping_add)),
         }
+    }
+
+    pub(crate) fn principal(self) -> Principal {
+        let mut sum = 0u64;
+        for (name, value) in self.headers {
+            if is_about_one_exchange(name) || is_trace_context(name) {
+                continue;
+            }
+            let hash = if name == USER_AGENT {
+                // A program's informers may add a suffix: `AddUserAgent` in
+                // <https://github.com/kubernetes/client-go/blob/v0.34.3/rest/config.go>.
+                KEY.hash_one(value.as_bytes().split(|byte| *byte == b'/').next())
+            } else if name == AUTHORIZATION
+                && let Some(subject) = TokenSubject::of(value)
+            {
+                KEY.hash_one(subject)
+            } else {
+                KEY.hash_one((name, value))
+            };
+            sum = sum.wrapping_add(hash);
+        }
+        Principal(sum)
     }
 
     /// The headers for a request of putpatch's own.
@@ -38,6 +70,20 @@ impl<'a> Caller<'a> {
         kept.map(|(name, value)| (name.clone(), value.clone()))
             .chain([(ACCEPT, HeaderValue::from_static(accept))])
             .collect()
+    }
+}
+
+/// Whom a JSON Web Token, such as a service account's, is for: RFC 7519, 4.1.
+#[derive(Hash, Deserialize)]
+struct TokenSubject {
+    iss: String,
+    sub: String,
+}
+
+impl TokenSubject {
+    fn of(authorization: &HeaderValue) -> Option<Self> {
+        let claims = authorization.to_str().ok()?.split('.').nth(1)?;
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?).ok()
     }
 }
 
@@ -73,6 +119,26 @@ fn is_trace_context(name: &HeaderName) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn principal(subject: &str, expiry: u32, agent: &str) -> Principal {
+        let claims = format!(r#"{{"iss":"cluster","sub":"{subject}","exp":{expiry}}}"#);
+        let token = format!(
+            "Bearer header.{}.signature",
+            BASE64_URL_SAFE_NO_PAD.encode(claims)
+        );
+        let mut headers = HeaderMap::new();
+        headers.insert(AUTHORIZATION, token.parse().unwrap());
+        headers.insert(USER_AGENT, agent.parse().unwrap());
+        Caller::of(&headers).principal()
+    }
+
+    #[test]
+    fn a_principal_outlives_its_token() {
+        let first = principal("a", 1, "manager/v1");
+        assert_eq!(first, principal("a", 2, "manager/v1/informers"));
+        assert_ne!(first, principal("b", 1, "manager/v1"));
+        assert_ne!(first, principal("a", 1, "kubectl/v1"));
+    }
 
     #[test]
     fn any_header_tells_callers_apart_but_those_of_one_exchange() {

@@ -15,7 +15,7 @@ mod schemas;
 mod turns;
 
 pub(crate) use budget::{Budget, Cut};
-pub(crate) use caller::Caller;
+pub(crate) use caller::{Caller, Principal};
 pub(crate) use content::{encoding, is_compressed, length};
 pub(crate) use history::History;
 pub(crate) use permissions::Permissions;

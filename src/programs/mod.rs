@@ -2,6 +2,7 @@
 
 pub(crate) mod hook;
 mod load;
+mod other_build;
 mod peer;
 mod pod;
 
@@ -13,6 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::files::FileError;
 use crate::types::Programs;
 pub(crate) use load::load;
+use other_build::OtherBuilds;
 use peer::Executables;
 pub(crate) use peer::Peer;
 use pod::HookFiles;
@@ -25,7 +27,7 @@ pub(crate) struct TypeOptions {
     pub(crate) hook_dir: Option<PathBuf>,
     /// The files that those hooks write.
     pub(crate) hook_outputs: Vec<PathBuf>,
-    /// Whether to ask each calling process, if nothing else is given.
+    /// Whether to read the executable of each calling process.
     pub(crate) asks_callers: bool,
 }
 
@@ -33,6 +35,7 @@ pub(crate) struct TypeSources {
     given: Programs,
     hooks: Option<HookFiles>,
     callers: Option<Arc<Executables>>,
+    pub(crate) other_builds: OtherBuilds,
 }
 
 impl TypeSources {
@@ -44,22 +47,26 @@ impl TypeSources {
         let has_hooks = !options.hook_outputs.is_empty();
         Ok(Self {
             hooks: has_hooks.then(|| HookFiles::new(options.hook_outputs.clone())),
-            callers: (options.asks_callers && given.is_empty()).then(Arc::default),
+            callers: options.asks_callers.then(Arc::default),
+            other_builds: OtherBuilds::default(),
             given,
         })
     }
 
     /// The programs that the caller on this connection may be.
+    ///
+    /// The given ones may be from another build. So what the caller really runs is added where that
+    /// can be read, and only what all agree on counts as noise.
     pub(crate) async fn of(&self, peer: &Peer, deadline: Instant) -> Programs {
-        if let Some(hooks) = &self.hooks {
-            let found = hooks.programs(deadline).await;
-            return self.given.iter().chain(found.iter()).cloned().collect();
-        }
-        match &self.callers {
-            Some(known) => timeout_at(deadline, peer.programs(known))
+        let found = if let Some(hooks) = &self.hooks {
+            hooks.programs(deadline).await
+        } else if let Some(known) = &self.callers {
+            timeout_at(deadline, peer.programs(known))
                 .await
-                .unwrap_or_default(),
-            None => self.given.clone(),
-        }
+                .unwrap_or_default()
+        } else {
+            return self.given.clone();
+        };
+        self.given.iter().chain(found.iter()).cloned().collect()
     }
 }

@@ -14,7 +14,7 @@ use super::{Copier, Proxy, Refusal, Reply, remember};
 use crate::api::{MERGE_PATCH, Resource, Target};
 use crate::config::Mode;
 use crate::decision::Reason;
-use crate::lookup::{Caller, Key, Subject};
+use crate::lookup::{Caller, Key, Principal, Subject};
 use crate::programs::Peer;
 use crate::sync::{compute, lock};
 use crate::telemetry::Telemetry;
@@ -181,6 +181,7 @@ async fn send(proxy: &Proxy, head: &Parts, form: Form) -> Result<Response<Reply>
 struct Run {
     proxy: Arc<Proxy>,
     key: Key,
+    principal: Principal,
     update: Mutex<Update>,
 }
 
@@ -200,11 +201,16 @@ impl Run {
                 .permissions
                 .may_not_patch(key.caller, &key.target),
             types,
+            keys_beyond_type: proxy
+                .types
+                .other_builds
+                .keys(subject.caller.principal(), &key.target.resource),
             seed: fastrand::u64(..),
         };
         Arc::new(Self {
             proxy: Arc::clone(proxy),
             key,
+            principal: subject.caller.principal(),
             update: Mutex::new(Update::new(put, known)),
         })
     }
@@ -228,6 +234,13 @@ impl Drop for Run {
         let Some(inspected) = summary.inspected else {
             return;
         };
+        let keys = &inspected.verdict.keys_beyond_type;
+        if !keys.is_empty() {
+            self.proxy
+                .types
+                .other_builds
+                .note(self.principal, &self.key.target.resource, keys);
+        }
         let lookups = &self.proxy.lookups;
         if inspected.copy_use == CopyUse::Outdated {
             lookups.recent.forget(&self.key);

@@ -1,5 +1,7 @@
 //! Whether a type wrote a body: whether that is what Go's encoder makes of some value of it.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use super::{Form, Member, Omit, Scalar, Type};
@@ -10,6 +12,36 @@ impl Type<'_> {
     /// `object` is the root of `body`.
     pub fn wrote(self, body: &[u8], object: Json<'_>) -> bool {
         is_framed_by_client_go(body, object) && self.fits(object)
+    }
+
+    /// The keys in a body that this type has no field for, if a Go struct wrote that body. They
+    /// prove that the caller is another build than the one that this type is from.
+    pub fn keys_beyond(self, body: &[u8], object: Json<'_>) -> BTreeSet<String> {
+        let mut keys = BTreeSet::new();
+        // TypeMeta comes first in a struct, and has its kind first. A map's keys are sorted.
+        if body.starts_with(b"{\"kind\":") && is_framed_by_client_go(body, object) {
+            self.gather_keys_beyond(object, &mut keys);
+        }
+        keys
+    }
+
+    fn gather_keys_beyond(self, value: Json<'_>, keys: &mut BTreeSet<String>) {
+        let own = self.pointee();
+        if let Some(entries) = own.entries() {
+            for entry in value
+                .elements()
+                .chain(value.members().map(|(_, entry)| entry))
+            {
+                entries.gather_keys_beyond(entry, keys);
+            }
+        } else if own.is_struct() {
+            for (key, inner) in value.members() {
+                match own.member(&key) {
+                    Some(member) => member.of_type.gather_keys_beyond(inner, keys),
+                    None => drop(keys.insert(key.into_owned())),
+                }
+            }
+        }
     }
 
     fn fits(self, value: Json<'_>) -> bool {

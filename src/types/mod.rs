@@ -163,8 +163,22 @@ impl GoKind<'_> {
         format!("{}.{}", self.package, self.name)
     }
 
-    pub fn is_named_after(&self, version: &str) -> bool {
-        self.package.rsplit('/').next() == Some(version)
+    /// Whether its package is named like an API version, such as `v1beta1`, and not like this one.
+    pub fn is_of_another_version(&self, version: &str) -> bool {
+        let package = self.package.rsplit('/').next().unwrap_or_default();
+        package != version && is_api_version(package)
+    }
+}
+
+/// The pattern is `kubeVersionRegex` in
+/// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/version/helpers.go>.
+fn is_api_version(name: &str) -> bool {
+    let Some(rest) = name.strip_prefix('v') else {
+        return false;
+    };
+    match rest.split_once("alpha").or(rest.split_once("beta")) {
+        Some((major, minor)) => major.parse::<u32>().is_ok() && minor.parse::<u32>().is_ok(),
+        None => rest.parse::<u32>().is_ok(),
     }
 }
 
@@ -209,6 +223,11 @@ impl<'a> Type<'a> {
 
     pub fn is_struct(self) -> bool {
         matches!(self.form, Form::Struct(_))
+    }
+
+    /// Whether this is a Go `string` with no marshaller, which is written exactly as it was read.
+    pub fn is_plain_string(self) -> bool {
+        matches!(self.form, Form::Scalar(Scalar::String))
     }
 
     pub fn is_container(self) -> bool {

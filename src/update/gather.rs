@@ -39,6 +39,7 @@ impl Update {
             schemas,
             doubts_defaults: false,
             types: self.known.types.clone(),
+            keys_beyond_type: self.known.keys_beyond_type.clone(),
         }
     }
 

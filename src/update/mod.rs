@@ -20,6 +20,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -41,6 +42,8 @@ pub(crate) struct Circumstances {
     pub(crate) may_not_patch: bool,
     /// The programs that the caller may be.
     pub(crate) types: Programs,
+    /// See [`Basis::keys_beyond_type`].
+    pub(crate) keys_beyond_type: BTreeSet<String>,
     /// For the pauses between attempts.
     pub(crate) seed: u64,
 }

@@ -216,6 +216,14 @@ impl<'a> Walk<'a> {
             (Kind::Null, _) if self.type_adds(sent, step) == Some(true) => {
                 self.record(Cause::TypeAdds)
             }
+            // The type shows that no serializer did this, however alike the two are.
+            _ if step
+                .slot
+                .of_type()
+                .is_some_and(|of_type| of_type.pointee().is_plain_string()) =>
+            {
+                self.record(Cause::Changed)
+            }
             _ => {
                 let respelling = respelling::cause(stored, sent, step.place, &self.trail)
                     .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?));

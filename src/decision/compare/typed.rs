@@ -17,6 +17,13 @@ impl<'a> Walk<'a> {
     pub(super) fn type_drops(&self, stored: Json<'a>, step: &Step<'a>) -> Option<bool> {
         match step.slot {
             Slot::Unknown => None,
+            Slot::Lacking
+                if step
+                    .key()
+                    .is_some_and(|key| self.basis.keys_beyond_type.contains(key)) =>
+            {
+                Some(false)
+            }
             Slot::Lacking => Some(true),
             Slot::Entry(_) => Some(false),
             // This is a null, which the server prunes.
