@@ -157,6 +157,8 @@ pub struct Difference {
     pub changes_stored: bool,
     /// Whether the decision keeps it from the stored object.
     pub withheld: bool,
+    /// Whether the controller reads something else once this is withheld than it would directly.
+    pub changes_reading: bool,
     /// Whether it is noise only for as long as the CRD's default stays as it is.
     pub(super) rests_on_default: bool,
     pub(super) fix: Option<Fix>,
@@ -204,6 +206,7 @@ impl Difference {
             sent: None,
             changes_stored,
             withheld: false,
+            changes_reading: false,
             rests_on_default: false,
             fix: None,
         }

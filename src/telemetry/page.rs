@@ -44,6 +44,7 @@ pub(super) struct Page {
     /// What would have been protected, had the server not refused that.
     unprotected: Counts<Noise>,
     sent_empties: Counts<String>,
+    read_differently: Counts<String>,
     blocking: BTreeMap<(String, Class), Evidence>,
     hasher: RandomState,
 }
@@ -143,6 +144,12 @@ impl Page {
             Reason::Refused => self.unprotected.add(lasting.into_iter().map(noise)),
             _ => self.protected.add(lasting.into_iter().map(noise)),
         }
+        if reason != Reason::Refused {
+            let changed = verdict
+                .withheld()
+                .filter(|difference| difference.changes_reading);
+            self.read_differently.add(paths(changed));
+        }
         self.sent_empties.add(paths(
             verdict
                 .meant()
@@ -224,6 +231,7 @@ impl Page {
             protected_with_finalizers: self.protected_with_finalizers.rows(Noise::row),
             unprotected: self.unprotected.rows(Noise::row),
             sent_empties: self.sent_empties.rows(path_row),
+            read_differently: self.read_differently.rows(path_row),
             suggested_ignore: suggested.map(|path| path.path.clone()).collect(),
             blocking,
             missing_permissions: Vec::new(),

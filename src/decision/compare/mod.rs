@@ -437,6 +437,7 @@ impl<'a> Walk<'a> {
         difference.stored = step.stored.map(Json::span);
         difference.sent = step.sent.map(Json::span);
         difference.fix = self.fix(step);
+        difference.changes_reading = changes_reading(cause, step);
         // The server itself respells the times of a Go type.
         if cause == Cause::Time && !step.place.field().is_some_and(|field| field.is_custom()) {
             difference.changes_stored = false;
@@ -479,5 +480,26 @@ impl<'a> Walk<'a> {
             Some(step) => step.sent,
             None => Some(self.sent),
         }
+    }
+}
+
+/// Whether the controller can tell the stored value from the one that its own write would leave.
+///
+/// It cannot after a respelling, or where it lacks the field. A zero reads like an absent value,
+/// unless the server would fill in a default for that.
+fn changes_reading(cause: Cause, step: &Step<'_>) -> bool {
+    match (cause, step.stored, step.sent) {
+        (Cause::Rule, _, _) => true,
+        (Cause::TypeOmits | Cause::EmptyVanishes, Some(stored), _) => {
+            // Go decodes `[]` to an empty slice and `{}` to an empty map, but an absent one to nil.
+            let is_struct = step.slot.of_type().is_some_and(Type::is_struct);
+            let is_collection = matches!(stored.kind(), Kind::Array | Kind::Object) && !is_struct;
+            is_collection || empty::filling_in_place_of_nothing(step.place) != Filling::Nothing
+        }
+        // A pointer to a defaulted zero stays nil.
+        (Cause::TypeAdds | Cause::EmptyAppears, _, Some(sent)) => {
+            empty::filling_beneath(sent, step.place) != Filling::Nothing
+        }
+        _ => false,
     }
 }

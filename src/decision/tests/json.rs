@@ -136,6 +136,21 @@ fn an_empty_struct_is_sent_if_the_server_fills_in_a_value_beneath_it() {
 }
 
 #[test]
+fn only_some_protected_values_read_differently() {
+    let stored = widget(
+        json!({"args": [], "cpuLimit": "4000m", "paused": false, "prune": false, "image": "a"}),
+    );
+    let spec = json!({"cpuLimit": "4", "tls": {}, "login": {}, "image": "b"});
+    let sent = edited(&with_finalizers(&stored, &[MINE]), json!({"/spec": spec}));
+    let verdict = judge(&stored, &sent, "ignore: [/spec/image]");
+    let changed = verdict.withheld().filter(|found| found.changes_reading);
+    assert_eq!(
+        Vec::from_iter(changed.map(|found| found.path.as_str())),
+        ["/spec/args", "/spec/image", "/spec/login", "/spec/prune"]
+    );
+}
+
+#[test]
 fn only_declared_properties_can_be_empty() {
     check(
         "

@@ -75,6 +75,8 @@ pub(crate) struct ResourceReport {
     pub(crate) protected_with_finalizers: Vec<Protected>,
     /// Empty values that appeared or vanished, and were sent.
     pub(crate) sent_empties: Vec<PathCount>,
+    /// Protected paths at which the controller reads something else than it would directly.
+    pub(crate) read_differently: Vec<PathCount>,
     /// In writes whose rewritten form the server refused.
     pub(crate) unprotected: Vec<Protected>,
     pub(crate) blocking: Vec<Blocking>,

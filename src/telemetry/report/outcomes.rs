@@ -56,6 +56,19 @@ impl ResourceReport {
         rows
     }
 
+    pub(super) fn reading_rows(&self) -> Vec<String> {
+        let mut rows = Vec::new();
+        for row in &self.read_differently {
+            rows.push(format!(
+                "{}: {} ({})",
+                self.resource,
+                row.path,
+                count(row.writes, "write")
+            ));
+        }
+        rows
+    }
+
     pub(super) fn obstacle_rows(&self) -> Vec<String> {
         let mut rows = Vec::new();
         for obstacle in &self.obstacles {

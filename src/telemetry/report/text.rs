@@ -7,6 +7,11 @@ use crate::api::Resource;
 use crate::config::Mode;
 use crate::decision::{Class, Typing};
 
+const READ_DIFFERENTLY: &str = "\
+Paths that the controller will read differently
+  Directly, its own write changes these. Once they are protected, it keeps reading what you wrote,
+  such as an empty list where it had none, or your false where it had the default.";
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let span =
@@ -23,6 +28,7 @@ impl fmt::Display for Report {
             ResourceReport::obstacle_rows,
         )?;
 
+        self.outcome(f, READ_DIFFERENTLY, ResourceReport::reading_rows)?;
         writeln!(f, "PUTs in the {span} since putpatch started")?;
         let mut folded = Vec::new();
         for resource in &self.resources {
