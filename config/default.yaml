@@ -24,6 +24,16 @@ edits: repair
 # never:      none. Use this for a controller that takes a finalizer as a lock.
 rebase: auto
 
+# Under `rebase: merge`, what a stale status write does where only its own field manager has changed the same paths.
+#   conflict:  it gets a 409.
+#   overwrite: it passes. This is for a status that is computed afresh, never for a counter.
+ownStatus: conflict
+
+# Whether the controller gets an extra watch event where its withheld noise would have raised the generation.
+#   auto:  after a change of finalizers. A controller that filters events by generation may need this to go on.
+#   never: watches are relayed as they come.
+wake: auto
+
 # How a write without an edit is sent.
 # patch: as a merge patch, or as a PUT of the stored object if the caller may not patch.
 # put:   always as that PUT.

@@ -7,3 +7,5 @@ resources:
     # see setFederatedStatus in https://github.com/kubernetes-retired/kubefed/blob/d6f10d29c/pkg/controller/sync/controller.go.
     # So that conflict protects nothing. A finalizer's removal can then act on an old view of the object.
     rebase: merge
+    # Its second reconcile often reads a cache that lacks its own first status write. It computes that status afresh.
+    ownStatus: overwrite

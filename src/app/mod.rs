@@ -19,7 +19,7 @@ use crate::files::FileError;
 use crate::identity::{IdentityError, PodFolder, StateFolder, Token};
 use crate::profile::ProfileError;
 use crate::programs::TypeSources;
-use crate::proxy::{self, Admission, Copier, Lookups, Proxy};
+use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges};
 use crate::telemetry::{Telemetry, admin};
 use crate::upstream::{UnusableProfile, Upstream};
 pub(crate) use listener::{Address, Endpoint, ListenError};
@@ -138,6 +138,7 @@ fn assemble(
         telemetry,
         token,
         copier: Copier::default(),
+        unseen: UnseenChanges::default(),
         reads: Admission::new(options.max_reads),
         types: TypeSources::open(&options.types)?,
         lookup_timeout: options.lookup_timeout,

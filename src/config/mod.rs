@@ -94,6 +94,27 @@ pub enum TypeUse {
     Ignore,
 }
 
+/// What a stale status write does, under `rebase: merge`, where it meets its own manager's changes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OwnStatus {
+    /// It gets a 409, as it does over anyone else's.
+    #[default]
+    Conflict,
+    /// It replaces them, as a patch would.
+    Overwrite,
+}
+
+/// Whether a controller gets the watch event that its withheld noise would have caused.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wake {
+    /// After a change of finalizers, unless its client library could take harm.
+    #[default]
+    Auto,
+    Never,
+}
+
 /// What applies to one resource.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -103,13 +124,15 @@ pub struct Settings {
     pub rebase: Rebase,
     pub send: SendAs,
     pub types: TypeUse,
+    pub own_status: OwnStatus,
+    pub wake: Wake,
     pub ignore: Vec<Pointer>,
     /// For a write that adds or removes a finalizer.
     pub ignore_with_finalizers: Vec<Pointer>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub mode: Mode,
     pub empties: Empties,
@@ -117,6 +140,8 @@ pub struct Config {
     pub rebase: Rebase,
     pub send: SendAs,
     pub types: TypeUse,
+    pub own_status: OwnStatus,
+    pub wake: Wake,
     #[serde(deserialize_with = "null_as_default")]
     pub resources: Vec<Rule>,
 }
@@ -137,6 +162,10 @@ pub struct Rule {
     pub send: Option<SendAs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub types: Option<TypeUse>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_status: Option<OwnStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wake: Option<Wake>,
     #[serde(
         default,
         deserialize_with = "null_as_default",
@@ -207,6 +236,8 @@ impl Config {
             rebase,
             send,
             types,
+            own_status,
+            wake,
             ..
         } = *self;
         let mut settings = Settings {
@@ -216,6 +247,8 @@ impl Config {
             rebase,
             send,
             types,
+            own_status,
+            wake,
             ignore: Vec::new(),
             ignore_with_finalizers: Vec::new(),
         };
@@ -232,6 +265,8 @@ impl Config {
             settings.rebase = rule.rebase.unwrap_or(settings.rebase);
             settings.send = rule.send.unwrap_or(settings.send);
             settings.types = rule.types.unwrap_or(settings.types);
+            settings.own_status = rule.own_status.unwrap_or(settings.own_status);
+            settings.wake = rule.wake.unwrap_or(settings.wake);
             settings.ignore.extend_from_slice(&rule.ignore);
             settings
                 .ignore_with_finalizers

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::verdict::Verdict;
 use crate::api::{Encoding, Query, Target};
-use crate::config::Settings;
+use crate::config::{OwnStatus, Settings};
 use crate::schema::{Schema, Schemas};
 use crate::types::{Programs, Type};
 
@@ -20,6 +20,13 @@ pub struct Write<'a> {
     pub encoding: Encoding,
     pub body: &'a [u8],
     pub settings: &'a Settings,
+}
+
+impl Write<'_> {
+    /// Whether this is a status write that may replace its own manager's newer changes.
+    pub fn overwrites_own_status(self) -> bool {
+        self.target.is_status() && self.settings.own_status == OwnStatus::Overwrite
+    }
 }
 
 /// What a write is compared with.

@@ -10,7 +10,7 @@ use super::patch::Patch;
 use super::rebase::FinalizerChange;
 use super::trail::Trail;
 use super::verdict::{Decision, Verdict};
-use super::{respelling, view};
+use super::{authorship, respelling, view};
 use crate::api::Encoding;
 use crate::config::Empties;
 use crate::schema::Place;
@@ -26,6 +26,9 @@ pub struct Merge<'a> {
 
 impl<'a> Merge<'a> {
     /// What makes the write's changes at `later`. `None` if they touch anything that has changed.
+    ///
+    /// A write that [overwrites its own status](Write::overwrites_own_status) is laid over whatever
+    /// `later` holds. Ask [`Self::passes`] of every version up to that one first.
     pub fn onto(self, later: &[u8]) -> Option<Decision> {
         let encoding = self.write.encoding;
         let old = ObjectMeta::read(encoding, &self.basis.stored).ok()?;
@@ -52,9 +55,39 @@ impl<'a> Merge<'a> {
         if changes.is_empty() && !self.write.target.is_status() {
             return Some(Decision::Patch(patch));
         }
-        let merged = self.merged(&changes, later)?;
+        let base = if self.write.overwrites_own_status() {
+            later
+        } else {
+            &self.basis.stored
+        };
+        let merged = self.merged(&changes, base, later)?;
         Some(Decision::Repair(
             patch.applied_to(encoding, &merged)?.into(),
+        ))
+    }
+
+    /// For a write that overwrites its own status: whether it may pass over the step from one version
+    /// to the next. It may if its own manager made that step, or if the step leaves its paths alone.
+    pub fn passes(self, earlier: &[u8], later: &[u8]) -> bool {
+        if self.is_own_step(earlier, later).unwrap_or(false) {
+            return true;
+        }
+        let differences = self.verdict.differences.iter();
+        let changes: Vec<_> = differences
+            .filter(|difference| self.is_change(difference.cause, difference.withheld))
+            .collect();
+        self.merged(&changes, earlier, later).is_some()
+    }
+
+    fn is_own_step(self, earlier: &[u8], later: &[u8]) -> Option<bool> {
+        let earlier = self.as_json(earlier)?;
+        let later = self.as_json(later)?;
+        let earlier = Document::parse(&earlier).ok()?;
+        let later = Document::parse(&later).ok()?;
+        Some(authorship::is_written_by(
+            self.write.manager,
+            earlier.root(),
+            later.root(),
         ))
     }
 
@@ -74,7 +107,8 @@ impl<'a> Merge<'a> {
         self.write.settings.empties == Empties::Drop
     }
 
-    fn merged(self, changes: &[&Difference], later: &[u8]) -> Option<Vec<u8>> {
+    /// `later` with the changes made in it. `None` if it differs from `base` at any of their paths.
+    fn merged(self, changes: &[&Difference], base: &[u8], later: &[u8]) -> Option<Vec<u8>> {
         if changes.is_empty() {
             return Some(later.to_vec());
         }
@@ -83,7 +117,7 @@ impl<'a> Merge<'a> {
             _ => self.write.body,
         };
         let texts = [
-            self.as_json(&self.basis.stored)?,
+            self.as_json(base)?,
             self.as_json(intended)?,
             self.as_json(later)?,
         ];
@@ -93,6 +127,11 @@ impl<'a> Merge<'a> {
         let mut touched = Touched::default();
         for change in changes {
             touched.add(&change.path);
+        }
+        if self.write.overwrites_own_status() {
+            let first_read = self.as_json(&self.basis.stored)?;
+            let first_read = Document::parse(&first_read).ok()?;
+            touched.split_new_objects(Some(first_read.root()), mine.root());
         }
         let schema = self.basis.schema(self.write.target);
         let sides = Sides {
@@ -134,6 +173,22 @@ impl Touched {
                 node.members.entry(unescape(step)).or_default()
             })
             .is_whole = true;
+    }
+
+    /// Where the write adds a whole object, lets it touch only the members that it has. Others may
+    /// have added the same object, with members of their own.
+    fn split_new_objects<'a>(&mut self, read: Option<Json<'a>>, mine: Json<'a>) {
+        if self.is_whole && read.is_none() && mine.kind() == Kind::Object && !mine.is_blank() {
+            self.is_whole = false;
+            for (key, _) in mine.members() {
+                self.members.entry(key.into_owned()).or_default().is_whole = true;
+            }
+        }
+        for (key, inner) in &mut self.members {
+            if let Some(value) = mine.get(key) {
+                inner.split_new_objects(read.and_then(|read| read.get(key)), value);
+            }
+        }
     }
 }
 
@@ -225,7 +280,7 @@ fn members(object: Option<Json<'_>>) -> BTreeMap<Cow<'_, str>, Json<'_>> {
     object.into_iter().flat_map(Json::members).collect()
 }
 
-fn is_same_but_for_spelling<'a>(a: Json<'a>, b: Json<'a>, place: Place<'a>) -> bool {
+pub(super) fn is_same_but_for_spelling<'a>(a: Json<'a>, b: Json<'a>, place: Place<'a>) -> bool {
     match (a.kind(), b.kind()) {
         _ if a.raw() == b.raw() => true,
         (Kind::Object, Kind::Object) => a.join(b).all(|(key, a, b)| {

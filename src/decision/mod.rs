@@ -2,6 +2,7 @@
 //!
 //! [`decide`] is the one entry. What is then sent, and what follows a refusal, is up to `update`.
 
+mod authorship;
 mod compare;
 mod difference;
 mod empty;
@@ -19,6 +20,7 @@ mod reason;
 pub mod rebase;
 mod repair;
 mod respelling;
+mod skipped;
 mod slot;
 #[cfg(test)]
 mod tests;
@@ -34,10 +36,11 @@ use crate::api::Encoding;
 use crate::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use input::{Basis, Write};
-pub use object::{ObjectMeta, only_item};
+pub use object::{ObjectMeta, only_item, with_version};
 pub use patch::Patch;
 pub use raw_bytes::survives_json;
 pub use reason::{Action, Reason};
+pub use skipped::{Awareness, Skipped};
 pub use typing::Typing;
 pub use unstored::may_show_defaults;
 pub use verdict::{Decision, Verdict};

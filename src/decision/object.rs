@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::reason::Reason;
 use crate::api::{Encoding, Target};
 use crate::scalar::time;
-use crate::wire::json::{Document, Json, Kind};
+use crate::wire::json::{Document, Json, Kind, quote};
 use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
 
 /// See
@@ -181,6 +181,43 @@ fn texts(object: Json<'_>, key: &str) -> Result<Vec<String>, Reason> {
         Some(list) if list.kind() == Kind::Array => list.elements().map(string).collect(),
         Some(other) if !other.is_null() => Err(Reason::Malformed),
         _ => Ok(Vec::new()),
+    }
+}
+
+/// The object with another `resourceVersion`, and every other byte as it was.
+pub fn with_version(encoding: Encoding, object: &[u8], version: &str) -> Option<Vec<u8>> {
+    with_metadata(
+        encoding,
+        object,
+        "resourceVersion",
+        quote(version),
+        |metadata| metadata.with(numbers::VERSION, &[version]),
+    )
+}
+
+/// Replaces one field of metadata: in JSON `key` by `text`, and in protobuf as `change` does.
+fn with_metadata(
+    encoding: Encoding,
+    object: &[u8],
+    key: &str,
+    text: String,
+    change: impl FnOnce(&Message<'_>) -> Vec<u8>,
+) -> Option<Vec<u8>> {
+    match encoding {
+        Encoding::Json => {
+            let old = Document::parse(object)
+                .ok()?
+                .root()
+                .get("metadata")?
+                .get(key)?
+                .span();
+            Some([&object[..old.start], text.as_bytes(), &object[old.end..]].concat())
+        }
+        Encoding::Protobuf => {
+            let envelope = Envelope::parse(object)?;
+            let metadata = change(&envelope.object.message(numbers::METADATA)?);
+            Some(envelope.around(&envelope.object.with(numbers::METADATA, &[metadata])))
+        }
     }
 }
 

@@ -54,6 +54,7 @@ pub enum Reason {
     RawBytes,
     Refused,
     Stale,
+    Unseen,
     Off,
     NotAnObject,
     Subresource,

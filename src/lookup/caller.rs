@@ -39,9 +39,22 @@ impl<'a> Caller<'a> {
         }
     }
 
-    pub(crate) fn principal(self) -> Principal {
+    /// The headers for a request of putpatch's own.
+    pub(crate) fn headers(self, accept: &'static str) -> HeaderMap {
+        let kept = self
+            .headers
+            .iter()
+            .filter(|(name, _)| !is_about_one_exchange(name));
+        kept.map(|(name, value)| (name.clone(), value.clone()))
+            .chain([(ACCEPT, HeaderValue::from_static(accept))])
+            .collect()
+    }
+}
+
+impl Principal {
+    pub(crate) fn of(headers: &HeaderMap) -> Self {
         let mut sum = 0u64;
-        for (name, value) in self.headers {
+        for (name, value) in headers {
             if is_about_one_exchange(name) || is_trace_context(name) {
                 continue;
             }
@@ -58,18 +71,7 @@ impl<'a> Caller<'a> {
             };
             sum = sum.wrapping_add(hash);
         }
-        Principal(sum)
-    }
-
-    /// The headers for a request of putpatch's own.
-    pub(crate) fn headers(self, accept: &'static str) -> HeaderMap {
-        let kept = self
-            .headers
-            .iter()
-            .filter(|(name, _)| !is_about_one_exchange(name));
-        kept.map(|(name, value)| (name.clone(), value.clone()))
-            .chain([(ACCEPT, HeaderValue::from_static(accept))])
-            .collect()
+        Self(sum)
     }
 }
 
@@ -129,7 +131,7 @@ mod tests {
         let mut headers = HeaderMap::new();
         headers.insert(AUTHORIZATION, token.parse().unwrap());
         headers.insert(USER_AGENT, agent.parse().unwrap());
-        Caller::of(&headers).principal()
+        Principal::of(&headers)
     }
 
     #[test]

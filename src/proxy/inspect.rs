@@ -30,8 +30,9 @@ pub(super) async fn inspect(
     mut body: Incoming,
     target: Option<Target>,
     settings: Settings,
+    follows_rebase: bool,
 ) -> Result<Inspection, Refusal> {
-    let heading = match heading(head, target, settings) {
+    let heading = match heading(head, target, settings, follows_rebase) {
         Ok(heading) => heading,
         Err(reason) => return Ok(Inspection::Forward(reason, proxy.payload(body).await?)),
     };
@@ -64,12 +65,24 @@ pub(super) async fn inspect(
     })
 }
 
-fn heading(head: &Parts, target: Option<Target>, settings: Settings) -> Result<Heading, Reason> {
+fn heading(
+    head: &Parts,
+    target: Option<Target>,
+    settings: Settings,
+    follows_rebase: bool,
+) -> Result<Heading, Reason> {
     let target = target.ok_or(Reason::NotAnObject)?;
     let query = head.uri.query().unwrap_or_default();
     let agent = head.headers.get(USER_AGENT).map(|agent| agent.as_bytes());
     let agent = String::from_utf8_lossy(agent.unwrap_or_default());
-    Heading::new(target, settings, query, encoding(&head.headers), &agent)
+    Heading::new(
+        target,
+        settings,
+        query,
+        encoding(&head.headers),
+        &agent,
+        follows_rebase,
+    )
 }
 
 fn encoding(headers: &HeaderMap) -> Result<Encoding, Reason> {

@@ -14,6 +14,7 @@ mod reply;
 mod status;
 mod stream;
 mod tap;
+mod unseen;
 mod upgrade;
 
 use std::sync::Arc;
@@ -42,6 +43,7 @@ use reply::Reply;
 use status::Refusal;
 use stream::Link;
 pub(crate) use tap::Copier;
+pub(crate) use unseen::UnseenChanges;
 
 /// A body up to this size is read before it is sent, whatever the memory budget says.
 const SMALL_BODY: usize = 32 << 10;
@@ -51,6 +53,7 @@ pub(crate) struct Proxy {
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) lookups: Lookups,
     pub(crate) copier: Copier,
+    pub(crate) unseen: UnseenChanges,
     pub(crate) reads: Admission,
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,

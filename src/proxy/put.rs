@@ -19,7 +19,9 @@ use crate::programs::Peer;
 use crate::sync::{compute, lock};
 use crate::telemetry::Telemetry;
 use crate::types::Programs;
-use crate::update::{Circumstances, CopyUse, Event, Form, FormKind, Next, Put, Summary, Update};
+use crate::update::{
+    Circumstances, CopyUse, Event, Form, FormKind, Next, Put, Summary, Unseen, Update,
+};
 use crate::upstream::Lane;
 
 pub(super) async fn put(
@@ -51,7 +53,13 @@ pub(super) async fn put(
     let has_rules = is_to_an_object && !settings.ignore.is_empty();
     uninspected.note(|summary| summary.bypasses_ignore = has_rules);
 
-    let mut response = match inspect(proxy, &head, body, target, settings).await? {
+    let principal = Principal::of(&head.headers);
+    let unseen = target
+        .as_ref()
+        .and_then(|target| proxy.unseen.get(principal, target));
+
+    let mut response = match inspect(proxy, &head, body, target, settings, unseen.is_some()).await?
+    {
         Inspection::Forward(reason, body) => {
             uninspected.note(|summary| summary.reason = reason);
             let response = proxy.relay(&head, body, Lane::Request).await?;
@@ -66,7 +74,12 @@ pub(super) async fn put(
             }
             // From here on, the update has the summary.
             uninspected.summary = None;
-            update(proxy, &head, *put, types, arrived).await?
+            let writer = Writer {
+                principal,
+                types,
+                unseen,
+            };
+            update(proxy, &head, *put, writer, arrived).await?
         }
     };
     remember::relayed(proxy, &head, &mut response);
@@ -95,11 +108,18 @@ impl Drop for Uninspected<'_> {
     }
 }
 
+/// What is known of a PUT's caller.
+struct Writer {
+    principal: Principal,
+    types: Programs,
+    unseen: Option<Arc<Unseen>>,
+}
+
 async fn update(
     proxy: &Arc<Proxy>,
     head: &Parts,
     put: Put,
-    types: Programs,
+    writer: Writer,
     arrived: Instant,
 ) -> Result<Response<Reply>, Refusal> {
     let target = put.heading.target.clone();
@@ -113,7 +133,7 @@ async fn update(
         encoding: put.heading.encoding,
         account: &account,
     };
-    let run = Run::start(proxy, subject, put, types);
+    let run = Run::start(proxy, subject, put, writer);
 
     let mut event = Event::Begin;
     let mut watch = None;
@@ -152,6 +172,10 @@ async fn update(
     }
 
     let mut response = last_result?;
+    let sequel = lock(&run.update).sequel();
+    proxy
+        .unseen
+        .follow(run.principal, &target, sequel, &mut response);
     let kept = lock(&run.update).kept_spellings();
     remember::check_spelling(proxy, &target.resource, kept, &mut response);
     let before = lock(&run.update).before_write();
@@ -186,7 +210,7 @@ struct Run {
 }
 
 impl Run {
-    fn start(proxy: &Arc<Proxy>, subject: Subject<'_>, put: Put, types: Programs) -> Arc<Self> {
+    fn start(proxy: &Arc<Proxy>, subject: Subject<'_>, put: Put, writer: Writer) -> Arc<Self> {
         let key = Key {
             caller: subject.caller.identity,
             target: subject.target.clone(),
@@ -200,17 +224,18 @@ impl Run {
                 .lookups
                 .permissions
                 .may_not_patch(key.caller, &key.target),
-            types,
+            types: writer.types,
+            unseen: writer.unseen,
             keys_beyond_type: proxy
                 .types
                 .other_builds
-                .keys(subject.caller.principal(), &key.target.resource),
+                .keys(writer.principal, &key.target.resource),
             seed: fastrand::u64(..),
         };
         Arc::new(Self {
             proxy: Arc::clone(proxy),
             key,
-            principal: subject.caller.principal(),
+            principal: writer.principal,
             update: Mutex::new(Update::new(put, known)),
         })
     }

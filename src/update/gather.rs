@@ -13,6 +13,9 @@ use crate::schema::Schemas;
 
 impl Update {
     pub(super) fn begin(&mut self) -> Next {
+        if let Some(refusal) = self.refuse_if_unaware() {
+            return refusal;
+        }
         // A status write costs no lookup unless it gets a 409.
         if self.put.heading.target.is_status() {
             return self.adopt(Plan::forward(Reason::Subresource));

@@ -19,18 +19,22 @@ mod steps;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::decision::Basis;
+use crate::decision::{Awareness, Basis};
 use crate::types::Programs;
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
 pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, RecentCopy, Span};
 pub(crate) use summary::{Inspected, Stranded, Summary};
+
+pub(crate) use unseen::{Sequel, Unseen};
 
 /// What the proxy knows before it has asked the server anything.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +48,8 @@ pub(crate) struct Circumstances {
     pub(crate) types: Programs,
     /// See [`Basis::keys_beyond_type`].
     pub(crate) keys_beyond_type: BTreeSet<String>,
+    /// What this caller's last write to the object was carried over.
+    pub(crate) unseen: Option<Arc<Unseen>>,
     /// For the pauses between attempts.
     pub(crate) seed: u64,
 }
@@ -57,6 +63,8 @@ pub(crate) struct Update {
     /// Every form that has been sent, in order.
     attempts: Vec<Attempt>,
     copy_use: CopyUse,
+    /// Set if the write has the version from a rebased write's reply.
+    awareness: Option<Awareness>,
     /// Set if the write was compared with the version that it read, and could not be carried on.
     stranded: Option<Stranded>,
     /// Times count from the request's arrival.
@@ -125,6 +133,7 @@ impl Update {
             plan: None,
             attempts: Vec::new(),
             copy_use: CopyUse::Unused,
+            awareness: None,
             stranded: None,
             now: Duration::ZERO,
             deadline: Duration::ZERO,

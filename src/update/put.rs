@@ -20,12 +20,16 @@ pub(crate) struct Heading {
 
 impl Heading {
     /// The error says why the body is not worth reading.
+    ///
+    /// `follows_rebase` says whether the caller's last write to this object was rebased. Its status
+    /// write is then read at any `rebase` level.
     pub(crate) fn new(
         target: Target,
         mut settings: Settings,
         query: &str,
         encoding: Result<Encoding, Reason>,
         user_agent: &str,
+        follows_rebase: bool,
     ) -> Result<Self, Reason> {
         if target.name.is_empty() {
             return Err(Reason::NotAnObject);
@@ -33,8 +37,8 @@ impl Heading {
         if settings.mode == Mode::Off {
             return Err(Reason::Off);
         }
-        if target.is_status() && settings.rebase == Rebase::Merge && settings.mode == Mode::Rewrite
-        {
+        let reads_status = settings.rebase == Rebase::Merge || follows_rebase;
+        if target.is_status() && reads_status && settings.mode == Mode::Rewrite {
             // A merge drops nothing that the same write would store if it were not stale.
             settings.ignore.clear();
             settings.ignore_with_finalizers.clear();
@@ -57,6 +61,11 @@ impl Heading {
             encoding,
             manager,
         })
+    }
+
+    /// Whether this is a status write that is merged if it gets a 409.
+    pub(super) fn merges_status(&self) -> bool {
+        self.target.is_status() && self.settings.rebase == Rebase::Merge
     }
 
     /// A round of lookups gets at most a third of the caller's own timeout, so that a slow one

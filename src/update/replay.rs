@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
+
 use crate::decision::ObjectMeta;
 use crate::decision::rebase::FinalizerChange;
 
@@ -14,15 +16,18 @@ pub(super) struct ReplayGuard {
     change: Option<FinalizerChange>,
     /// Every version up to this one has been seen.
     pub(super) seen_until: String,
+    /// The object at that version.
+    pub(super) last_seen: Bytes,
     /// The finalizers whose change was in effect at some version.
     were_in_effect: BTreeSet<String>,
 }
 
 impl ReplayGuard {
-    pub(super) fn new(change: Option<FinalizerChange>, read_version: String) -> Self {
+    pub(super) fn new(change: Option<FinalizerChange>, read: Bytes, read_version: String) -> Self {
         Self {
             change,
             seen_until: read_version,
+            last_seen: read,
             were_in_effect: BTreeSet::new(),
         }
     }
@@ -44,7 +49,8 @@ impl ReplayGuard {
     }
 
     /// Takes in the version that follows `seen_until`.
-    pub(super) fn see(&mut self, next: ObjectMeta) {
+    pub(super) fn see(&mut self, object: Bytes, next: ObjectMeta) {
+        self.last_seen = object;
         self.were_in_effect.extend(self.in_effect(&next));
         self.seen_until = next.version;
     }

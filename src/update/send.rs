@@ -38,6 +38,11 @@ impl Attempt {
         self.form == FormKind::Patch && self.is_invalid()
     }
 
+    /// Whether this got the 409 that an earlier, rebased write was spared.
+    pub(super) fn is_owed_conflict(&self) -> bool {
+        self.form == FormKind::AtReadVersion && self.status == Some(CONFLICT)
+    }
+
     pub(super) fn is_accepted(&self) -> bool {
         matches!(self.status, Some(200..300))
     }
@@ -117,7 +122,7 @@ impl Update {
     }
 
     /// The one place that sends, and so the one that keeps a write from being applied twice.
-    fn send(&mut self, kind: FormKind, body: Bytes) -> Next {
+    pub(super) fn send(&mut self, kind: FormKind, body: Bytes) -> Next {
         if self.attempts.len() == MAX_ATTEMPTS || !self.attempts.iter().all(Attempt::is_refused) {
             return Next::Finish;
         }
@@ -134,7 +139,9 @@ impl Update {
         };
         attempt.status = Some(status);
         let attempt = *attempt;
-        if !attempt.is_refused() || self.attempts.len() == MAX_ATTEMPTS {
+        let is_final =
+            attempt.form == FormKind::AtReadVersion || self.attempts.len() == MAX_ATTEMPTS;
+        if !attempt.is_refused() || is_final {
             return Next::Finish;
         }
         // A built-in kind may hold raw parts that the way through JSON changes, unlike a PUT.

@@ -71,7 +71,11 @@ impl Update {
         if plan.replay_guard.is_none() {
             let read = ObjectMeta::read(self.put.heading.encoding, &plan.basis.stored).ok()?;
             let change = FinalizerChange::between(&read.finalizers, &self.put.sent.finalizers);
-            plan.replay_guard = Some(ReplayGuard::new(change, read.version));
+            plan.replay_guard = Some(ReplayGuard::new(
+                change,
+                plan.basis.stored.clone(),
+                read.version,
+            ));
         }
         plan.replay_guard.as_mut()
     }
@@ -91,12 +95,25 @@ impl Update {
         let count = versions.len();
         for (at, version) in versions.into_iter().enumerate() {
             let meta = ObjectMeta::read(self.put.heading.encoding, &version).ok()?;
-            self.replay_guard()?.see(meta);
+            if self.put.write().overwrites_own_status() && !self.passes_step_to(&version)? {
+                return None;
+            }
+            self.replay_guard()?.see(version.clone(), meta);
             if at + 1 == count || self.put.heading.settings.rebase == Rebase::Merge {
                 newest = Some(self.carry_to(version)?);
             }
         }
         newest
+    }
+
+    fn passes_step_to(&self, version: &[u8]) -> Option<bool> {
+        let plan = self.plan.as_ref()?;
+        let merge = Merge {
+            write: self.put.write(),
+            basis: &plan.basis,
+            verdict: &plan.verdict,
+        };
+        Some(merge.passes(&plan.replay_guard.as_ref()?.last_seen, version))
     }
 
     fn send_unless_replayed(&mut self, rebased: Rebased) -> Next {
@@ -140,7 +157,7 @@ impl Update {
         if !self.has_time_for_another_round() {
             return Next::Finish;
         }
-        if heading.target.is_status() && self.attempts.len() == 1 {
+        if heading.merges_status() && self.attempts.len() == 1 {
             self.start_lookups();
             return self.read_live();
         }

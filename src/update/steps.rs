@@ -71,6 +71,8 @@ pub(crate) enum FormKind {
     Patch,
     /// The stored object with the patch applied.
     StoredObject,
+    /// The original, at the older version that its caller really read. The server refuses this.
+    AtReadVersion,
 }
 
 /// How new a schema has to be.

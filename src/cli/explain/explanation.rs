@@ -140,7 +140,14 @@ impl Explanation {
 }
 
 fn update(scene: &Scene, settings: Settings, manager: String) -> Result<Update, Reason> {
-    let mut heading = Heading::new(scene.target.clone(), settings, "", Ok(Encoding::Json), "")?;
+    let mut heading = Heading::new(
+        scene.target.clone(),
+        settings,
+        "",
+        Ok(Encoding::Json),
+        "",
+        false,
+    )?;
     heading.manager = manager;
     let put = Put::new(heading, scene.sent.clone().into())?;
     let known = Circumstances {

@@ -4,6 +4,7 @@ mod json;
 mod merge;
 mod properties;
 mod protobuf;
+mod skipped;
 mod typed;
 
 use std::sync::{Arc, LazyLock};

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::{Blocking, Permission, ResourceReport, count};
 use crate::api::Resource;
-use crate::config::{Config, Empties, Preset, Rebase, SendAs, Settings};
+use crate::config::{Config, Empties, OwnStatus, Preset, Rebase, SendAs, Settings};
 use crate::decision::Class;
 
 /// Every controller meets a conflict now and then.
@@ -17,6 +17,7 @@ pub(super) enum Setting {
     SendPut,
     DropEmpties,
     Rebase(Rebase),
+    OverwriteOwnStatus,
     Ignore(String),
     IgnoreWithFinalizers(String),
 }
@@ -50,6 +51,7 @@ impl Advice {
                  It must not take locks by Update"
             }
             Setting::Rebase(_) => "a finalizer is added without a look at the newest status",
+            Setting::OverwriteOwnStatus => "a counter in the status can lose an increment",
             Setting::Ignore(_) => {
                 "no PUT through putpatch can change this path any more, also when the controller means to. \
                  A controller that waits to read its value back will stall or loop"
@@ -68,6 +70,7 @@ impl fmt::Display for Advice {
             Setting::SendPut => write!(f, "send: put")?,
             Setting::DropEmpties => write!(f, "empties: drop")?,
             Setting::Rebase(level) => write!(f, "rebase: {level}")?,
+            Setting::OverwriteOwnStatus => write!(f, "ownStatus: overwrite")?,
             Setting::Ignore(path) => write!(f, "ignore: {path}")?,
             Setting::IgnoreWithFinalizers(path) => write!(f, "ignoreWithFinalizers: {path}")?,
         }
@@ -82,6 +85,7 @@ impl Setting {
             Self::SendPut => settings.send == SendAs::Put,
             Self::DropEmpties => settings.empties == Empties::Drop,
             Self::Rebase(level) => settings.rebase == *level || settings.rebase == Rebase::Merge,
+            Self::OverwriteOwnStatus => settings.own_status == OwnStatus::Overwrite,
             Self::Ignore(path) | Self::IgnoreWithFinalizers(path) => {
                 settings.rule_for(path).is_some()
             }
@@ -214,6 +218,9 @@ fn of_presets(resource: &Resource) -> Vec<Advice> {
         settings.extend((theirs.empties == Empties::Drop).then_some(Setting::DropEmpties));
         settings
             .extend((theirs.rebase != Rebase::default()).then_some(Setting::Rebase(theirs.rebase)));
+        if theirs.own_status == OwnStatus::Overwrite {
+            settings.push(Setting::OverwriteOwnStatus);
+        }
         advice.extend(settings.into_iter().map(|setting| Advice {
             setting,
             evidence: format!(

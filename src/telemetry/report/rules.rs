@@ -5,7 +5,7 @@ use serde_saphyr::{CommentPosition, Commented, SerializeError};
 
 use super::advice::Setting;
 use super::{Report, ResourceReport};
-use crate::config::{Config, Edits, Empties, Mode, Rebase, Rule, SendAs, TypeUse};
+use crate::config::{Config, Edits, Empties, Mode, OwnStatus, Rebase, Rule, SendAs, TypeUse, Wake};
 
 const HEADER: &str = "\
 # The running settings with observe mode switched off, and the rules that the traffic suggests.
@@ -13,6 +13,7 @@ const HEADER: &str = "\
 ";
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct SuggestedConfig<'a> {
     mode: Mode,
     empties: Empties,
@@ -20,6 +21,8 @@ struct SuggestedConfig<'a> {
     rebase: Rebase,
     send: SendAs,
     types: TypeUse,
+    own_status: OwnStatus,
+    wake: Wake,
     resources: Vec<AnyRule<'a>>,
 }
 
@@ -41,6 +44,8 @@ struct Suggestion<'a> {
     empties: Option<Commented<Empties>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rebase: Option<Commented<Rebase>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    own_status: Option<Commented<OwnStatus>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ignore: Vec<Commented<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -67,6 +72,8 @@ impl Report {
             rebase: self.config.rebase,
             send: self.config.send,
             types: self.config.types,
+            own_status: self.config.own_status,
+            wake: self.config.wake,
             resources,
         };
         let options = serde_saphyr::ser_options! { comment_position: CommentPosition::Above };
@@ -103,6 +110,9 @@ fn suggestion<'a>(report: &'a ResourceReport, config: &Config) -> Option<Suggest
             Setting::SendPut => rule.send = Some(Commented(SendAs::Put, comment)),
             Setting::DropEmpties => rule.empties = Some(Commented(Empties::Drop, comment)),
             Setting::Rebase(level) => rule.rebase = Some(Commented(level, comment)),
+            Setting::OverwriteOwnStatus => {
+                rule.own_status = Some(Commented(OwnStatus::Overwrite, comment))
+            }
             Setting::Ignore(path) => rule.ignore.push(Commented(path, comment)),
             Setting::IgnoreWithFinalizers(path) => {
                 rule.ignore_with_finalizers.push(Commented(path, comment))

@@ -110,7 +110,15 @@ impl Case {
         let settings = Config::parse(self.config)
             .unwrap()
             .settings(&target.resource);
-        let heading = Heading::new(target, settings, self.query, Ok(Encoding::Json), "me").unwrap();
+        let heading = Heading::new(
+            target,
+            settings,
+            self.query,
+            Ok(Encoding::Json),
+            "me",
+            self.known.unseen.is_some(),
+        )
+        .unwrap();
         Update::new(
             Put::new(heading, self.body.clone()).unwrap(),
             self.known.clone(),
@@ -160,6 +168,7 @@ fn name(next: &Next) -> &'static str {
             FormKind::Repair => "repair",
             FormKind::Patch => "patch",
             FormKind::StoredObject => "stored",
+            FormKind::AtReadVersion => "outdated",
         },
         Next::Wait(_) => "wait",
         Next::Finish => "finish",

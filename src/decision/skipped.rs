@@ -1,0 +1,312 @@
+//! The changes that a rebased write was carried over, and whether a later write would undo them.
+//!
+//! The reply to a rebased write has the newest `resourceVersion`. A controller that takes only that
+//! from the reply still holds the old object, and its next write would no longer get a 409.
+//! [`Skipped::between`] notes what it has missed, and [`Skipped::judge`] holds that next write
+//! against it.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::authorship;
+use super::empty::is_omittable;
+use super::input::{Basis, Write};
+use super::merge::is_same_but_for_spelling;
+use crate::api::Encoding;
+use crate::schema::{Place, Schemas};
+use crate::wire::json::{Document, Json, Kind};
+use crate::wire::protobuf::{Envelope, numbers};
+
+/// Past this, nothing is noted, and any next write counts as one that undoes something.
+const MAX_BYTES: usize = 64 << 10;
+/// What a change costs beside its texts.
+const OVERHEAD: usize = 128;
+/// The server keeps these up to date, whatever a write holds.
+const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"];
+
+/// What others had changed between a caller's read and the version that its write was carried to.
+#[derive(Debug, Clone)]
+pub struct Skipped {
+    /// `None` if there were too many to note.
+    changes: Option<Vec<Change>>,
+    encoding: Encoding,
+    schemas: Option<Arc<Schemas>>,
+    /// Whether a PUT to the object itself leaves its status alone.
+    has_status_subresource: bool,
+}
+
+/// One value that has changed. A list is one value. Each text is JSON, and absent if the value is.
+#[derive(Debug, Clone)]
+struct Change {
+    keys: Vec<String>,
+    /// What the caller read.
+    read: Option<String>,
+    /// What it sent.
+    sent: Option<String>,
+    /// What is stored now.
+    now: Option<String>,
+}
+
+/// How a write stands to what was skipped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Awareness {
+    /// It has all of that, so its caller has read the reply.
+    Aware,
+    /// It lacks some of that, but only in a part that this request does not store.
+    Harmless,
+    Undoes,
+}
+
+impl Skipped {
+    /// `result` is the object that the rebased `write` stores. `None` if nothing was skipped.
+    pub fn between(write: Write<'_>, basis: &Basis, result: &[u8]) -> Option<Self> {
+        let has_status_subresource = write.target.is_status()
+            || basis
+                .schema(write.target)
+                .is_some_and(|schema| schema.has_status_subresource);
+        let changes =
+            changes(write, &basis.stored, result).filter(|changes| bytes(changes) <= MAX_BYTES);
+        if changes.as_ref().is_some_and(Vec::is_empty) {
+            return None;
+        }
+        Some(Self {
+            changes,
+            encoding: write.encoding,
+            schemas: basis.schemas.clone(),
+            has_status_subresource,
+        })
+    }
+
+    /// Adds what an earlier rebase skipped, which the caller has not seen either.
+    pub fn extend(&mut self, earlier: &Self) {
+        self.changes = match (self.changes.take(), &earlier.changes) {
+            (Some(own), Some(more)) if bytes(&own) + bytes(more) <= MAX_BYTES => {
+                Some([&own[..], more].concat())
+            }
+            _ => None,
+        };
+    }
+
+    /// About how much memory this takes.
+    pub fn bytes(&self) -> usize {
+        OVERHEAD + self.changes.as_deref().map_or(0, bytes)
+    }
+
+    /// Judges the caller's next write. In doubt it undoes something, which costs it one 409.
+    pub fn judge(&self, write: Write<'_>) -> Awareness {
+        let (Some(changes), Some(text)) = (&self.changes, as_json(write.encoding, write.body))
+        else {
+            return Awareness::Undoes;
+        };
+        let Ok(object) = Document::parse(&text) else {
+            return Awareness::Undoes;
+        };
+        if write.encoding != self.encoding {
+            return Awareness::Undoes;
+        }
+
+        let mut awareness = Awareness::Aware;
+        for change in changes {
+            let mut value = Some(object.root());
+            let mut place = self.root_place(write);
+            for key in &change.keys {
+                value = value.and_then(|value| value.get(key));
+                place = place.member(key);
+            }
+            if change.is_kept_by(value.filter(|value| !value.is_null()), place) {
+                continue;
+            }
+            if self.stores(write, change) {
+                return Awareness::Undoes;
+            }
+            awareness = Awareness::Harmless;
+        }
+        awareness
+    }
+
+    fn root_place(&self, write: Write<'_>) -> Place<'_> {
+        let schema = self
+            .schemas
+            .as_ref()
+            .and_then(|schemas| schemas.kind(&write.target.resource.plural));
+        match schema {
+            Some(schema) if self.encoding == Encoding::Json => Place::Property(schema.root),
+            _ => Place::Unknown,
+        }
+    }
+
+    /// Whether the server would store what this request has at the change's path.
+    fn stores(&self, write: Write<'_>, change: &Change) -> bool {
+        let top = change.keys.first().map_or("", String::as_str);
+        if !write.target.is_status() {
+            return top != "status" || !self.has_status_subresource;
+        }
+        // A built-in kind's status write may change metadata too.
+        let is_custom = self
+            .root_place(write)
+            .field()
+            .is_some_and(|root| root.is_custom());
+        top == "status" || top == "metadata" && !is_custom
+    }
+}
+
+impl Change {
+    /// Whether a write that has `value` here leaves this change in effect.
+    fn is_kept_by(&self, value: Option<Json<'_>>, place: Place<'_>) -> bool {
+        let [read, sent, now] = [&self.read, &self.sent, &self.now].map(parse);
+        let [read, sent, now] =
+            [&read, &sent, &now].map(|document| document.as_ref().map(Document::root));
+        let mut values = [read, now].into_iter().flatten();
+        if values.all(|value| value.kind() == Kind::Array) {
+            return keeps_elements([read, sent, now, value], place.element());
+        }
+        match (now, value) {
+            (Some(now), Some(value)) => is_same_but_for_spelling(now, value, place),
+            // Go leaves a zero out, and the caller would otherwise have sent what it read.
+            (Some(now), None) => sent.is_some() && is_omittable(now, place),
+            (None, value) => value.is_none(),
+        }
+    }
+}
+
+/// Whether the `next` list has each element that others added, and none that they removed.
+fn keeps_elements<'a>([read, sent, now, next]: [Option<Json<'a>>; 4], place: Place<'a>) -> bool {
+    for element in now.into_iter().flat_map(Json::elements) {
+        let is_theirs = !holds(read, element, place) && !holds(sent, element, place);
+        if is_theirs && !holds(next, element, place) {
+            return false;
+        }
+    }
+    for element in read.into_iter().flat_map(Json::elements) {
+        let is_removed_by_them = !holds(now, element, place) && holds(sent, element, place);
+        if is_removed_by_them && holds(next, element, place) {
+            return false;
+        }
+    }
+    true
+}
+
+fn holds<'a>(list: Option<Json<'a>>, element: Json<'a>, place: Place<'a>) -> bool {
+    let mut elements = list.into_iter().flat_map(Json::elements);
+    elements.any(|own| is_same_but_for_spelling(element, own, place))
+}
+
+fn parse(text: &Option<String>) -> Option<Document<'_>> {
+    Document::parse(text.as_ref()?.as_bytes()).ok()
+}
+
+fn bytes(changes: &[Change]) -> usize {
+    let mut total = 0;
+    for change in changes {
+        let texts = change
+            .keys
+            .iter()
+            .chain(&change.read)
+            .chain(&change.sent)
+            .chain(&change.now);
+        total += OVERHEAD + texts.map(String::len).sum::<usize>();
+    }
+    total
+}
+
+/// What `result` has that the caller neither read nor sent. `None` if an object cannot be read.
+fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<Change>> {
+    let read = as_json(write.encoding, read)?;
+    let sent = as_json(write.encoding, write.body)?;
+    let result = as_json(write.encoding, result)?;
+    let read = Document::parse(&read).ok()?;
+    let sent = Document::parse(&sent).ok()?;
+    let result = Document::parse(&result).ok()?;
+
+    let mut found = Vec::new();
+    gather(
+        [read.root(), sent.root(), result.root()].map(Some),
+        &mut Vec::new(),
+        &mut found,
+    );
+    if write.overwrites_own_status() {
+        found.retain(|change| {
+            !authorship::is_sole_owner(write.manager, result.root(), &change.keys)
+        });
+    }
+    Some(found)
+}
+
+fn gather(sides: [Option<Json<'_>>; 3], keys: &mut Vec<String>, found: &mut Vec<Change>) {
+    let [read, sent, now] = sides.map(|side| side.filter(|value| !value.is_null()));
+    if is_same(read, now) || is_same(sent, now) || is_bookkeeping(keys) {
+        return;
+    }
+    let is_new_or_changed_object = [read, now]
+        .iter()
+        .flatten()
+        .all(|value| value.kind() == Kind::Object)
+        && now.is_some_and(|now| read.is_some() || !now.is_blank());
+    if !is_new_or_changed_object {
+        return found.push(Change {
+            keys: keys.clone(),
+            read: text(read),
+            sent: text(sent),
+            now: text(now),
+        });
+    }
+    let members = read.into_iter().chain(now).flat_map(Json::members);
+    for key in std::collections::BTreeSet::from_iter(members.map(|(key, _)| key)) {
+        let inner = [read, sent, now].map(|side| side?.get(&key));
+        keys.push(key.into_owned());
+        gather(inner, keys, found);
+        keys.pop();
+    }
+}
+
+fn is_same<'a>(a: Option<Json<'a>>, b: Option<Json<'a>>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) => a.same(b),
+        _ => a.is_none() && b.is_none(),
+    }
+}
+
+fn is_bookkeeping(keys: &[String]) -> bool {
+    match keys {
+        // A built-in kind has neither as an item of a list.
+        [top] => top == "apiVersion" || top == "kind",
+        [top, key] => top == "metadata" && BOOKKEEPING.contains(&key.as_str()),
+        _ => false,
+    }
+}
+
+fn text(value: Option<Json<'_>>) -> Option<String> {
+    value.map(|value| value.raw().to_owned())
+}
+
+fn as_json(encoding: Encoding, object: &[u8]) -> Option<std::borrow::Cow<'_, [u8]>> {
+    match encoding {
+        Encoding::Json => Some(object.into()),
+        Encoding::Protobuf => Some(outline(object)?.into()),
+    }
+}
+
+/// A protobuf object as JSON that needs no types: two levels of field numbers, and under each a
+/// list with a hash of every occurrence. Only metadata, its fields and status get their names.
+fn outline(object: &[u8]) -> Option<Vec<u8>> {
+    let mut outline = BTreeMap::<String, BTreeMap<String, Vec<u64>>>::new();
+    for field in Envelope::parse(object)?.object.0 {
+        let name = match field.number {
+            numbers::METADATA => "metadata".to_owned(),
+            numbers::STATUS => "status".to_owned(),
+            number => number.to_string(),
+        };
+        let part = outline.entry(name).or_default();
+        for inner in field.message().map_or(vec![field], |message| message.0) {
+            let name = match numbers::NAMES.get(inner.number as usize) {
+                Some(name) if field.number == numbers::METADATA => name.to_string(),
+                _ => inner.number.to_string(),
+            };
+            let mut hasher = DefaultHasher::new();
+            inner.raw.hash(&mut hasher);
+            part.entry(name).or_default().push(hasher.finish());
+        }
+    }
+    serde_json::to_vec(&outline).ok()
+}
