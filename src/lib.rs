@@ -3,6 +3,7 @@
 
 pub mod api;
 mod app;
+mod budgets;
 pub mod cli;
 pub mod config;
 mod damage;

@@ -9,6 +9,7 @@ mod budgets;
 mod burst;
 mod conflicts;
 mod decision;
+mod flood;
 mod latency;
 mod memory;
 mod peers;
@@ -21,8 +22,8 @@ mod types;
 
 use support::{Value, json};
 
-/// The last three are run only when named.
-const SECTIONS: [(&str, fn()); 13] = [
+/// The last four are run only when named.
+const SECTIONS: [(&str, fn()); 14] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
@@ -35,6 +36,7 @@ const SECTIONS: [(&str, fn()); 13] = [
     ("scan", scan::run),
     ("soak", memory::soak),
     ("budgets", budgets::run),
+    ("flood", flood::run),
     ("stress", stress),
 ];
 
@@ -51,7 +53,7 @@ fn main() {
     );
     for (at, (name, run)) in SECTIONS.into_iter().enumerate() {
         if wanted.iter().any(|wanted| wanted == name)
-            || wanted.is_empty() && at < SECTIONS.len() - 3
+            || wanted.is_empty() && at < SECTIONS.len() - 4
         {
             println!("\n== {name}");
             run();
@@ -112,5 +114,6 @@ fn toggled(stored: &Value) -> String {
 
 fn stress() {
     memory::stress();
+    flood::run();
     budgets::run();
 }

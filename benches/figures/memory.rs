@@ -181,11 +181,11 @@ pub(crate) fn soak() {
 
 /// 200 PUTs of 3 MiB at once, as very many small keys or values and as one long string.
 pub(crate) fn stress() {
-    let keys = Value::from_iter((0..240_000).map(|n| (format!("{n:x}"), json!(1234))));
+    let keys = Value::from_iter((0..120_000).map(|n| (format!("{n:016x}"), json!(1234))));
     let shapes = [
-        ("240,000 keys", keys),
+        ("120,000 keys", keys),
         ("one string", json!("x".repeat((3 << 20) - 1000))),
-        ("480,000 values", json!(vec![12345; 480_000])),
+        ("240,000 values", json!(vec![1234567890; 240_000])),
     ];
     for ((shape, filler), http) in shapes
         .iter()

@@ -49,6 +49,11 @@ pub fn is_watch(path: &str, query: &str) -> bool {
     is_set(query, "watch") || path.split('/').nth(prefix) == Some("watch")
 }
 
+/// Whether a watch with this query begins with the objects that exist, in place of a list.
+pub fn is_watch_list(query: &str) -> bool {
+    is_set(query, "sendInitialEvents")
+}
+
 /// Whether the query asks for a log that does not end.
 pub fn follows(query: &str) -> bool {
     is_set(query, "follow")

@@ -19,7 +19,7 @@ use crate::files::FileError;
 use crate::identity::{IdentityError, PodFolder, StateFolder, Token};
 use crate::profile::ProfileError;
 use crate::programs::TypeSources;
-use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges};
+use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::{Telemetry, admin};
 use crate::upstream::{UnusableProfile, Upstream};
 pub(crate) use listener::{Address, Endpoint, ListenError};
@@ -139,6 +139,8 @@ fn assemble(
         token,
         copier: Copier::default(),
         unseen: UnseenChanges::default(),
+        wakes: Wakes::default(),
+        writes: WriteQueue::default(),
         reads: Admission::new(options.max_reads),
         types: TypeSources::open(&options.types)?,
         lookup_timeout: options.lookup_timeout,
@@ -160,6 +162,7 @@ async fn keep_house(proxy: Arc<Proxy>, pod: Option<PodFolder>) {
         tokio::time::sleep(HOUSEKEEPING).await;
         Copier::catch_up(&proxy);
         proxy.lookups.drop_expired();
+        proxy.wakes.drop_expired();
         memory::give_back();
         if let Some(Err(error)) = pod.as_ref().map(PodFolder::refresh) {
             tracing::warn!(%error, "keeping the service-account folder as it is");

@@ -9,6 +9,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
 use crate::app::{Address, Endpoint, Options};
+use crate::budgets;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
 use crate::profile::Choice;
@@ -120,14 +121,15 @@ pub(super) struct ProxyFlags {
     #[arg(long, env = "PUTPATCH_LOOKUP_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
     pub(super) lookup_timeout: Duration,
     /// Memory for the writes that are being inspected. Further ones wait for it
-    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", default_value = "48Mi", value_parser = size, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", default_value = budgets::DEFAULT_INSPECT_BYTES, value_parser = size, help_heading = "Limits")]
     pub(super) inspect_bytes: usize,
     /// Memory for objects that were just relayed, to save their lookups. 0 turns it off
-    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", default_value = "2Mi", value_parser = size, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", default_value = budgets::DEFAULT_CACHE_BYTES, value_parser = size, help_heading = "Limits")]
     pub(super) cache_bytes: usize,
     /// GETs and watches that may be open at once. Further ones get 429. A connection that has any
-    /// counts as one more over HTTP/1.1, and as three more over HTTP/2
-    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", default_value = "2200", value_parser = clap::value_parser!(u32).range(4..), help_heading = "Limits")]
+    /// counts as one more over HTTP/1.1, and as three more over HTTP/2. Writes that wait for their
+    /// turn share this room
+    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", default_value = budgets::DEFAULT_MAX_READS, value_parser = clap::value_parser!(u32).range(4..), help_heading = "Limits")]
     max_reads: u32,
     /// For a TLS handshake with a caller, and for connecting to the upstream
     #[arg(long, env = "PUTPATCH_HANDSHAKE_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]

@@ -159,6 +159,8 @@ pub struct Difference {
     pub withheld: bool,
     /// Whether the controller reads something else once this is withheld than it would directly.
     pub changes_reading: bool,
+    /// Whether the server would raise a custom resource's generation, were this sent.
+    pub(super) raises_generation: bool,
     /// Whether it is noise only for as long as the CRD's default stays as it is.
     pub(super) rests_on_default: bool,
     pub(super) fix: Option<Fix>,
@@ -207,6 +209,7 @@ impl Difference {
             changes_stored,
             withheld: false,
             changes_reading: false,
+            raises_generation: false,
             rests_on_default: false,
             fix: None,
         }

@@ -29,6 +29,7 @@ mod typing;
 mod unstored;
 mod verdict;
 mod view;
+mod wake;
 
 use std::collections::BTreeSet;
 
@@ -44,6 +45,7 @@ pub use skipped::{Awareness, Skipped};
 pub use typing::Typing;
 pub use unstored::may_show_defaults;
 pub use verdict::{Decision, Verdict};
+pub use wake::{WakingWrite, can_be_woken};
 
 /// Compares a write with the object that is stored at its `resourceVersion`.
 pub fn decide(write: Write<'_>, basis: &Basis) -> Verdict {

@@ -21,6 +21,8 @@ pub struct ObjectMeta {
     pub namespace: String,
     pub uid: String,
     pub version: String,
+    /// 0 in a kind that has none.
+    pub generation: u64,
     pub finalizers: Vec<String>,
     /// Only from JSON.
     pub created: Option<Timestamp>,
@@ -61,6 +63,7 @@ impl ObjectMeta {
             namespace: text(metadata, "namespace")?,
             uid: text(metadata, "uid")?,
             version: text(metadata, "resourceVersion")?,
+            generation: metadata.text_at("generation").parse().unwrap_or(0),
             finalizers: texts(metadata, "finalizers")?,
             created: time::parse(&metadata.text_at("creationTimestamp")),
             deletion: text(metadata, "deletionTimestamp")?.into_bytes(),
@@ -92,6 +95,10 @@ impl ObjectMeta {
             namespace: metadata.text(numbers::NAMESPACE)?.to_owned(),
             uid: metadata.text(numbers::UID)?.to_owned(),
             version: metadata.text(numbers::VERSION)?.to_owned(),
+            generation: metadata
+                .all(numbers::GENERATION)
+                .find_map(WireField::integer)
+                .unwrap_or(0),
             finalizers,
             created: None,
             deletion: metadata.single(numbers::DELETION)?.to_vec(),
@@ -192,6 +199,21 @@ pub fn with_version(encoding: Encoding, object: &[u8], version: &str) -> Option<
         "resourceVersion",
         quote(version),
         |metadata| metadata.with(numbers::VERSION, &[version]),
+    )
+}
+
+/// The object with another `generation`, and every other byte as it was.
+pub(super) fn with_generation(
+    encoding: Encoding,
+    object: &[u8],
+    generation: u64,
+) -> Option<Vec<u8>> {
+    with_metadata(
+        encoding,
+        object,
+        "generation",
+        generation.to_string(),
+        |metadata| metadata.with_integer(numbers::GENERATION, generation),
     )
 }
 

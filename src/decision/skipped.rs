@@ -28,7 +28,7 @@ const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"
 /// What others had changed between a caller's read and the version that its write was carried to.
 #[derive(Debug, Clone)]
 pub struct Skipped {
-    /// `None` if there were too many to note.
+    /// `None` if there were too many to note, or if they must not be kept.
     changes: Option<Vec<Change>>,
     encoding: Encoding,
     schemas: Option<Arc<Schemas>>,
@@ -67,6 +67,7 @@ impl Skipped {
                 .is_some_and(|schema| schema.has_status_subresource);
         let changes =
             changes(write, &basis.stored, result).filter(|changes| bytes(changes) <= MAX_BYTES);
+        let changes = changes.filter(|changes| !holds_secrets(write, changes));
         if changes.as_ref().is_some_and(Vec::is_empty) {
             return None;
         }
@@ -194,6 +195,14 @@ fn holds<'a>(list: Option<Json<'a>>, element: Json<'a>, place: Place<'a>) -> boo
 
 fn parse(text: &Option<String>) -> Option<Document<'_>> {
     Document::parse(text.as_ref()?.as_bytes()).ok()
+}
+
+/// No part of a Secret is kept beyond its request, but for its finalizers.
+fn holds_secrets(write: Write<'_>, changes: &[Change]) -> bool {
+    write.target.resource.is("", "secrets")
+        && changes
+            .iter()
+            .any(|change| change.keys != ["metadata", "finalizers"])
 }
 
 fn bytes(changes: &[Change]) -> usize {

@@ -171,6 +171,14 @@ impl Verdict {
             .any(|difference| difference.cause == Cause::Rule)
     }
 
+    /// Whether something that is not sent would have raised a custom resource's generation.
+    pub fn withholds_new_generation(&self) -> bool {
+        let is_patch = matches!(self.decision, Decision::Patch(_));
+        self.differences
+            .iter()
+            .any(|difference| difference.raises_generation && (is_patch || difference.withheld))
+    }
+
     /// Whether the write changes a path that an `ignore` rule covers, and that cannot be put back.
     pub fn sends_ignored_change(&self) -> bool {
         self.differences.iter().any(|difference| {
@@ -210,6 +218,7 @@ fn make_moot(differences: &mut [Difference]) {
     for difference in differences {
         difference.changes_stored = false;
         difference.rests_on_default = false;
+        difference.raises_generation = false;
         if matches!(difference.cause.class(), Class::Edit | Class::Empty) {
             difference.cause = Cause::Moot;
         }

@@ -8,7 +8,10 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use super::tree::Node;
+use crate::budgets;
 use crate::scalar::quantity;
+
+const MEMORY_LIMIT_MIB: i128 = budgets::SIDECAR_LIMIT as i128 >> 20;
 
 /// Amounts are in billionths of a core or a byte.
 pub(super) struct Dimension {
@@ -35,8 +38,8 @@ pub(super) const DIMENSIONS: [Dimension; 2] = [
         suffix: "Mi",
         unit: 1_000_000_000 << 20,
         most_requested: 128,
-        least_limit: 128,
-        most_limit: 128,
+        least_limit: MEMORY_LIMIT_MIB,
+        most_limit: MEMORY_LIMIT_MIB,
     },
 ];
 

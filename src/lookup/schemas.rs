@@ -17,7 +17,7 @@ use crate::update::{Freshness, Miss};
 const MAX_AGE: Duration = Duration::from_secs(25);
 /// How long a recheck holds up writes that could do with the schema that is held.
 const RECHECK_PATIENCE: Duration = Duration::from_secs(1);
-const MAX_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = crate::budgets::SCHEMAS;
 /// What a record costs beside its schemas.
 const OVERHEAD: usize = 1 << 10;
 

@@ -1,4 +1,6 @@
-//! Bounds the number of reads that are open at once, and with it their memory.
+//! Bounds the reads that are open and the writes that wait, and with that their memory.
+//!
+//! Both draw on one pool, which has a place for each read that `--max-reads` allows.
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -6,14 +8,23 @@ use hyper::Version;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Refusal;
+use super::http2::STREAM_WINDOW;
+use crate::budgets::PER_READ;
 use crate::sync::lock;
 
+/// What a write holds while it waits: over HTTP/2 its window and its headers, and over HTTP/1.1 what
+/// has been read ahead of its body.
+const HTTP2_WRITE_BYTES: usize = STREAM_WINDOW as usize + 2500;
+const HTTP1_WRITE_BYTES: usize = 4 * PER_READ;
+/// Waiting writes leave so many places free, so that the controller can still read.
+const PLACES_FOR_READS_ONLY: usize = 64;
 /// What a connection's buffers count for, in open reads. `make stress` measures both.
-const HTTP1_PLACES: u32 = 1;
-const HTTP2_PLACES: u32 = 3;
+const HTTP1_PLACES: usize = 1;
+const HTTP2_PLACES: usize = 3;
 
 pub(crate) struct Admission {
     limit: usize,
+    /// In bytes.
     free: Arc<Semaphore>,
 }
 
@@ -31,27 +42,52 @@ impl Admission {
     pub(crate) fn new(limit: usize) -> Self {
         Self {
             limit,
-            free: Arc::new(Semaphore::new(limit)),
+            free: Arc::new(Semaphore::new(limit * PER_READ)),
         }
     }
 
+    /// Room for an open read.
     pub(super) fn admit(&self, version: Version, share: &Share) -> Result<Place, Refusal> {
+        self.place(PER_READ, version, share)
+            .ok_or(Refusal::TooManyReads(self.limit))
+    }
+
+    /// Room for a write while it waits for its turn.
+    pub(super) fn admit_waiting_write(
+        &self,
+        version: Version,
+        share: &Share,
+    ) -> Result<Place, Refusal> {
+        if self.free.available_permits() < PLACES_FOR_READS_ONLY * PER_READ {
+            return Err(Refusal::TooManyWrites);
+        }
+        let bytes = if version == Version::HTTP_2 {
+            HTTP2_WRITE_BYTES
+        } else {
+            HTTP1_WRITE_BYTES
+        };
+        self.place(bytes, version, share)
+            .ok_or(Refusal::TooManyWrites)
+    }
+
+    fn place(&self, bytes: usize, version: Version, share: &Share) -> Option<Place> {
         let mut share = lock(&share.0);
         let connection = match share.upgrade() {
             Some(taken) => taken,
-            None if version == Version::HTTP_2 => Arc::new(self.take(HTTP2_PLACES)?),
-            None => Arc::new(self.take(HTTP1_PLACES)?),
+            None if version == Version::HTTP_2 => Arc::new(self.take(HTTP2_PLACES * PER_READ)?),
+            None => Arc::new(self.take(HTTP1_PLACES * PER_READ)?),
         };
         *share = Arc::downgrade(&connection);
-        Ok(Place {
-            _own: self.take(1)?,
+        Some(Place {
+            _own: self.take(bytes)?,
             _connection: connection,
         })
     }
 
-    fn take(&self, places: u32) -> Result<OwnedSemaphorePermit, Refusal> {
-        let permit = Arc::clone(&self.free).try_acquire_many_owned(places);
-        permit.map_err(|_| Refusal::TooManyReads(self.limit))
+    fn take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.free)
+            .try_acquire_many_owned(bytes as u32)
+            .ok()
     }
 }
 

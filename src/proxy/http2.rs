@@ -15,19 +15,21 @@ use tokio::time::timeout;
 use super::Proxy;
 use super::cork::Cork;
 use super::stream::{Link, MAX_HEADER_BYTES, NARROW_BUFFER, Stream, limit_unsent};
+use crate::budgets;
 
 /// High, since some clients wait at the limit and do not open a second connection.
 const MAX_STREAMS: u32 = 4096;
-/// What a request body may hold in memory before the upstream takes it.
-const STREAM_WINDOW: u32 = 64 << 10;
+/// What a request's body may hold in memory before it is read. It is small so that thousands of
+/// writes can wait, and the caller is on the same host, so a larger body loses little time to it.
+/// Two frames of this size fit one of h2's read buffers of 8 KiB, which each would keep alive.
+pub(super) const STREAM_WINDOW: u32 = 4000;
 /// A controller has a few connections, which are fastest with wide buffers.
-const WIDE_BUFFER: usize = 256 << 10;
-static WIDE_CONNECTIONS: Semaphore = Semaphore::const_new(8);
+static WIDE_CONNECTIONS: Semaphore = Semaphore::const_new(budgets::WIDE_CONNECTIONS);
 
 pub(super) async fn serve(proxy: Arc<Proxy>, mut stream: Box<Stream>, header_timeout: Duration) {
     let wide = WIDE_CONNECTIONS.try_acquire();
     let buffer = if wide.is_ok() {
-        WIDE_BUFFER
+        budgets::WIDE_BUFFER
     } else {
         NARROW_BUFFER
     };
@@ -40,7 +42,7 @@ pub(super) async fn serve(proxy: Arc<Proxy>, mut stream: Box<Stream>, header_tim
         has_spoken.store(true, Relaxed);
         let (proxy, link) = (Arc::clone(&proxy), Arc::clone(&link));
         // Boxed, or hyper would keep room for it for as long as the reply streams.
-        Box::pin(async { Ok::<_, Infallible>(proxy.handle(request, link).await) })
+        Box::pin(async move { Ok::<_, Infallible>(proxy.handle(request, link).await) })
     });
     let connection = Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())

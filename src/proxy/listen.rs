@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::TaskTracker;
 
-use super::stream::Stream;
+use super::handshakes::Handshakes;
 use super::{Proxy, http1, http2};
 
 /// How long connections get to send their last bytes once every request has finished.
@@ -23,14 +23,15 @@ pub(crate) async fn serve(
     header_timeout: Duration,
 ) {
     let connections = TaskTracker::new();
+    let handshakes = Arc::new(Handshakes::new(tls, handshake_timeout));
     while let Some(socket) = proxy.stopping.run_until_cancelled(accept(&listener)).await {
         let proxy = Arc::clone(&proxy);
-        let tls = tls.clone();
+        let handshakes = Arc::clone(&handshakes);
         // Each stage is boxed, or the task would keep room for the largest for as long as it lives.
         connections.spawn(async move {
-            let handshake = Box::pin(shake_hands(&proxy, tls, socket, handshake_timeout));
-            let Some(stream) = handshake.await else {
-                return;
+            let stream = match Box::pin(handshakes.shake(socket)).await {
+                Ok(stream) => stream,
+                Err(error) => return proxy.telemetry.handshake_error(&error),
             };
             if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
                 Box::pin(http2::serve(proxy, stream, header_timeout)).await;
@@ -65,18 +66,4 @@ pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
             }
         }
     }
-}
-
-async fn shake_hands(
-    proxy: &Proxy,
-    tls: TlsAcceptor,
-    socket: TcpStream,
-    limit: Duration,
-) -> Option<Box<Stream>> {
-    match timeout(limit, tls.accept(socket)).await {
-        Ok(Ok(stream)) => return Some(Box::new(stream)),
-        Ok(Err(error)) => proxy.telemetry.handshake_error(&error),
-        Err(_) => tracing::debug!("a caller's TLS handshake timed out"),
-    }
-    None
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod cork;
+mod handshakes;
 mod headers;
 mod http1;
 mod http2;
@@ -16,20 +17,22 @@ mod stream;
 mod tap;
 mod unseen;
 mod upgrade;
+mod wake;
+mod write_queue;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use hyper::header::AUTHORIZATION;
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION};
 use hyper::http::request::Parts;
-use hyper::{Method, Request, Response};
+use hyper::{Method, Request, Response, Version};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api;
-use crate::config::Config;
+use crate::api::{self, Target};
+use crate::config::{Config, Mode};
 use crate::identity::Token;
 use crate::lookup::Cut;
 use crate::programs::TypeSources;
@@ -44,6 +47,10 @@ use status::Refusal;
 use stream::Link;
 pub(crate) use tap::Copier;
 pub(crate) use unseen::UnseenChanges;
+use wake::Splicer;
+pub(crate) use wake::Wakes;
+use write_queue::Turn;
+pub(crate) use write_queue::WriteQueue;
 
 /// A body up to this size is read before it is sent, whatever the memory budget says.
 const SMALL_BODY: usize = 32 << 10;
@@ -54,7 +61,9 @@ pub(crate) struct Proxy {
     pub(crate) lookups: Lookups,
     pub(crate) copier: Copier,
     pub(crate) unseen: UnseenChanges,
+    pub(crate) wakes: Wakes,
     pub(crate) reads: Admission,
+    pub(crate) writes: WriteQueue,
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,
     /// What callers must show when putpatch holds the credentials.
@@ -67,12 +76,31 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    async fn handle(
+    /// Answers one request. A write first waits for its turn.
+    ///
+    /// Thousands may wait, so this future is kept small: the rest is allocated afterwards.
+    fn handle(
         self: Arc<Self>,
         request: Request<Incoming>,
         link: Arc<Link>,
+    ) -> impl Future<Output = Response<Reply>> {
+        let request = Box::new(request);
+        async move {
+            let started = Instant::now();
+            // A shutdown waits for a write that has yet to get its turn, too.
+            let _in_flight = (!request.body().is_end_stream()).then(|| self.in_flight.token());
+            let turn = self.writes.turn(&request, &self.reads, &link.share).await;
+            Box::pin(self.respond(request, &link, turn, started)).await
+        }
+    }
+
+    async fn respond(
+        self: &Arc<Self>,
+        request: Box<Request<Incoming>>,
+        link: &Link,
+        turn: Result<Turn, Refusal>,
+        started: Instant,
     ) -> Response<Reply> {
-        let started = Instant::now();
         let (mut head, body) = request.into_parts();
         let query = head.uri.query().unwrap_or_default();
         let watch = head.method == Method::GET && api::is_watch(head.uri.path(), query);
@@ -83,21 +111,33 @@ impl Proxy {
 
         headers::strip_hop_by_hop(&mut head.headers);
 
-        let result = match (self.admit(&mut head), upgrade) {
+        if watch && self.reads_events_of_watch_list(&head) {
+            head.headers.remove(ACCEPT_ENCODING);
+        }
+
+        let version = head.version;
+        let result = match (self.admit(&mut head).and(turn), upgrade) {
+            (Err(Refusal::TooManyWrites), _) if version != Version::HTTP_2 => {
+                // A caller that is still sending would get a reset, and no reply.
+                Box::pin(discard(body, self.lookup_timeout)).await;
+                Err(Refusal::TooManyWrites)
+            }
             (Err(refusal), _) => Err(refusal),
-            (Ok(()), Some(protocols)) => {
-                Box::pin(upgrade::tunnel(&self, head, body, protocols)).await
+            (Ok(_turn), Some(protocols)) => {
+                Box::pin(upgrade::tunnel(self, head, body, protocols)).await
             }
-            (Ok(()), None) if head.method == Method::PUT => {
-                Box::pin(put::put(&self, &link.peer, head, body)).await
-            }
-            (Ok(()), None) => {
+            (Ok(turn), None) => {
                 let lane = if endless { Lane::Watch } else { Lane::Request };
-                self.forward(&link, &head, body, lane).await
+                let result = if head.method == Method::PUT {
+                    Box::pin(put::put(self, &link.peer, head, body)).await
+                } else {
+                    self.forward(link, &head, body, lane).await
+                };
+                result.map(|response| turn.end(response, version))
             }
         };
 
-        let mut response = result.unwrap_or_else(|refusal| refusal.into_response(&self, verb));
+        let mut response = result.unwrap_or_else(|refusal| refusal.into_response(self, verb));
         self.telemetry.metrics.request(
             verb,
             response.status(),
@@ -106,9 +146,21 @@ impl Proxy {
         );
         match in_flight {
             Some(token) => response.body_mut().hold(token),
-            None => Reply::make_endless(&mut response, &self, watch),
+            None => Reply::make_endless(&mut response, self, watch),
         }
         response
+    }
+
+    /// Whether this watch begins with a list, and putpatch wants to see its events.
+    ///
+    /// Since 1.37 the server compresses such a stream for a caller that accepts gzip:
+    /// <https://github.com/kubernetes/apiserver/blob/v0.37.0/pkg/endpoints/handlers/watch.go>.
+    fn reads_events_of_watch_list(&self, head: &Parts) -> bool {
+        if !api::is_watch_list(head.uri.query().unwrap_or_default()) {
+            return false;
+        }
+        Target::parse(head.uri.path())
+            .is_some_and(|target| self.config.settings(&target.resource).mode != Mode::Off)
     }
 
     fn admit(&self, head: &mut Parts) -> Result<(), Refusal> {
@@ -143,7 +195,8 @@ impl Proxy {
         response.body_mut().place = place;
         match lane {
             Lane::Watch => {
-                response.body_mut().tap = tap::Tap::of(self, head, &response).map(Box::new)
+                response.body_mut().tap = tap::Tap::of(self, head, &response).map(Box::new);
+                response.body_mut().splicer = Splicer::of(self, head, &response).map(Box::new);
             }
             _ => remember::relayed(self, head, &mut response),
         }
@@ -194,4 +247,10 @@ impl Proxy {
         }
         Ok(response.map(|download| Reply::upstream(download, Arc::clone(&self.telemetry))))
     }
+}
+
+/// Reads a body to its end and keeps none of it.
+async fn discard(mut body: Incoming, limit: Duration) {
+    let read = async { while let Some(Ok(_)) = body.frame().await {} };
+    tokio::time::timeout(limit, read).await.ok();
 }

@@ -4,16 +4,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hyper::body::Incoming;
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, USER_AGENT};
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 use tokio::time::{Instant, sleep};
 
 use super::inspect::{Inspection, inspect};
+use super::wake::Audience;
 use super::{Copier, Proxy, Refusal, Reply, remember};
 use crate::api::{MERGE_PATCH, Resource, Target};
 use crate::config::Mode;
-use crate::decision::Reason;
+use crate::decision::{Reason, can_be_woken};
 use crate::lookup::{Caller, Key, Principal, Subject};
 use crate::programs::Peer;
 use crate::sync::{compute, lock};
@@ -157,7 +158,8 @@ async fn update(
                 deadline,
             } => Event::Schema(lookups.schema(subject, freshness, arrived + deadline).await),
             Next::Send(form) => {
-                last_result = send(proxy, head, form).await;
+                let audience = (run.principal, target.resource.clone());
+                last_result = send_and_wake(proxy, head, form, &audience).await;
                 match &last_result {
                     Ok(response) => Event::Replied(response.status().as_u16()),
                     Err(_) => Event::Unanswered,
@@ -185,6 +187,32 @@ async fn update(
     let may_update = response.status().is_success() || response.status() == StatusCode::CONFLICT;
     if mode == Mode::Observe && may_update {
         lookups.review_access(subject);
+    }
+    Ok(response)
+}
+
+/// Sends one form of the write. If that is to wake its caller, its event is expected first.
+async fn send_and_wake(
+    proxy: &Proxy,
+    head: &Parts,
+    mut form: Form,
+    audience: &Audience,
+) -> Result<Response<Reply>, Refusal> {
+    let Some(write) = form.wake.take() else {
+        return send(proxy, head, form).await;
+    };
+    let agent = head.headers.get(USER_AGENT).map(|agent| agent.as_bytes());
+    if !can_be_woken(agent.unwrap_or_default()) {
+        let response = send(proxy, head, form).await?;
+        if response.status().is_success() {
+            proxy.telemetry.did_not_wake(&audience.1);
+        }
+        return Ok(response);
+    }
+    let expected = proxy.wakes.expect(audience, write);
+    let mut response = send(proxy, head, form).await?;
+    if let Some(expected) = expected {
+        proxy.wakes.settle(audience, expected, &mut response);
     }
     Ok(response)
 }

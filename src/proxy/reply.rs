@@ -14,6 +14,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::Proxy;
 use super::admission::Place;
 use super::tap::Tap;
+use super::wake::Splicer;
 use crate::api::Encoding;
 use crate::telemetry::{OpenWatch, Telemetry};
 use crate::upstream::{Download, Error};
@@ -26,6 +27,7 @@ pub(super) struct Reply {
     copy: Option<Box<PartialCopy>>,
     endless: Option<Endless>,
     pub(super) tap: Option<Box<Tap>>,
+    pub(super) splicer: Option<Box<Splicer>>,
     /// A read's place among those that may be open.
     pub(super) place: Option<Place>,
     _in_flight: Option<TaskTrackerToken>,
@@ -62,6 +64,7 @@ impl Reply {
             copy: None,
             endless: None,
             tap: None,
+            splicer: None,
             place: None,
             _in_flight: None,
         }
@@ -121,6 +124,25 @@ impl Reply {
         }
     }
 
+    /// Shows the upstream's next piece to all who look at it, and gives what the caller gets.
+    fn pass(&mut self, mut data: Bytes) -> Bytes {
+        if let Some(tap) = &mut self.tap {
+            tap.feed(&data);
+        }
+        if self.copy.is_some() {
+            self.feed_copy(&data, self.is_end_stream());
+        }
+        if let Some(splicer) = &mut self.splicer
+            && !data.is_empty()
+        {
+            data = splicer.relay(data);
+        }
+        if let (Some(endless), Some(last)) = (&mut self.endless, data.last()) {
+            endless.mid_line = endless.by_line && *last != b'\n';
+        }
+        data
+    }
+
     fn feed_copy(&mut self, data: &[u8], ended: bool) {
         let Some(mut copy) = self
             .copy
@@ -162,22 +184,18 @@ impl Body for Reply {
             Content::Upstream(download, telemetry) => (download, telemetry),
             Content::Withheld => return Poll::Pending,
         };
-        let frame = ready!(Pin::new(download).poll_frame(cx));
-        match &frame {
+        match ready!(Pin::new(download).poll_frame(cx)) {
             Some(Ok(frame)) => {
-                let data = frame.data_ref().map_or(&[][..], |data| data);
-                if let (Some(endless), Some(last)) = (&mut this.endless, data.last()) {
-                    endless.mid_line = endless.by_line && *last != b'\n';
+                let frame = frame.map_data(|data| this.pass(data));
+                if this.splicer.is_some() && frame.data_ref().is_some_and(Bytes::is_empty) {
+                    // The piece is held back, so the next one is asked for.
+                    cx.waker().wake_by_ref();
+                    return Poll::Pending;
                 }
-                if let Some(tap) = &mut this.tap {
-                    tap.feed(data);
-                }
-                if this.copy.is_some() {
-                    this.feed_copy(data, this.is_end_stream());
-                }
+                Poll::Ready(Some(Ok(frame)))
             }
             Some(Err(error)) => {
-                telemetry.upstream_error(error);
+                telemetry.upstream_error(&error);
                 // client-go resumes a watch after an end of file, also within an event, which is
                 // what it sees of a lost connection. After a reset it lists everything again: see
                 // `receive` in
@@ -189,10 +207,13 @@ impl Body for Reply {
                 {
                     return Poll::Ready(None);
                 }
+                Poll::Ready(Some(Err(error)))
             }
-            None => this.feed_copy(&[], true),
+            None => {
+                this.feed_copy(&[], true);
+                Poll::Ready(None)
+            }
         }
-        Poll::Ready(frame)
     }
 
     fn is_end_stream(&self) -> bool {

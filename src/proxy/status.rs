@@ -22,6 +22,10 @@ pub(super) enum Refusal {
         "too many reads and watches are open; --max-reads allows {0}, counting their connections too"
     )]
     TooManyReads(usize),
+    #[error(
+        "too many writes are waiting for their turn; --max-reads sets the room that they share with open reads"
+    )]
+    TooManyWrites,
     #[error(transparent)]
     Upstream(#[from] upstream::Error),
 }
@@ -40,8 +44,8 @@ impl Refusal {
                 "BadRequest",
                 format!("putpatch: {self}"),
             ),
-            Self::TooManyReads(_) => {
-                proxy.telemetry.too_many_reads(&self);
+            Self::TooManyReads(_) | Self::TooManyWrites => {
+                proxy.telemetry.too_many_requests(&self);
                 (
                     StatusCode::TOO_MANY_REQUESTS,
                     "TooManyRequests",
@@ -80,7 +84,7 @@ impl Refusal {
                 .insert(RETRY_AFTER, HeaderValue::from_static("1"));
         }
         // An idle HTTP/1.1 connection would keep the memory that this is to save.
-        if matches!(self, Self::TooManyReads(_)) {
+        if self.is_for_lack_of_room() {
             response
                 .headers_mut()
                 .insert(CONNECTION, HeaderValue::from_static("close"));
@@ -88,12 +92,16 @@ impl Refusal {
         response
     }
 
+    fn is_for_lack_of_room(&self) -> bool {
+        matches!(self, Self::TooManyReads(_) | Self::TooManyWrites)
+    }
+
     /// client-go repeats any request that gets a `Retry-After`, so only one that had no effect may:
     /// see `checkWait` in
     /// <https://github.com/kubernetes/client-go/blob/v0.34.3/rest/with_retry.go>.
     fn is_worth_repeating(&self, verb: Verb) -> bool {
         let Self::Upstream(error) = self else {
-            return matches!(self, Self::TooManyReads(_));
+            return self.is_for_lack_of_room();
         };
         match error.fault {
             Fault::Connect | Fault::Tls | Fault::Unprocessed => true,

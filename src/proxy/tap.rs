@@ -15,6 +15,7 @@ use super::remember::asks_for_a_view;
 use super::reply::MAX_COPY;
 use super::{Proxy, Reply};
 use crate::api::{self, Encoding, Target};
+use crate::budgets;
 use crate::decision::ObjectMeta;
 use crate::lookup::{self, Caller, Key};
 use crate::sync::lock;
@@ -23,8 +24,6 @@ use crate::wire::watch::{Boundaries, WatchEvent, take_event};
 
 /// So that no write has more than this to parse.
 const MANY_BYTES: usize = 64 << 10;
-/// Past this, events go uncopied.
-const MAX_WAITING_BYTES: usize = 1 << 20;
 
 /// What all the events of one watch have in common.
 struct Watch {
@@ -127,7 +126,7 @@ impl Tap {
 impl Copier {
     fn offer(&self, watch: &Arc<Watch>, events: Vec<u8>) {
         let mut waiting = lock(&self.waiting);
-        if !events.is_empty() && waiting.bytes + events.len() <= MAX_WAITING_BYTES {
+        if !events.is_empty() && waiting.bytes + events.len() <= budgets::WAITING_EVENTS {
             waiting.bytes += events.len();
             waiting.batches.push(Batch {
                 watch: Arc::clone(watch),

@@ -8,11 +8,11 @@ use quick_cache::sync::Cache;
 
 use super::Reply;
 use crate::api::Target;
+use crate::budgets;
 use crate::decision::ObjectMeta;
 use crate::lookup::{self, Principal};
 use crate::update::{Sequel, Unseen};
 
-pub(crate) const MAX_BYTES: usize = 1 << 20;
 /// The key, the entry and the allocator's share.
 const OVERHEAD: usize = 384;
 /// So few keep the cache to one shard, in which any one entry fits.
@@ -36,7 +36,7 @@ impl Default for UnseenChanges {
     fn default() -> Self {
         Self(Cache::with_weighter(
             EXPECTED_ITEMS,
-            MAX_BYTES as u64,
+            budgets::SKIPPED_CHANGES as u64,
             BySize,
         ))
     }

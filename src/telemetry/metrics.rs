@@ -72,6 +72,7 @@ pub(crate) struct Metrics {
     pub(super) repeated: IntCounterVec,
     pub(super) without_schema: IntCounterVec,
     pub(super) ignore_bypassed: IntCounterVec,
+    pub(super) wakes: IntCounterVec,
     pub(super) typed: IntCounterVec,
     pub(super) taken: IntCounterVec,
     pub(super) upstream_errors: IntCounterVec,
@@ -183,6 +184,11 @@ impl Metrics {
                 "putpatch_ignore_bypassed_total",
                 "Accepted writes to which an ignore rule could not be applied.",
                 &[],
+            )?,
+            wakes: by_resource(
+                "putpatch_wakes_total",
+                "Finalizer writes whose withheld noise would have raised the generation.",
+                &["outcome"],
             )?,
             typed: by_resource(
                 "putpatch_compared_writes_total",

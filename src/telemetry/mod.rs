@@ -87,13 +87,16 @@ impl Telemetry {
         }
     }
 
-    pub(crate) fn too_many_reads(&self, error: &impl std::fmt::Display) {
+    pub(crate) fn too_many_requests(&self, error: &impl std::fmt::Display) {
         if self.reads_warned.take_turn() {
-            tracing::warn!(%error, "refused a read");
+            tracing::warn!(%error, "refused a request");
         }
     }
 
     pub(crate) fn handshake_error(&self, error: &std::io::Error) {
+        if error.kind() == std::io::ErrorKind::TimedOut {
+            tracing::debug!("a caller's TLS handshake timed out");
+        }
         // A probe that only opens the port is no fault.
         if error.kind() == std::io::ErrorKind::InvalidData && self.handshake_warned.take_turn() {
             tracing::warn!(%error, "a caller's TLS handshake failed; it must use HTTPS and trust putpatch's ca.crt");
@@ -125,6 +128,28 @@ impl Telemetry {
                 .with_label_values(&labels)
                 .inc_by(losses.len() as u64);
             page.add_losses(losses);
+        }
+    }
+
+    /// Counts a write whose caller got an extra watch event.
+    pub(crate) fn woke(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, true) {
+            page.woken += 1;
+            self.metrics
+                .wakes
+                .with_label_values(&[&resource.group, &resource.plural, "woken"])
+                .inc();
+        }
+    }
+
+    /// Counts a write whose caller would have got one, but for its client library.
+    pub(crate) fn did_not_wake(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, true) {
+            page.not_woken += 1;
+            self.metrics
+                .wakes
+                .with_label_values(&[&resource.group, &resource.plural, "client_unsafe"])
+                .inc();
         }
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Page {
     pub(super) respelled_anyway: u64,
     pub(super) repeated: u64,
     pub(super) ignore_bypassed: u64,
+    pub(super) woken: u64,
+    pub(super) not_woken: u64,
     finalizer_writes: u64,
     without_schema: u64,
     child_writes: u64,
@@ -245,6 +247,8 @@ impl Page {
             respelled_anyway: self.respelled_anyway,
             repeated: self.repeated,
             ignore_bypassed: self.ignore_bypassed,
+            woken: self.woken,
+            not_woken: self.not_woken,
         }
     }
 }

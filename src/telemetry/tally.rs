@@ -151,6 +151,7 @@ impl Telemetry {
         metrics.taken.with_label_values(&[group, plural, mode]);
         metrics.respelled_anyway.with_label_values(&[group, plural]);
         metrics.ignore_bypassed.with_label_values(&[group, plural]);
+        metrics.wakes.with_label_values(&[group, plural, "woken"]);
         metrics
             .without_schema
             .with_label_values(&[group, plural])

@@ -9,8 +9,9 @@ use super::plan::Plan;
 use super::steps::{Form, FormKind, Next};
 use super::{Attempt, Awaiting, CopyUse, Update};
 use crate::api::Encoding;
-use crate::config::{Mode, SendAs};
-use crate::decision::{Decision, Reason, survives_json};
+use crate::config::{Mode, SendAs, Wake};
+use crate::decision::rebase::FinalizerChange;
+use crate::decision::{Class, Decision, ObjectMeta, Reason, WakingWrite, survives_json};
 
 /// The most requests that one PUT can become.
 pub(super) const MAX_ATTEMPTS: usize = 10;
@@ -130,7 +131,37 @@ impl Update {
             form: kind,
             status: None,
         });
-        self.ask(Next::Send(Form { kind, body }), Awaiting::Reply)
+        let wake = match kind {
+            FormKind::Patch | FormKind::Repair | FormKind::StoredObject => self.waking_write(),
+            FormKind::Original | FormKind::AtReadVersion => None,
+        };
+        self.ask(Next::Send(Form { kind, body, wake }), Awaiting::Reply)
+    }
+
+    /// The planned write, if it changes a custom resource's finalizers and withholds noise that
+    /// would have raised its generation.
+    ///
+    /// Any other write gets no wake. Its noise is never stored, so a controller that makes it in
+    /// each reconcile would wake itself for ever.
+    fn waking_write(&self) -> Option<WakingWrite> {
+        let heading = &self.put.heading;
+        let plan = self.plan.as_ref()?;
+        let is_wanted = heading.settings.wake == Wake::Auto
+            && !heading.query.dry_run
+            && plan.verdict.has(Class::Finalizers)
+            && plan.verdict.withholds_new_generation()
+            && !self.is_built_in();
+        if !is_wanted {
+            return None;
+        }
+        let read = ObjectMeta::read(heading.encoding, &plan.basis.stored).ok()?;
+        let change = FinalizerChange::between(&read.finalizers, &self.put.sent.finalizers)?;
+        // After a rebase, the caller's cache has moved on to the version that the write is locked to.
+        let before = plan
+            .rebased
+            .as_ref()
+            .map_or(read, |rebased| rebased.meta.clone());
+        WakingWrite::new(before, change)
     }
 
     pub(super) fn on_reply(&mut self, status: u16) -> Next {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::decision::Reason;
+use crate::decision::{Reason, WakingWrite};
 use crate::schema::Schemas;
 
 /// Deadlines count from the request's arrival.
@@ -61,6 +61,8 @@ pub(crate) struct Span {
 pub(crate) struct Form {
     pub(crate) kind: FormKind,
     pub(crate) body: Bytes,
+    /// Set if the event of this write is to wake its caller.
+    pub(crate) wake: Option<WakingWrite>,
 }
 
 /// Each is a PUT, but for the patch.

@@ -27,7 +27,7 @@ const MAX_STREAMS: usize = 1000;
 
 /// It covers every stream's window, so no number of unread streams can stall the others.
 const CONNECTION_WINDOW: u32 = i32::MAX as u32;
-const _: () = assert!(MAX_STREAMS * WIDEST as usize <= CONNECTION_WINDOW as usize);
+const _: () = assert!(MAX_STREAMS * WIDEST <= CONNECTION_WINDOW as usize);
 
 pub(super) struct Connection {
     sender: SendRequest<Bytes>,

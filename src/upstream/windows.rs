@@ -9,12 +9,9 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::options::Lane;
+use crate::budgets::{NARROWEST_WINDOW, REQUEST_WINDOWS, WATCH_WINDOWS};
 
-/// So many streams, of so many bytes each.
-const REQUESTS: [(usize, u32); 2] = [(24, 512 << 10), (64, 64 << 10)];
-const WATCHES: [(usize, u32); 2] = [(32, 256 << 10), (64, 64 << 10)];
-const NARROWEST: u32 = 16 << 10;
-pub(super) const WIDEST: u32 = REQUESTS[0].1;
+pub(super) const WIDEST: usize = REQUEST_WINDOWS[0].1;
 
 pub(super) struct Windows([(Arc<Semaphore>, u32); 2]);
 
@@ -27,11 +24,11 @@ pub(super) struct Window {
 impl Windows {
     pub(super) fn of(lane: Lane) -> Self {
         let sizes = if lane == Lane::Watch {
-            WATCHES
+            WATCH_WINDOWS
         } else {
-            REQUESTS
+            REQUEST_WINDOWS
         };
-        Self(sizes.map(|(streams, bytes)| (Arc::new(Semaphore::new(streams)), bytes)))
+        Self(sizes.map(|(streams, bytes)| (Arc::new(Semaphore::new(streams)), bytes as u32)))
     }
 
     pub(super) fn take(&self) -> Window {
@@ -44,7 +41,7 @@ impl Windows {
             }
         }
         Window {
-            bytes: NARROWEST,
+            bytes: NARROWEST_WINDOW as u32,
             _share: None,
         }
     }
@@ -60,6 +57,6 @@ mod tests {
         let taken = Vec::from_iter((0..1000).map(|_| windows.take()));
         assert!(taken.iter().map(|window| window.bytes).sum::<u32>() < 32 << 20);
         drop(taken);
-        assert_eq!(windows.take().bytes, WIDEST);
+        assert_eq!(windows.take().bytes as usize, WIDEST);
     }
 }

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::json::Document;
-use super::protobuf::{Message, numbers};
+use super::protobuf::{Message, numbers, put_bytes};
 use crate::api::Encoding;
 
 const LENGTH_BYTES: usize = 4;
@@ -20,18 +20,34 @@ pub enum WatchEvent<'a> {
 
 /// Takes the first event off `stream`, unless the rest of it has yet to arrive.
 pub fn take_event<'a>(encoding: Encoding, stream: &mut &'a [u8]) -> Option<WatchEvent<'a>> {
-    let event = match encoding {
-        Encoding::Json => {
-            let end = stream.iter().position(|byte| *byte == b'\n')?;
-            of_json(stream.split_off(..=end)?)
-        }
-        Encoding::Protobuf => {
-            let length = u32::from_be_bytes(*stream.first_chunk()?) as usize;
-            let frame = stream.split_off(..LENGTH_BYTES + length)?;
-            of_protobuf(&frame[LENGTH_BYTES..])
-        }
+    take_frame(encoding, stream).map(|frame| WatchEvent::read(encoding, frame))
+}
+
+/// As [`take_event`], but gives the event's bytes: a line in JSON, and a length and a message in
+/// protobuf.
+pub fn take_frame<'a>(encoding: Encoding, stream: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = match encoding {
+        Encoding::Json => memchr::memchr(b'\n', stream)? + 1,
+        Encoding::Protobuf => LENGTH_BYTES + u32::from_be_bytes(*stream.first_chunk()?) as usize,
     };
-    Some(event.unwrap_or(WatchEvent::Other))
+    stream.split_off(..length)
+}
+
+/// The frame of a `MODIFIED` event with this object.
+pub fn modified(encoding: Encoding, object: &[u8]) -> Vec<u8> {
+    match encoding {
+        Encoding::Json => [br#"{"type":"MODIFIED","object":"#, object, b"}\n"].concat(),
+        Encoding::Protobuf => {
+            let mut event = Vec::new();
+            put_bytes(&mut event, numbers::EVENT_TYPE, b"MODIFIED");
+            put_bytes(
+                &mut event,
+                numbers::EVENT_OBJECT,
+                &Message::default().with(numbers::RAW, &[object]),
+            );
+            [&(event.len() as u32).to_be_bytes()[..], &event].concat()
+        }
+    }
 }
 
 fn of_json(line: &[u8]) -> Option<WatchEvent<'_>> {
@@ -50,6 +66,14 @@ fn of_protobuf(frame: &[u8]) -> Option<WatchEvent<'_>> {
 }
 
 impl<'a> WatchEvent<'a> {
+    /// Reads one whole frame, as [`take_frame`] gives it.
+    pub fn read(encoding: Encoding, frame: &'a [u8]) -> Self {
+        let event = match encoding {
+            Encoding::Json => of_json(frame),
+            Encoding::Protobuf => frame.get(LENGTH_BYTES..).and_then(of_protobuf),
+        };
+        event.unwrap_or(Self::Other)
+    }
     fn of(kind: &str, object: &'a [u8]) -> Self {
         match kind {
             "ADDED" => Self::Added(object),

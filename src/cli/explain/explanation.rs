@@ -38,6 +38,7 @@ impl Explanation {
     fn of_original(scene: Scene, reason: Reason) -> Self {
         let form = Form {
             kind: FormKind::Original,
+            wake: None,
             body: scene.sent.clone().into(),
         };
         Self {

@@ -19,7 +19,7 @@ use crate::types::Type;
 use crate::wire::json::{Json, Kind};
 
 /// Bounds the memory that one write's differences take.
-const MAX_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = crate::budgets::DIFFERENCES;
 
 pub(super) fn compare<'a>(
     write: Write<'a>,
@@ -446,6 +446,8 @@ impl<'a> Walk<'a> {
         if cause == Cause::TypeAdds && matches!(step.place, Place::Undeclared) {
             difference.changes_stored = false;
         }
+        difference.raises_generation =
+            self.trail.0[0].key() != Some("metadata") && differs_in_memory(&difference, step);
         self.found.push(difference);
     }
 
@@ -481,6 +483,17 @@ impl<'a> Walk<'a> {
             None => Some(self.sent),
         }
     }
+}
+
+/// Whether the server, once it has pruned and defaulted the sent object, still sees the difference.
+/// Outside metadata that raises the generation: `PrepareForUpdate` in
+/// <https://github.com/kubernetes/apiextensions-apiserver/blob/v0.34.3/pkg/registry/customresource/strategy.go>.
+fn differs_in_memory(difference: &Difference, step: &Step<'_>) -> bool {
+    // It holds `2` as an integer and `2.0` as a float, although it stores both as `2`.
+    if difference.cause == Cause::Number {
+        return step.stored.map(Json::is_integer) != step.sent.map(Json::is_integer);
+    }
+    difference.changes_stored && !matches!(step.place, Place::Undeclared)
 }
 
 /// Whether the controller can tell the stored value from the one that its own write would leave.

@@ -87,6 +87,10 @@ pub(crate) struct ResourceReport {
     pub(crate) repeated: u64,
     /// Accepted writes to which an `ignore` rule could not be applied.
     pub(crate) ignore_bypassed: u64,
+    /// Finalizer writes after which the controller got an extra watch event.
+    pub(crate) woken: u64,
+    /// Those after which it got none, because its client library could take harm.
+    pub(crate) not_woken: u64,
     pub(crate) types: Vec<Typed>,
     /// Writes without types, in which those could have turned a difference into noise.
     pub(crate) wanted_types: u64,

@@ -73,6 +73,17 @@ impl ResourceReport {
         Resource::from(self.resource.as_str()).is_exempt()
     }
 
+    fn wake_rows(&self) -> Vec<String> {
+        let mut rows = Vec::new();
+        if self.woken > 0 {
+            rows.push(format!("{:>6}  woken by an extra watch event, since the withheld noise would have raised the generation", self.woken));
+        }
+        if self.not_woken > 0 {
+            rows.push(format!("{:>6}  not woken, since an extra event could harm its client: if it filters by generation, it may stall", self.not_woken));
+        }
+        rows
+    }
+
     /// Whether these are the controller's own objects, and nothing is amiss with them.
     fn is_routine(&self) -> bool {
         let compared: u64 = self.types.iter().map(|row| row.writes).sum();
@@ -105,6 +116,7 @@ impl fmt::Display for ResourceReport {
             )
         });
         section(f, "Writes", writes)?;
+        section(f, "Waking the controller", self.wake_rows().into_iter())?;
         section(f, "Go types", self.types.iter().map(typed_row))?;
         let title = if self.writes.iter().all(|row| row.mode == Mode::Observe) {
             "Paths that would be protected"

@@ -5,7 +5,7 @@ use super::{Document, Escapes, Kind, Token};
 
 pub const MAX_DEPTH: usize = 128;
 /// Keys count as values. This bounds a document's index to 8 MiB.
-pub const MAX_VALUES: usize = 1 << 19;
+pub const MAX_VALUES: usize = crate::budgets::JSON_VALUES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

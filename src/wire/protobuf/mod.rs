@@ -86,13 +86,24 @@ impl<'a> Message<'a> {
 
     /// The message with `contents` in place of every field `number`.
     pub fn with(&self, number: u64, contents: &[impl AsRef<[u8]>]) -> Vec<u8> {
+        self.replace(number, |bytes| {
+            for content in contents {
+                put_bytes(bytes, number, content.as_ref());
+            }
+        })
+    }
+
+    /// The message with this varint in place of every field `number`.
+    pub fn with_integer(&self, number: u64, value: u64) -> Vec<u8> {
+        self.replace(number, |bytes| put_integer(bytes, number, value))
+    }
+
+    fn replace(&self, number: u64, put: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
         let mut bytes = Vec::new();
         for field in self.0.iter().filter(|field| field.number < number) {
             bytes.extend(field.raw);
         }
-        for content in contents {
-            put_bytes(&mut bytes, number, content.as_ref());
-        }
+        put(&mut bytes);
         for field in self.0.iter().filter(|field| field.number > number) {
             bytes.extend(field.raw);
         }

@@ -1,0 +1,102 @@
+//! Every budget for memory, in one place, so that a test can add them up.
+//!
+//! With the default flags they fit the injected sidecar's limit even when all are used up at once.
+//! `make stress` measures the figures that are estimates. Reading a schema document or an
+//! executable takes memory beside these, for a moment.
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// The memory limit that `inject` gives the sidecar.
+pub(crate) const SIDECAR_LIMIT: usize = 128 * MIB;
+
+// The defaults of flags, as a user would write them.
+pub(crate) const DEFAULT_MAX_READS: &str = "2200";
+pub(crate) const DEFAULT_INSPECT_BYTES: &str = "16Mi";
+pub(crate) const DEFAULT_CACHE_BYTES: &str = "2Mi";
+
+/// What each of `--max-reads` stands for: an open read with the narrowest window. Writes that wait
+/// for their turn draw on the same total.
+pub(crate) const PER_READ: usize = 30 * KIB;
+
+/// The upstream's HTTP/2 windows: so many streams get so many bytes each, and the rest the narrowest.
+pub(crate) const REQUEST_WINDOWS: [(usize, usize); 2] = [(20, 256 * KIB), (16, 64 * KIB)];
+pub(crate) const WATCH_WINDOWS: [(usize, usize); 2] = [(8, 256 * KIB), (24, 64 * KIB)];
+pub(crate) const NARROWEST_WINDOW: usize = 16 * KIB;
+
+/// So many callers' HTTP/2 connections get wide buffers for what is unsent.
+pub(crate) const WIDE_CONNECTIONS: usize = 3;
+pub(crate) const WIDE_BUFFER: usize = 256 * KIB;
+
+/// How many small writes may be under way. The server itself works on 200 at most: see
+/// `MaxMutatingRequestsInFlight` in
+/// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.
+pub(crate) const WRITE_TURNS: usize = 256;
+/// A write takes one more turn for each so many bytes.
+pub(crate) const PER_WRITE_TURN: usize = 16 * KIB;
+
+/// The keys and values that one JSON text may have. Large objects are compared one at a time.
+pub(crate) const JSON_VALUES: usize = 1 << 18;
+/// The differences that one write may have.
+pub(crate) const DIFFERENCES: usize = 4 * MIB;
+
+/// The schemas that are kept.
+pub(crate) const SCHEMAS: usize = 6 * MIB;
+/// Watch events that wait to be copied.
+pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
+/// Watch events that are held back until their end shows whether they need an extra one.
+pub(crate) const HELD_EVENTS: usize = 2 * MIB;
+/// The objects whose writes are to wake their caller.
+pub(crate) const WAKING_OBJECTS: usize = 2048;
+/// What rebased writes have skipped.
+pub(crate) const SKIPPED_CHANGES: usize = MIB;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scalar::quantity;
+
+    fn default(text: &str) -> usize {
+        (quantity::nanos(text).unwrap() / 1_000_000_000) as usize
+    }
+
+    fn beyond_the_narrowest(windows: [(usize, usize); 2]) -> usize {
+        windows
+            .map(|(streams, bytes)| streams * (bytes - NARROWEST_WINDOW))
+            .iter()
+            .sum()
+    }
+
+    #[test]
+    fn all_budgets_together_fit_the_sidecars_limit() {
+        let budgets = [
+            ("code, stacks and metrics", 8 * MIB),
+            (
+                "open reads and waiting writes",
+                default(DEFAULT_MAX_READS) * PER_READ,
+            ),
+            (
+                "wide windows of requests",
+                beyond_the_narrowest(REQUEST_WINDOWS),
+            ),
+            (
+                "wide windows of watches",
+                beyond_the_narrowest(WATCH_WINDOWS),
+            ),
+            (
+                "wide buffers, in HTTP/2, TLS and the kernel",
+                WIDE_CONNECTIONS * 3 * WIDE_BUFFER,
+            ),
+            ("writes under way", WRITE_TURNS * PER_WRITE_TURN),
+            ("inspection", default(DEFAULT_INSPECT_BYTES)),
+            ("the indexes of two objects", 2 * JSON_VALUES * 16),
+            ("differences", DIFFERENCES),
+            ("schemas", SCHEMAS),
+            ("copies", default(DEFAULT_CACHE_BYTES) + WAITING_EVENTS),
+            ("wakes", HELD_EVENTS + WAKING_OBJECTS * 512),
+            ("skipped changes", SKIPPED_CHANGES),
+        ];
+        let total: usize = budgets.iter().map(|(_, bytes)| bytes).sum();
+        assert!(total <= SIDECAR_LIMIT, "{total} bytes: {budgets:#?}");
+    }
+}

@@ -1,0 +1,159 @@
+//! Wakes controllers: ties a write to its event in the caller's own watches.
+//!
+//! [`crate::decision::WakingWrite`] says why. A PUT registers its write in [`Wakes`] before it sends
+//! it, and each watch has a [`Splicer`] that looks out for the events of those writes.
+
+mod splicer;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use hyper::Response;
+use tokio::sync::Semaphore;
+
+use super::Reply;
+use crate::api::Resource;
+use crate::budgets;
+use crate::decision::{ObjectMeta, WakingWrite};
+use crate::lookup::{self, Principal};
+use crate::sync::lock;
+pub(super) use splicer::Splicer;
+
+/// How far a watch may lag behind a write.
+const MAX_AGE: Duration = Duration::from_secs(300);
+/// Directly, only the first write raises the generation, since it stores the noise. Without a limit,
+/// a controller that adds and removes a finalizer in each reconcile would wake itself for ever.
+const MAX_WAKES_PER_GENERATION: usize = 3;
+
+/// The watches in which a write's event is looked for: one caller's, of one resource.
+pub(super) type Audience = (Principal, Resource);
+
+/// Each object's expected events, oldest first.
+type ByUid = HashMap<String, Vec<Arc<Expected>>>;
+
+pub(crate) struct Wakes {
+    expected: Mutex<HashMap<Audience, ByUid>>,
+    held_bytes: Arc<Semaphore>,
+}
+
+/// The event of one write that has been sent.
+pub(super) struct Expected {
+    write: WakingWrite,
+    sent: Instant,
+    /// The event's version, from the reply or from the event, whichever comes first.
+    version: OnceLock<String>,
+    is_delivered: AtomicBool,
+}
+
+impl Default for Wakes {
+    fn default() -> Self {
+        Self {
+            expected: Mutex::default(),
+            held_bytes: Arc::new(Semaphore::new(budgets::HELD_EVENTS)),
+        }
+    }
+}
+
+impl Wakes {
+    /// Call this before the write is sent. `None` if the object has had all its wakes.
+    pub(super) fn expect(&self, audience: &Audience, write: WakingWrite) -> Option<Arc<Expected>> {
+        let mut all = lock(&self.expected);
+        let objects = all.entry(audience.clone()).or_default();
+        let of_object = objects.entry(write.uid.clone()).or_default();
+        of_object.retain(|earlier| earlier.write.generation == write.generation);
+        if of_object.len() == MAX_WAKES_PER_GENERATION {
+            return None;
+        }
+        let expected = Arc::new(Expected {
+            write,
+            sent: Instant::now(),
+            version: OnceLock::new(),
+            is_delivered: AtomicBool::new(false),
+        });
+        of_object.push(Arc::clone(&expected));
+
+        if all.values().map(HashMap::len).sum::<usize>() > budgets::WAKING_OBJECTS {
+            drop(all);
+            self.make_room();
+        }
+        Some(expected)
+    }
+
+    /// Takes in the write's reply, which shows that no event comes, or which one.
+    pub(super) fn settle(
+        &self,
+        audience: &Audience,
+        expected: Arc<Expected>,
+        response: &mut Response<Reply>,
+    ) {
+        if response.status().is_client_error() {
+            let mut all = lock(&self.expected);
+            if let Some(of_object) = all
+                .get_mut(audience)
+                .and_then(|objects| objects.get_mut(&expected.write.uid))
+            {
+                of_object.retain(|other| !Arc::ptr_eq(other, &expected));
+            }
+        } else if response.status().is_success()
+            && let Some(encoding) = lookup::encoding(response.headers())
+        {
+            Reply::copy_to(response, move |reply| {
+                if let Ok(meta) = ObjectMeta::read(encoding, &reply)
+                    && meta.uid == expected.write.uid
+                {
+                    expected.version.get_or_init(|| meta.version);
+                }
+            });
+        }
+    }
+
+    fn has_any(&self, audience: &Audience) -> bool {
+        lock(&self.expected).contains_key(audience)
+    }
+
+    fn of_object(&self, audience: &Audience, uid: &str) -> Vec<Arc<Expected>> {
+        let all = lock(&self.expected);
+        let of_object = all.get(audience).and_then(|objects| objects.get(uid));
+        of_object.cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn drop_expired(&self) {
+        self.retain(|expected| expected.sent.elapsed() < MAX_AGE);
+    }
+
+    /// Forgets half of the writes: those that have been delivered first, and then the oldest.
+    fn make_room(&self) {
+        let mut ranks = Vec::new();
+        for objects in lock(&self.expected).values() {
+            ranks.extend(objects.values().flatten().map(|expected| expected.rank()));
+        }
+        ranks.sort_unstable();
+        let median = ranks.get(ranks.len() / 2).copied();
+        self.retain(|expected| Some(expected.rank()) >= median);
+    }
+
+    fn retain(&self, is_kept: impl Fn(&Expected) -> bool) {
+        lock(&self.expected).retain(|_, objects| {
+            objects.retain(|_, of_object| {
+                of_object.retain(|expected| is_kept(expected));
+                !of_object.is_empty()
+            });
+            !objects.is_empty()
+        });
+    }
+}
+
+impl Expected {
+    /// Those that rank higher are kept longer.
+    fn rank(&self) -> (bool, Instant) {
+        (!self.is_delivered.load(Relaxed), self.sent)
+    }
+
+    /// Says whether this is the write's event. The first one that shows its change is taken for it.
+    fn claim(&self, event: &ObjectMeta) -> bool {
+        self.write.is_in_effect(event)
+            && *self.version.get_or_init(|| event.version.clone()) == event.version
+    }
+}

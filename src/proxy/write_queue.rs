@@ -1,0 +1,70 @@
+//! Makes writes take turns, so that a burst of them cannot fill the memory.
+//!
+//! A write that waits has not been read. Over HTTP/2 its caller can then send no more than the
+//! stream's window, so thousands can wait. Each takes a part of a place among the open reads. When
+//! those run out, it gets a 429, as it would from a server with so many waiting.
+
+use std::sync::Arc;
+
+use hyper::body::{Body, Incoming};
+use hyper::header::{CONNECTION, HeaderValue};
+use hyper::{Request, Response, Version};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::admission::Share;
+use super::{Admission, Refusal};
+use crate::{api, budgets, lookup};
+
+/// So that a few huge writes which hang do not hold up all others.
+const MOST_TURNS: usize = 8;
+
+pub(crate) struct WriteQueue(Arc<Semaphore>);
+
+impl Default for WriteQueue {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(budgets::WRITE_TURNS)))
+    }
+}
+
+/// The right to be under way, until it is dropped. A request that needs none has an empty one.
+pub(super) struct Turn(Option<OwnedSemaphorePermit>);
+
+impl WriteQueue {
+    /// Waits for a request's turn. One without a body never waits, and neither does leader election.
+    pub(super) async fn turn(
+        &self,
+        request: &Request<Incoming>,
+        room: &Admission,
+        share: &Share,
+    ) -> Result<Turn, Refusal> {
+        if request.body().is_end_stream() || api::is_lease(request.uri().path()) {
+            return Ok(Turn(None));
+        }
+        let length = lookup::length(request.headers(), request.body());
+        let turns = length.map_or(MOST_TURNS, |length| 1 + length / budgets::PER_WRITE_TURN);
+        let turns = turns.min(MOST_TURNS) as u32;
+        if let Ok(permit) = Arc::clone(&self.0).try_acquire_many_owned(turns) {
+            return Ok(Turn(Some(permit)));
+        }
+        let _waiting = room.admit_waiting_write(request.version(), share)?;
+        Ok(Turn(
+            Arc::clone(&self.0).acquire_many_owned(turns).await.ok(),
+        ))
+    }
+}
+
+impl Turn {
+    /// Ends the turn with the reply's headers. While others wait, an HTTP/1.1 connection is closed
+    /// after that reply, since the idle ones would add up.
+    pub(super) fn end<B>(self, mut response: Response<B>, version: Version) -> Response<B> {
+        let is_crowded = self
+            .0
+            .is_some_and(|permit| permit.semaphore().available_permits() < MOST_TURNS);
+        if is_crowded && version != Version::HTTP_2 {
+            response
+                .headers_mut()
+                .insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+}
