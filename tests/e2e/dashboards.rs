@@ -169,8 +169,10 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
     ];
     for (title, expression) in queries(".*") {
         if !quiet.iter().any(|name| title.contains(name)) {
+            // CPU time is counted in whole seconds, and on a fast machine the demo takes less.
+            let above = if title.contains("CPU") { ">=" } else { ">" };
             let points = query(
-                &format!("({expression}) > 0"),
+                &format!("({expression}) {above} 0"),
                 &["range", "--step=200ms", "--start", &started],
             );
             assert!(

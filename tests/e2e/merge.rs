@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use putpatch::api::Encoding;
+use putpatch::decision::{ObjectMeta, Patch, with_version};
+
 use crate::support::*;
 
 #[test]
@@ -59,6 +62,130 @@ fn a_status_write_is_looked_up_only_after_a_conflict() {
         409,
         "both have changed the phase"
     );
+}
+
+#[test]
+fn a_status_write_passes_over_its_own_managers_changes_only_on_request() {
+    let space = cluster().space();
+    let overwrite = "{rebase: merge, ownStatus: overwrite}";
+    let mine = ("operator", json!({"phase": "One"}));
+    let cases = [
+        ("rebase: merge", vec![mine.clone()], 409),
+        (overwrite, vec![mine.clone()], 200),
+        (
+            overwrite,
+            vec![mine.clone(), ("admin", json!({"observedGeneration": 5}))],
+            200,
+        ),
+        (overwrite, vec![("admin", json!({"phase": "Theirs"}))], 409),
+        (
+            overwrite,
+            vec![("admin", json!({"phase": "Theirs"})), mine.clone()],
+            409,
+        ),
+        (
+            overwrite,
+            vec![mine.clone(), ("admin", json!({"phase": null}))],
+            409,
+        ),
+    ];
+    for (config, between, wanted) in cases {
+        let proxy = cluster().proxy(config);
+        let (path, read) = space.widget(json!({}), &[]);
+        let path = format!("{path}/status");
+        for (user, status) in &between {
+            cluster()
+                .admin
+                .user(user)
+                .merge(&path, json!({"status": status}));
+        }
+        let mut status = space.get(&path)["status"].clone();
+        let reply = proxy
+            .client
+            .put(&path, &edited(&read, json!({"/status/phase": "Two"})));
+        assert_eq!(reply.code, wanted, "{config} {between:?}");
+        if wanted == 200 {
+            status["phase"] = json!("Two");
+            let next = edited(&reply.json(), json!({"/status/phase": "Three"}));
+            assert_eq!(space.get(&path)["status"], status);
+            proxy.client.put(&path, &next).expect_success();
+        }
+    }
+}
+
+/// The controller takes only the version from each reply, and keeps the status that it first read.
+#[test]
+fn a_rebase_arms_no_stale_write_however_many_harmless_ones_come_between() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("");
+    for labels in 0..3 {
+        let (path, read) = space.widget(json!({}), &[]);
+        let status = format!("{path}/status");
+        cluster()
+            .admin
+            .merge(&status, json!({"status": {"observedGeneration": 5}}));
+
+        let mut held = with_finalizers(&read, &[MINE]);
+        for label in 0..=labels {
+            let reply = proxy.client.put(&path, &held).expect_success();
+            held["metadata"]["resourceVersion"] = reply["metadata"]["resourceVersion"].clone();
+            held["metadata"]["labels"] = json!({"step": label.to_string()});
+        }
+        held["status"] = json!({"phase": "Mine"});
+        assert_eq!(
+            proxy
+                .client
+                .put(&format!("{status}?dryRun=All"), &held)
+                .code,
+            409
+        );
+        assert_eq!(
+            proxy.client.put(&status, &held).json()["reason"],
+            "Conflict"
+        );
+        assert_eq!(space.get(&path)["status"], json!({"observedGeneration": 5}));
+        assert_eq!(
+            proxy.client.put(&status, &held).code,
+            200,
+            "there is only one"
+        );
+    }
+}
+
+#[test]
+fn a_rebase_in_protobuf_arms_no_write_that_drops_anothers_finalizer() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("");
+    let media = Encoding::Protobuf.media_type();
+    let client = proxy
+        .client
+        .with("content-type", media)
+        .with("accept", media);
+    for (builds_on_reply, wanted) in [(false, 409), (true, 200)] {
+        let (path, _) = space.create("v1", "ConfigMap", json!({}));
+        let addition = Patch {
+            version: String::new(),
+            finalizers: Some(vec![MINE.to_owned()]),
+        };
+        let sent = addition
+            .applied_to(Encoding::Protobuf, &client.get(&path).body)
+            .unwrap();
+        cluster()
+            .admin
+            .merge(&path, json!({"metadata": {"finalizers": [THEIRS]}}));
+
+        let reply = client.call("PUT", &path, sent.clone()).body;
+        let version = ObjectMeta::read(Encoding::Protobuf, &reply)
+            .unwrap()
+            .version;
+        let held = if builds_on_reply { &reply[..] } else { &sent };
+        let next = with_version(Encoding::Protobuf, held, &version).unwrap();
+        assert_eq!(client.call("PUT", &path, next).code, wanted);
+        assert_eq!(
+            space.get(&path)["metadata"]["finalizers"],
+            json!([THEIRS, MINE])
+        );
+    }
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod toolchains;
 mod transport;
 mod types;
 mod upgrades;
+mod wake;
 mod writes;
 
 use crate::support::cluster;

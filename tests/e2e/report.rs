@@ -280,3 +280,65 @@ fn no_permission_is_asked_for_that_would_not_be_used() {
         assert_eq!(proxy.report_on(WIDGETS)["missingPermissions"], json!([]));
     }
 }
+
+#[test]
+fn observe_mode_lists_what_the_controller_will_read_differently() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("mode: observe");
+    let (path, read) = space.widget(json!({"args": [], "cpuLimit": "4000m"}), &[]);
+    let changes =
+        json!({"/metadata/finalizers": [MINE], "/spec/args": "DROP", "/spec/cpuLimit": "4"});
+    proxy
+        .client
+        .put(&path, &edited(&read, changes))
+        .expect_success();
+
+    let rows = &proxy.report_on("widgets.legacy.test")["readDifferently"];
+    assert_eq!(*rows, json!([{"path": "/spec/args", "writes": 1}]));
+    assert!(
+        proxy
+            .report("text")
+            .contains("the controller will read differently")
+    );
+}
+
+#[test]
+fn a_write_that_gets_past_an_ignore_rule_is_counted_with_one_warning() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("resources: [{resource: configmaps, ignore: [/data/a]}]");
+    let (path, read) = space.create("v1", "ConfigMap", json!({"data": {"a": "before"}}));
+    proxy
+        .client
+        .put(
+            &path,
+            &edited(&read, json!({"/data/a": "b", "/data/c": "d"})),
+        )
+        .expect_success();
+    assert_eq!(proxy.metric("ignore_bypassed_total", ""), 0);
+
+    let media = "application/vnd.kubernetes.protobuf";
+    let mut sent = cluster()
+        .admin
+        .with("accept", media)
+        .get(&path)
+        .body
+        .to_vec();
+    let at = sent.windows(6).position(|word| word == b"before").unwrap();
+    sent[at] = b'B';
+    proxy
+        .client
+        .with("content-type", media)
+        .call("PUT", &path, sent)
+        .expect_success();
+    let unversioned = edited(&read, json!({"/metadata/resourceVersion": "DROP"}));
+    proxy.client.put(&path, &unversioned).expect_success();
+
+    assert_eq!(proxy.metric("ignore_bypassed_total", ""), 2);
+    let warning = "an ignore rule could not be applied";
+    assert_eq!(proxy.wait_for_log(warning).matches(warning).count(), 1);
+    assert!(
+        proxy
+            .report("text")
+            .contains("2 writes may have changed a path that a rule ignores")
+    );
+}

@@ -1,8 +1,10 @@
 //! Against a scripted upstream, for what a real apiserver cannot be made to do.
 
+mod bursts;
 mod connections;
 mod streams;
 mod transparency;
+mod wake;
 mod writes;
 
 use crate::support::*;

@@ -8,6 +8,8 @@ use super::{
     Client, Process, Proxy, Reply, Value, json, project, tool, unique, wait_for, wait_until,
 };
 
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
 pub(crate) struct Cluster {
     /// The script stops the cluster when its input closes, which also happens if the tests are
     /// killed.
@@ -120,22 +122,23 @@ impl Cluster {
     /// Creates a namespaced CRD of `v1`, and waits until it is served and published. Returns its
     /// own path.
     pub(crate) fn install(&self, group: &str, kind: &str, spec: Value) -> String {
-        let all = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
         let plural = format!("{}s", kind.to_lowercase());
         let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": spec}}});
         let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]);
         let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
-        self.admin
-            .post(
-                all,
-                &json!({"metadata": {"name": format!("{plural}.{group}")}, "spec": spec}),
-            )
-            .expect_success();
+        self.install_crd(&json!({"metadata": {"name": format!("{plural}.{group}")}, "spec": spec}));
+        format!("{CRDS}/{plural}.{group}")
+    }
+
+    /// Creates a CRD of `v1`, and waits until it is served and published.
+    pub(crate) fn install_crd(&self, crd: &Value) {
+        self.admin.post(CRDS, crd).expect_success();
+        let group = crd["spec"]["group"].as_str().unwrap();
+        let plural = crd["spec"]["names"]["plural"].as_str().unwrap();
         wait_until("the CRD", || {
             self.admin.get(&format!("/apis/{group}/v1/{plural}")).code == 200
         });
-        self.wait_for_schema(group, &plural);
-        format!("{all}/{plural}.{group}")
+        self.wait_for_schema(group, plural);
     }
 
     pub(crate) fn wait_for_schema(&self, group: &str, text: &str) {
