@@ -13,6 +13,7 @@ mod kubeconfigs;
 mod merge;
 mod observe;
 mod operator;
+mod outcomes;
 mod pod;
 mod policy;
 mod report;

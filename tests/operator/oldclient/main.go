@@ -125,7 +125,7 @@ func main() {
 	for n := 0; n < *writes; n++ {
 		name := fmt.Sprint("object-", n/5)
 		if n%5 == 0 {
-			must(server.Post().AbsPath(collection).Body(must(json.Marshal(manifest(name)))).DoRaw(ctx))
+			must(server.Post().AbsPath(collection).Param("fieldManager", "creator").Body(must(json.Marshal(manifest(name)))).DoRaw(ctx))
 		}
 		deployments := callers[n%2].Deployments(*namespace)
 		object := must(deployments.Get(ctx, name, metav1.GetOptions{}))
@@ -135,7 +135,12 @@ func main() {
 		}
 		trial := server.Patch(types.JSONPatchType).AbsPath(collection, name).Param("dryRun", "All")
 		want := must(trial.Body(must(json.Marshal(patch))).DoRaw(ctx))
-		must(deployments.Update(ctx, object, metav1.UpdateOptions{FieldManager: fmt.Sprint("writer-", n)}))
+		manager := []string{"creator", "writer", "writer", fmt.Sprint("writer-", n)}[random.Intn(4)]
+		if manager == "creator" {
+			// It owns the newer fields, so leaving them out is an edit, and the result is the direct one.
+			want = must(server.Put().AbsPath(collection, name).Param("dryRun", "All").Body(object).DoRaw(ctx))
+		}
+		must(deployments.Update(ctx, object, metav1.UpdateOptions{FieldManager: manager}))
 		if got := must(server.Get().AbsPath(collection, name).DoRaw(ctx)); !reflect.DeepEqual(content(got), content(want)) {
 			mismatches++
 			log.Printf("seed %d, write %d: %v\ngot  %v\nwant %v", *seed, n, patch, content(got), content(want))

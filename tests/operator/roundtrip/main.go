@@ -156,16 +156,17 @@ func (k kind) write(path string, stored []byte, seen *tally) []byte {
 	}
 	body := encode(object.Interface())
 	seen.Writes++
-	// What a manager owns and then leaves out counts as an edit, so each write has a manager of its own.
-	reply := call("PUT", fmt.Sprint(*proxy, path, "?fieldManager=writer-", seen.Writes), body)
+	// What a manager owns and then leaves out counts as an edit. The creator owns the most.
+	manager := []string{"creator", "writer", "writer", fmt.Sprint("writer-", seen.Writes)}[random.Intn(4)]
+	reply := call("PUT", *proxy+path+"?fieldManager="+manager, body)
 
-	before := content(parse(stored))
-	want := apply(before, content(unchanged), content(parse(body)))
+	before, owned := content(parse(stored)), ownedBy(manager, parse(stored))
+	want := withdraw(apply(before, content(unchanged), content(parse(body))), content(parse(body)), owned)
 	if !reflect.DeepEqual(want, before) {
 		seen.Edits++
 	}
 	// Where no schema prunes it, a null that was set is stored, and brings the struct around it.
-	withNulls := withoutNulls(apply(before, decided(unchanged), decided(parse(body))))
+	withNulls := withdraw(withoutNulls(apply(before, decided(unchanged), decided(parse(body)))), content(parse(body)), owned)
 	got := content(parse(reply))
 	if !reflect.DeepEqual(got, want) && !(k.isSchemaless && reflect.DeepEqual(got, withNulls)) {
 		seen.Mismatches++
@@ -188,7 +189,7 @@ func main() {
 	var seen tally
 	for n := 0; seen.Writes < *writes && seen.Mismatches < 3; n++ {
 		k, name := kinds[n%len(kinds)], fmt.Sprint("object-", n)
-		stored := call("POST", *direct+k.collection(), encode(tree{
+		stored := call("POST", *direct+k.collection()+"?fieldManager=creator", encode(tree{
 			"apiVersion": *group + "/v1", "kind": k.goType.Name(), "metadata": tree{"name": name}, "spec": generate(k.spec),
 		}))
 		for i := 0; i < 5 && seen.Writes < *writes; i++ {

@@ -152,3 +152,51 @@ func applyToElement(stored, read []interface{}, sent interface{}) interface{} {
 	}
 	return sent
 }
+
+// ownedBy is a manager's field set, or nil.
+func ownedBy(manager string, object tree) tree {
+	entries, _ := object["metadata"].(tree)["managedFields"].([]interface{})
+	for _, entry := range entries {
+		if entry.(tree)["manager"] == manager {
+			return entry.(tree)["fieldsV1"].(tree)
+		}
+	}
+	return nil
+}
+
+// withdraw takes out of want what the writer owns and has not sent.
+func withdraw(want, sent interface{}, owned tree) interface{} {
+	switch want := want.(type) {
+	case tree:
+		sent, _ := sent.(tree)
+		kept := tree{}
+		for key, value := range want {
+			inner, isOwned := owned["f:"+key].(tree)
+			if !isOwned {
+				kept[key] = value
+			} else if sent[key] != nil {
+				kept[key] = withdraw(value, sent[key], inner)
+			}
+		}
+		return kept
+	case []interface{}:
+		// These lists are atomic, so their owner owns all that is in them.
+		sent, _ := sent.([]interface{})
+		kept := []interface{}{}
+		for at, element := range want {
+			kept = append(kept, withdraw(element, sent[at], everything(element)))
+		}
+		return kept
+	}
+	return want
+}
+
+// everything is the field set that owns all of a value.
+func everything(value interface{}) tree {
+	owned := tree{}
+	fields, _ := value.(tree)
+	for key, inner := range fields {
+		owned["f:"+key] = everything(inner)
+	}
+	return owned
+}

@@ -44,6 +44,9 @@ var (
 	web    *http.Client
 )
 
+// "user" is the one that creates each object, and so owns the zeros that Go leaves out.
+var managers = []string{"controller", "controller", "other-controller", "user"}
+
 type object interface {
 	runtime.Object
 	metav1.Object
@@ -120,7 +123,10 @@ func (k kind) compare(proxied, control *stored, seen *tally) {
 	finalizers := typed.GetFinalizers()
 	change(typed, k.edit)
 	body := k.encode(typed)
-	code, reply := call("PUT", *proxy+path, "controller", k.encoding, body)
+	// The rules on ownership are reached only where the stored fields have several owners.
+	manager := managers[random.Intn(len(managers))]
+	query := "?fieldManager=" + manager
+	code, reply := call("PUT", *proxy+path+query, "controller", k.encoding, body)
 	sent := must(json.Marshal(typed))
 
 	typed.SetNamespace(twin.GetNamespace())
@@ -128,7 +134,7 @@ func (k kind) compare(proxied, control *stored, seen *tally) {
 	typed.SetResourceVersion(twin.GetResourceVersion())
 	typed.SetManagedFields(twin.GetManagedFields())
 	twinBody := k.encode(typed)
-	twinCode, twinReply := call("PUT", *direct+twinPath, "controller", k.encoding, twinBody)
+	twinCode, twinReply := call("PUT", *direct+twinPath+query, "controller", k.encoding, twinBody)
 	seen.Writes++
 	if code != twinCode {
 		log.Fatalf("seed %d: %d through the proxy, %d directly\n%s\n%s", *seed, code, twinCode, reply, twinReply)
@@ -141,7 +147,7 @@ func (k kind) compare(proxied, control *stored, seen *tally) {
 	}
 	toggled := !reflect.DeepEqual(finalizers, typed.GetFinalizers())
 	mayDrop := *empties == "auto" && toggled
-	if problem := judge(parse(before), parse(got), parse(want), mayDrop, seen); problem != "" {
+	if problem := judge(parse(before), parse(got), parse(want), mayDrop, manager, seen); problem != "" {
 		log.Fatalf("seed %d: %s\nbefore  %s\nsent    %s\nproxied %s\ndirect  %s", *seed, problem, before, sent, got, want)
 	}
 	if toggled && code == http.StatusOK && random.Intn(5) == 0 {

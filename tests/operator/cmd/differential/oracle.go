@@ -122,11 +122,11 @@ func controllersOwn(key, owned string) bool {
 	return slices.Contains([]string{"retries", "automountServiceAccountToken"}, key) && strings.Contains(owned, `"f:`+key+`"`)
 }
 
-func ownedByController(o tree) string {
+func ownedBy(manager string, o tree) string {
 	var owned []byte
 	entries, _ := o["metadata"].(tree)["managedFields"].([]any)
 	for _, entry := range entries {
-		if entry.(tree)["manager"] == "controller" {
+		if entry.(tree)["manager"] == manager {
 			owned = append(owned, must(json.Marshal(entry))...)
 		}
 	}
@@ -134,7 +134,7 @@ func ownedByController(o tree) string {
 }
 
 // judge returns what is wrong with the proxied result, or nothing.
-func judge(before, proxied, direct tree, mayDropEmpties bool, seen *tally) string {
+func judge(before, proxied, direct tree, mayDropEmpties bool, manager string, seen *tally) string {
 	got, want := meaning("", content(proxied)), meaning("", content(direct))
 	if reflect.DeepEqual(got, want) {
 		if !reflect.DeepEqual(content(proxied), content(direct)) {
@@ -147,7 +147,7 @@ func judge(before, proxied, direct tree, mayDropEmpties bool, seen *tally) strin
 		return "the stored objects differ by more than spelling"
 	case !reflect.DeepEqual(proxied["spec"], before["spec"]):
 		return "empty values were left out of a write that has an edit"
-	case !onlyEmpties("", got, want, ownedByController(before)):
+	case !onlyEmpties("", got, want, ownedBy(manager, before)):
 		return "the stored objects differ by more than empty values"
 	}
 	seen.EmptiesLeftOut++
