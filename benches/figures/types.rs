@@ -8,7 +8,7 @@ use std::time::Instant;
 use putpatch::api::{Encoding, Query, Target};
 use putpatch::config::Settings;
 use putpatch::decision::{Basis, Reason, Write, decide};
-use putpatch::types::{Programs, reader};
+use putpatch::go_types::{Programs, reader};
 
 use crate::peers::mebibytes;
 use crate::support::*;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use putpatch::api::Encoding;
 use putpatch::decision::Basis;
-use putpatch::types::saved;
+use putpatch::go_types::saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.splitn(3, |byte| *byte == 0);

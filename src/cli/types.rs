@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Error, tell};
+use crate::go_types::{Programs, saved};
 use crate::programs::{hook, load};
-use crate::types::{Programs, saved};
 
 /// Save a Go controller's types, or show what one of them keeps, adds and drops
 #[derive(Debug, clap::Args)]

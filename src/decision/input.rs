@@ -8,8 +8,8 @@ use bytes::Bytes;
 use super::verdict::Verdict;
 use crate::api::{Encoding, Query, Target};
 use crate::config::{OwnStatus, Settings};
+use crate::go_types::{Programs, Type};
 use crate::schema::{Schema, Schemas};
-use crate::types::{Programs, Type};
 
 /// One PUT.
 #[derive(Debug, Clone, Copy)]

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use super::trail::{Name, Trail};
+use crate::go_types::Type;
 use crate::schema::Place;
-use crate::types::Type;
 use crate::wire::json::{Document, Json};
 
 #[derive(Debug, Default)]

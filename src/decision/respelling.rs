@@ -2,9 +2,9 @@
 
 use super::difference::Cause;
 use super::trail::Trail;
+use crate::go_types::{Opaque, Type};
 use crate::scalar::{duration, quantity, time};
 use crate::schema::{Place, Shape};
-use crate::types::{Opaque, Type};
 use crate::wire::json::{Json, Kind};
 
 pub(super) fn cause(

@@ -1,6 +1,6 @@
 //! What the caller's Go type has at one place in an object.
 
-use crate::types::{Member, Type};
+use crate::go_types::{Member, Type};
 use crate::wire::json::Json;
 
 #[derive(Debug, Clone, Copy)]

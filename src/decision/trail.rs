@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::slot::Slot;
 use crate::config::Pointer;
+use crate::go_types::protobuf::is_unnamed;
 use crate::schema::Place;
-use crate::types::protobuf::is_unnamed;
 use crate::wire::json::{Json, push_step};
 
 #[derive(Debug, Clone)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::difference::{Cause, Class, Difference};
 use super::input::{Basis, Write};
-use crate::types::GoKind;
+use crate::go_types::GoKind;
 use crate::wire::json::Json;
 
 /// What part types had in a verdict.

@@ -11,7 +11,7 @@ use super::patch::Patch;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
 use crate::config::{Edits, Empties};
-use crate::types::GoKind;
+use crate::go_types::GoKind;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {

@@ -4,7 +4,7 @@ use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::verdict::{Decision, Verdict};
 use super::{compare, repair, typing};
-use crate::types::{GoKind, Type, protobuf};
+use crate::go_types::{GoKind, Type, protobuf};
 use crate::wire::json::Document;
 use crate::wire::protobuf::Envelope;
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::load::{self, Stamp};
 use crate::defaults::HOOK_PROGRAM;
 use crate::files::{FileError, replace};
-use crate::types::{Program, saved};
+use crate::go_types::{Program, saved};
 
 /// For a shell script to start the controller.
 const SEARCH: Duration = Duration::from_secs(3);

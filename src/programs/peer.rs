@@ -8,8 +8,8 @@ use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 
 use super::load::{self, Stamp};
+use crate::go_types::Programs;
 use crate::sync::lock;
-use crate::types::Programs;
 
 const MAX_EXECUTABLES: usize = 16;
 

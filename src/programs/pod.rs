@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
 use super::load::{self, Stamp};
-use crate::types::Programs;
+use crate::go_types::Programs;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -28,7 +28,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::decision::{Awareness, Basis};
-use crate::types::Programs;
+use crate::go_types::Programs;
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
 pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, RecentCopy, Span};

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::api::{Encoding, Resource, Target};
 use crate::decision::ObjectMeta;
 use crate::files::{FileError, read_objects};
+use crate::go_types::Programs;
 use crate::schema::Schemas;
-use crate::types::Programs;
 use crate::wire::json::{self, Document, Json, Kind};
 
 #[derive(Debug, thiserror::Error)]

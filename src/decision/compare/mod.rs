@@ -14,8 +14,8 @@ use super::reason::Reason;
 use super::slot::Slot;
 use super::trail::{Name, Step, Trail};
 use super::{empty, metadata, pairing, respelling};
+use crate::go_types::Type;
 use crate::schema::Place;
-use crate::types::Type;
 use crate::wire::json::{Json, Kind};
 
 /// Bounds the memory that one write's differences take.

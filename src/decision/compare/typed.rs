@@ -8,8 +8,8 @@ use crate::decision::empty;
 use crate::decision::ownership;
 use crate::decision::slot::Slot;
 use crate::decision::trail::Step;
-use crate::types::Type;
-use crate::types::protobuf::is_unnamed;
+use crate::go_types::Type;
+use crate::go_types::protobuf::is_unnamed;
 use crate::wire::json::{Json, Kind};
 
 impl<'a> Walk<'a> {

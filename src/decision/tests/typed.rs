@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::decision::Cause;
-use crate::types::{Programs, saved};
+use crate::go_types::{Programs, saved};
 
 const STRING: u32 = 0;
 const DURATION: u32 = 1;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::descriptor::{Descriptors, ReflectKind};
 use super::fields::{self, VisibleField};
 use super::{ReadError, Result};
-use crate::types::{Form, Id, KindEntry, Omit, Opaque, Scalar, StructField};
+use crate::go_types::{Form, Id, KindEntry, Omit, Opaque, Scalar, StructField};
 
 /// Bounds the result. Kubernetes' own programs take a twentieth of it.
 const MAX_BYTES: usize = 8 << 20;

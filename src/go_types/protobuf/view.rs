@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{RAW, UNNAMED, to_raw};
 use crate::api::Encoding;
-use crate::types::{Form, Member, Opaque, Scalar, Type};
+use crate::go_types::{Form, Member, Opaque, Scalar, Type};
 use crate::wire::json::{Document, Kind, quote};
 use crate::wire::protobuf::{Message, WireField, numbers};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{UNNAMED, from_raw};
-use crate::types::{Form, Opaque, Type};
+use crate::go_types::{Form, Opaque, Type};
 use crate::wire::json::{Json, Kind};
 use crate::wire::protobuf::{numbers, put_bytes, put_integer};
 
