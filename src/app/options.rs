@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::listener::Endpoint;
 use crate::config::{Config, Mode};
 use crate::profile::Choice;
-use crate::programs::TypeOptions;
+use crate::type_sources::TypeOptions;
 use crate::upstream::Timeouts;
 
 pub(crate) struct Options {

@@ -13,9 +13,9 @@ use crate::budgets;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
 use crate::profile::Choice;
-use crate::programs::TypeOptions;
 use crate::scalar::{duration, quantity};
 use crate::telemetry::logs::Format;
+use crate::type_sources::TypeOptions;
 use crate::upstream::Timeouts;
 
 #[derive(Debug, Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Error, tell};
 use crate::go_types::{Programs, saved};
-use crate::programs::{hook, load};
+use crate::type_sources::{hook, load};
 
 /// Save a Go controller's types, or show what one of them keeps, adds and drops
 #[derive(Debug, clap::Args)]

@@ -17,9 +17,9 @@ use crate::config::Mode;
 use crate::decision::{Reason, can_be_woken};
 use crate::go_types::Programs;
 use crate::lookup::{Caller, Key, Principal, Subject};
-use crate::programs::Peer;
 use crate::sync::{compute, lock};
 use crate::telemetry::Telemetry;
+use crate::type_sources::Peer;
 use crate::update::{
     Circumstances, CopyUse, Event, Form, FormKind, Next, Put, Summary, Unseen, Update,
 };

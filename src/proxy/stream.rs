@@ -3,7 +3,7 @@
 use tokio::net::TcpStream;
 
 use super::admission::Share;
-use crate::programs::Peer;
+use crate::type_sources::Peer;
 
 pub(super) type Stream = tokio_rustls::server::TlsStream<TcpStream>;
 
