@@ -14,7 +14,6 @@ pub mod go_types;
 mod identity;
 mod inject;
 mod lookup;
-mod profile;
 mod proxy;
 pub mod scalar;
 mod scan;
@@ -24,6 +23,7 @@ mod telemetry;
 mod type_sources;
 mod update;
 mod upstream;
+mod upstream_config;
 pub mod wire;
 
 // The helpers that unit tests share with the others name this crate as those do.

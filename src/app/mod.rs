@@ -17,11 +17,11 @@ use tokio_util::task::TaskTracker;
 
 use crate::files::FileError;
 use crate::identity::{IdentityError, PodFolder, StateFolder, Token};
-use crate::profile::ProfileError;
 use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::{Telemetry, admin};
 use crate::type_sources::TypeSources;
-use crate::upstream::{UnusableProfile, Upstream};
+use crate::upstream::{UnusableConfig, Upstream};
+use crate::upstream_config::UpstreamConfigError;
 pub(crate) use listener::{Address, Endpoint, ListenError};
 pub(crate) use options::Options;
 use trust::CallerFiles;
@@ -31,9 +31,9 @@ const HOUSEKEEPING: Duration = Duration::from_secs(5);
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StartError {
     #[error(transparent)]
-    Profile(#[from] ProfileError),
+    UpstreamConfig(#[from] UpstreamConfigError),
     #[error(transparent)]
-    Upstream(#[from] UnusableProfile),
+    Upstream(#[from] UnusableConfig),
     #[error(transparent)]
     Listen(#[from] ListenError),
     #[error(transparent)]
@@ -58,13 +58,13 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn start(options: Options) -> Result<Self, StartError> {
-        let profile = options.upstream.resolve()?;
+        let upstream_config = options.upstream.resolve()?;
         let listen = options.listen.bind()?;
         let admin = options.admin.bind()?;
-        profile.check_is_not(listen.address)?;
-        profile.check_is_not(admin.address)?;
-        let upstream = Upstream::new(&profile, options.timeouts)?;
-        let files = CallerFiles::open(&options, &profile, listen.reachable())?;
+        upstream_config.check_is_not(listen.address)?;
+        upstream_config.check_is_not(admin.address)?;
+        let upstream = Upstream::new(&upstream_config, options.timeouts)?;
+        let files = CallerFiles::open(&options, &upstream_config, listen.reachable())?;
         let proxy = Arc::new(assemble(&options, upstream, files.token)?);
 
         let server = tokio::spawn(proxy::serve(

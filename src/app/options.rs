@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::listener::Endpoint;
 use crate::config::{Config, Mode};
-use crate::profile::Choice;
 use crate::type_sources::TypeOptions;
 use crate::upstream::Timeouts;
+use crate::upstream_config::Choice;
 
 pub(crate) struct Options {
     pub(crate) config: Config,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::options::Options;
 use crate::identity::{Authority, IdentityError, Login, PodFolder, Redirect, StateFolder, Token};
-use crate::profile::Profile;
+use crate::upstream_config::UpstreamConfig;
 
 pub(super) struct CallerFiles {
     pub(super) state: StateFolder,
@@ -20,7 +20,7 @@ pub(super) struct CallerFiles {
 impl CallerFiles {
     pub(super) fn open(
         options: &Options,
-        profile: &Profile,
+        upstream_config: &UpstreamConfig,
         address: SocketAddr,
     ) -> Result<Self, IdentityError> {
         let state = StateFolder::open(&options.state_dir)?;
@@ -28,10 +28,10 @@ impl CallerFiles {
         let authority = Authority::open(&state.folder, names, options.cert_lifetime)?;
 
         let mut token = None;
-        if profile.holds_credentials() {
+        if upstream_config.holds_credentials() {
             token = Some(Token::open(&state.folder)?);
         }
-        let login = match (&token, &profile.in_cluster) {
+        let login = match (&token, &upstream_config.in_cluster) {
             (Some(token), _) => Login::Token(token.expose()),
             (None, Some(service_account)) => Login::TokenFile(&service_account.join("token")),
             (None, None) => Login::Nothing,
@@ -40,8 +40,11 @@ impl CallerFiles {
             address,
             &authority.certificate,
             &login,
-            profile.namespace.as_deref(),
-            profile.context.as_deref().filter(|_| options.wraps_command),
+            upstream_config.namespace.as_deref(),
+            upstream_config
+                .context
+                .as_deref()
+                .filter(|_| options.wraps_command),
         )?;
 
         let mut kubeconfig = None;
@@ -52,7 +55,7 @@ impl CallerFiles {
         }
         let mut pod = None;
         if let Some(folder) = &options.pod_dir {
-            let source = profile.in_cluster.clone();
+            let source = upstream_config.in_cluster.clone();
             pod = Some(PodFolder::create(
                 folder,
                 source,

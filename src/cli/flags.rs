@@ -12,11 +12,11 @@ use crate::app::{Address, Endpoint, Options};
 use crate::budgets;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
-use crate::profile::Choice;
 use crate::scalar::{duration, quantity};
 use crate::telemetry::logs::Format;
 use crate::type_sources::TypeOptions;
 use crate::upstream::Timeouts;
+use crate::upstream_config::Choice;
 
 #[derive(Debug, Args)]
 pub(super) struct ProxyFlags {

@@ -14,8 +14,8 @@ use crate::api::{JSON, encode};
 use crate::damage::text;
 use crate::files::read_text;
 use crate::lookup::{MAX_RETRIES, retry_time};
-use crate::profile::Profile;
 use crate::upstream::{Lane, Timeouts, Upstream};
+use crate::upstream_config::UpstreamConfig;
 use crate::wire::json::{Document, Json};
 
 const PAGE_SIZE: usize = 200;
@@ -29,13 +29,13 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(profile: &Profile) -> Result<Self, ScanError> {
+    pub(crate) fn new(config: &UpstreamConfig) -> Result<Self, ScanError> {
         let mut headers = HeaderMap::new();
         headers.insert(
             USER_AGENT,
             HeaderValue::from_static(concat!("putpatch/", env!("CARGO_PKG_VERSION"))),
         );
-        if let Some(folder) = &profile.in_cluster {
+        if let Some(folder) = &config.in_cluster {
             let token = format!("Bearer {}", read_text(&folder.join("token"))?.trim());
             headers.extend(token.parse().ok().map(|token| (AUTHORIZATION, token)));
         }
@@ -46,7 +46,7 @@ impl Client {
             exec: TIMEOUT,
         };
         Ok(Self {
-            upstream: Upstream::new(profile, timeouts)?,
+            upstream: Upstream::new(config, timeouts)?,
             headers,
         })
     }

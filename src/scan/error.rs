@@ -1,16 +1,16 @@
 //! Why a cluster, or a part of it, cannot be scanned.
 
 use crate::files::FileError;
-use crate::profile::ProfileError;
-use crate::upstream::{self, UnusableProfile};
+use crate::upstream::{self, UnusableConfig};
+use crate::upstream_config::UpstreamConfigError;
 use crate::wire::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ScanError {
     #[error(transparent)]
-    Profile(#[from] ProfileError),
+    UpstreamConfig(#[from] UpstreamConfigError),
     #[error(transparent)]
-    Unusable(#[from] UnusableProfile),
+    Unusable(#[from] UnusableConfig),
     #[error(transparent)]
     File(#[from] FileError),
     #[error("no reply from the apiserver: {0}")]

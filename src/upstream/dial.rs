@@ -14,7 +14,7 @@ use tower::{BoxError, ServiceExt, service_fn};
 
 use super::error::{Error, Fault, SetupError};
 use super::tls::{Protocols, Tls};
-use crate::profile::{Certificate, Profile, Trust, host};
+use crate::upstream_config::{Certificate, Trust, UpstreamConfig, host};
 
 pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
@@ -34,7 +34,7 @@ pub(super) struct Dialer {
 }
 
 impl Dialer {
-    pub(super) fn new(profile: &Profile, timeout: Duration) -> Result<Self, SetupError> {
+    pub(super) fn new(config: &UpstreamConfig, timeout: Duration) -> Result<Self, SetupError> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -42,21 +42,21 @@ impl Dialer {
         tcp.set_keepalive(Some(Duration::from_secs(30)));
         tcp.set_keepalive_interval(Some(Duration::from_secs(5)));
         tcp.set_keepalive_retries(Some(3));
-        let proxy = match &profile.proxy {
-            Some(url) => Some(named_proxy(url, &profile.server)?),
-            None => proxy_from_environment(&profile.server),
+        let proxy = match &config.proxy {
+            Some(url) => Some(named_proxy(url, &config.server)?),
+            None => proxy_from_environment(&config.server),
         };
         Ok(Self {
-            server: profile.server.clone(),
+            server: config.server.clone(),
             name: server_name(
-                profile
+                config
                     .server_name
                     .as_deref()
-                    .unwrap_or(host(&profile.server)),
+                    .unwrap_or(host(&config.server)),
             )?,
             proxy,
             tcp,
-            tls: Tls::new(profile.trust.clone())?,
+            tls: Tls::new(config.trust.clone())?,
             timeout,
         })
     }

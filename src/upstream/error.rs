@@ -1,7 +1,7 @@
 //! What can go wrong on the way to the upstream.
 
 use crate::files::FileError;
-use crate::profile::{CredentialError, PemError};
+use crate::upstream_config::{CredentialError, PemError};
 
 /// Where an exchange with the upstream failed.
 #[derive(
@@ -48,10 +48,10 @@ impl Error {
     }
 }
 
-/// A profile with which no connection can be made.
+/// A config with which no connection can be made.
 #[derive(Debug, thiserror::Error)]
 #[error("{origin}: {source}")]
-pub(crate) struct UnusableProfile {
+pub(crate) struct UnusableConfig {
     pub(super) origin: String,
     pub(super) source: SetupError,
 }

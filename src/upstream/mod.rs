@@ -1,6 +1,6 @@
 //! How the apiserver is reached: connections, and when a request is sent again.
 //!
-//! An [`Upstream`] needs only a profile, so a one-off command can use one without the proxy.
+//! An [`Upstream`] needs only a config, so a one-off command can use one without the proxy.
 
 mod backlog;
 mod dial;
@@ -20,10 +20,10 @@ use std::time::Instant;
 use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
 
-use crate::profile::{Credentials, Issued, Profile};
+use crate::upstream_config::{Credentials, Issued, UpstreamConfig};
 pub(crate) use download::Download;
 use error::SetupError;
-pub(crate) use error::{Error, Fault, UnusableProfile};
+pub(crate) use error::{Error, Fault, UnusableConfig};
 pub(crate) use options::{Lane, Timeouts};
 pub(crate) use payload::Payload;
 use pool::Pool;
@@ -38,21 +38,21 @@ pub(crate) struct Upstream {
 }
 
 impl Upstream {
-    pub(crate) fn new(profile: &Profile, timeouts: Timeouts) -> Result<Self, UnusableProfile> {
-        Self::set_up(profile, timeouts).map_err(|source| UnusableProfile {
-            origin: profile.origin.clone(),
+    pub(crate) fn new(config: &UpstreamConfig, timeouts: Timeouts) -> Result<Self, UnusableConfig> {
+        Self::set_up(config, timeouts).map_err(|source| UnusableConfig {
+            origin: config.origin.clone(),
             source,
         })
     }
 
-    fn set_up(profile: &Profile, timeouts: Timeouts) -> Result<Self, SetupError> {
-        let credentials = match &profile.user {
+    fn set_up(config: &UpstreamConfig, timeouts: Timeouts) -> Result<Self, SetupError> {
+        let credentials = match &config.user {
             Some(user) => Some(Credentials::new(user.clone(), timeouts.exec)?),
             None => None,
         };
-        let dialer = dial::Dialer::new(profile, timeouts.connect)?;
+        let dialer = dial::Dialer::new(config, timeouts.connect)?;
         Ok(Self {
-            server: profile.server.clone(),
+            server: config.server.clone(),
             credentials,
             pool: Pool::new(dialer, timeouts),
         })

@@ -11,10 +11,10 @@ use clap::builder::BoolishValueParser;
 use super::{Error, block_on, print, tell};
 use crate::damage::FieldClass;
 use crate::defaults::SERVICE_ACCOUNT;
-use crate::profile::Choice;
 use crate::scan::{
     Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan, workloads,
 };
+use crate::upstream_config::Choice;
 use rows::{Listing, ObjectRow, Outcome};
 
 /// Find the fields that controllers have taken from your manifests
@@ -134,12 +134,12 @@ impl Flags {
             service_account: SERVICE_ACCOUNT.into(),
             like_kubectl: true,
         };
-        let profile = choice.resolve()?;
-        let client = Client::new(&profile)?;
+        let upstream_config = choice.resolve()?;
+        let client = Client::new(&upstream_config)?;
         let namespace = self
             .namespace
             .clone()
-            .or(profile.namespace)
+            .or(upstream_config.namespace)
             .unwrap_or("default".to_owned());
         let selection = Selection {
             resources: self.resources.clone(),

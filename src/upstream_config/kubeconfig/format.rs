@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::profile::exec::Plugin;
+use crate::upstream_config::exec::Plugin;
 use crate::wire::text::null_as_default;
 
 #[derive(Default, Deserialize)]

@@ -7,8 +7,8 @@ mod format;
 
 use std::path::{Path, PathBuf};
 
-use super::error::{KubeconfigError, ProfileError};
-use super::resolved::{Profile, Trust};
+use super::error::{KubeconfigError, UpstreamConfigError};
+use super::resolved::{Trust, UpstreamConfig};
 use super::user::User;
 use crate::files::read_text;
 use crate::wire::text;
@@ -31,7 +31,10 @@ struct Selection<'a> {
 }
 
 /// Files that do not exist are skipped, as long as one does.
-pub(super) fn load(paths: &[PathBuf], context: Option<&str>) -> Result<Profile, ProfileError> {
+pub(super) fn load(
+    paths: &[PathBuf],
+    context: Option<&str>,
+) -> Result<UpstreamConfig, UpstreamConfigError> {
     let mut files = Vec::new();
     for path in paths.iter().filter(|path| path.exists()) {
         files.push(read(path)?);
@@ -40,23 +43,24 @@ pub(super) fn load(paths: &[PathBuf], context: Option<&str>) -> Result<Profile, 
     let origin = format!("kubeconfig {}", names.join(":"));
     let selection = match select(&files, context) {
         Ok(selection) => selection,
-        Err(source) => return Err(ProfileError::Kubeconfig { origin, source }),
+        Err(source) => return Err(UpstreamConfigError::Kubeconfig { origin, source }),
     };
 
-    let mut profile = Profile::new(&origin, selection.server, selection.trust)?;
-    profile.server_name = selection.cluster.tls_server_name.given().map(str::to_owned);
-    profile.proxy = selection.cluster.proxy_url.given().map(str::to_owned);
-    profile.namespace = selection.context.namespace.given().map(str::to_owned);
-    profile.context = Some(selection.context_name);
-    profile.user = Some(selection.user);
-    Ok(profile)
+    let mut config = UpstreamConfig::new(&origin, selection.server, selection.trust)?;
+    config.server_name = selection.cluster.tls_server_name.given().map(str::to_owned);
+    config.proxy = selection.cluster.proxy_url.given().map(str::to_owned);
+    config.namespace = selection.context.namespace.given().map(str::to_owned);
+    config.context = Some(selection.context_name);
+    config.user = Some(selection.user);
+    Ok(config)
 }
 
-fn read(path: &Path) -> Result<Located<File>, ProfileError> {
-    let content = text::document(&read_text(path)?).map_err(|source| ProfileError::Malformed {
-        path: path.to_owned(),
-        source,
-    })?;
+fn read(path: &Path) -> Result<Located<File>, UpstreamConfigError> {
+    let content =
+        text::document(&read_text(path)?).map_err(|source| UpstreamConfigError::Malformed {
+            path: path.to_owned(),
+            source,
+        })?;
     let mut folder = std::path::absolute(path).unwrap_or_default();
     folder.pop();
     Ok(Located {

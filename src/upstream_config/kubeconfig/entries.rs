@@ -9,10 +9,10 @@ use hyper::header::{HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
 use super::format::{AuthInfo, Cluster, Text};
-use crate::profile::error::KubeconfigError;
-use crate::profile::material::Material;
-use crate::profile::resolved::Trust;
-use crate::profile::user::{KeyPair, User};
+use crate::upstream_config::error::KubeconfigError;
+use crate::upstream_config::material::Material;
+use crate::upstream_config::resolved::Trust;
+use crate::upstream_config::user::{KeyPair, User};
 
 impl Cluster {
     pub(super) fn trust(&self, name: &str, folder: &Path) -> Result<Trust, KubeconfigError> {

@@ -1,4 +1,4 @@
-//! What can be wrong with a profile. No message holds a token or a key.
+//! What can be wrong with a config. No message holds a token or a key.
 
 use std::io;
 use std::net::SocketAddr;
@@ -10,7 +10,7 @@ use crate::files::FileError;
 use crate::wire::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ProfileError {
+pub(crate) enum UpstreamConfigError {
     #[error("kubeconfig {0}")]
     Unreadable(#[from] FileError),
     #[error("kubeconfig {}: {}", path.display(), without_values(source))]

@@ -14,6 +14,6 @@ mod user;
 pub(crate) use certificate::{Certificate, certificates};
 pub(crate) use choice::Choice;
 pub(crate) use credentials::Credentials;
-pub(crate) use error::{CredentialError, PemError, ProfileError};
+pub(crate) use error::{CredentialError, PemError, UpstreamConfigError};
 pub(crate) use issued::Issued;
-pub(crate) use resolved::{Profile, Trust, host};
+pub(crate) use resolved::{Trust, UpstreamConfig, host};

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::error::ProfileError;
+use super::error::UpstreamConfigError;
 use super::kubeconfig;
 use super::material::Material;
-use super::resolved::{Profile, Trust};
+use super::resolved::{Trust, UpstreamConfig};
 use crate::files::read_text;
 
 /// The upstream flags.
@@ -22,15 +22,15 @@ pub(crate) struct Choice {
 }
 
 impl Choice {
-    pub(crate) fn resolve(&self) -> Result<Profile, ProfileError> {
+    pub(crate) fn resolve(&self) -> Result<UpstreamConfig, UpstreamConfigError> {
         if let Some(url) = &self.url {
             return match &self.ca {
-                Some(ca) => Profile::new(
+                Some(ca) => UpstreamConfig::new(
                     "--upstream, --upstream-ca",
                     url,
                     Trust::Bundle(Material::File(ca.clone())),
                 ),
-                None => Profile::new("--upstream", url, Trust::System),
+                None => UpstreamConfig::new("--upstream", url, Trust::System),
             };
         }
         let files = self.kubeconfig_files();
@@ -57,19 +57,19 @@ impl Choice {
         }
     }
 
-    fn in_cluster(&self, url: &str) -> Result<Profile, ProfileError> {
+    fn in_cluster(&self, url: &str) -> Result<UpstreamConfig, UpstreamConfigError> {
         let folder = &self.service_account;
         let trust = Trust::Bundle(Material::File(folder.join("ca.crt")));
-        let mut profile = Profile::new(
+        let mut config = UpstreamConfig::new(
             "the in-cluster settings (KUBERNETES_SERVICE_HOST)",
             url,
             trust,
         )?;
         if let Ok(namespace) = read_text(&folder.join("namespace")) {
-            profile.namespace = Some(namespace.trim().to_owned());
+            config.namespace = Some(namespace.trim().to_owned());
         }
-        profile.in_cluster = Some(folder.clone());
-        Ok(profile)
+        config.in_cluster = Some(folder.clone());
+        Ok(config)
     }
 }
 

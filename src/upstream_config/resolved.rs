@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use hyper::Uri;
 
-use super::error::ProfileError;
+use super::error::UpstreamConfigError;
 use super::material::Material;
 use super::user::User;
 
-pub(crate) struct Profile {
+pub(crate) struct UpstreamConfig {
     /// The file or flag that it came from, for messages.
     pub(crate) origin: String,
     pub(crate) server: Uri,
@@ -32,11 +32,15 @@ pub(crate) enum Trust {
     Insecure,
 }
 
-impl Profile {
-    pub(super) fn new(origin: &str, server: &str, trust: Trust) -> Result<Self, ProfileError> {
+impl UpstreamConfig {
+    pub(super) fn new(
+        origin: &str,
+        server: &str,
+        trust: Trust,
+    ) -> Result<Self, UpstreamConfigError> {
         let origin = origin.to_owned();
         let Some(server) = server_url(server.trim()) else {
-            return Err(ProfileError::Url { origin });
+            return Err(UpstreamConfigError::Url { origin });
         };
         Ok(Self {
             origin,
@@ -57,10 +61,10 @@ impl Profile {
     }
 
     /// Refuses an upstream that would send every request round in a circle.
-    pub(crate) fn check_is_not(&self, listener: SocketAddr) -> Result<(), ProfileError> {
+    pub(crate) fn check_is_not(&self, listener: SocketAddr) -> Result<(), UpstreamConfigError> {
         let same_port = self.server.port_u16().unwrap_or(443) == listener.port();
         if same_port && self.proxy.is_none() && leads_to(host(&self.server), listener.ip()) {
-            return Err(ProfileError::OwnListener {
+            return Err(UpstreamConfigError::OwnListener {
                 origin: self.origin.clone(),
                 listener,
             });
