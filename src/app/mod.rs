@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::files::FileError;
-use crate::identity::{IdentityError, PodFolder, StateFolder, Token};
+use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
 use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::{Telemetry, admin};
 use crate::type_sources::TypeSources;
@@ -37,7 +37,7 @@ pub(crate) enum StartError {
     #[error(transparent)]
     Listen(#[from] ListenError),
     #[error(transparent)]
-    Identity(#[from] IdentityError),
+    OwnCredentials(#[from] OwnCredentialsError),
     #[error(transparent)]
     Types(#[from] FileError),
     #[error("cannot set up TLS: {0}")]

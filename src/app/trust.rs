@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::options::Options;
-use crate::identity::{Authority, IdentityError, Login, PodFolder, Redirect, StateFolder, Token};
+use crate::own_credentials::{
+    Authority, Login, OwnCredentialsError, PodFolder, Redirect, StateFolder, Token,
+};
 use crate::upstream_config::UpstreamConfig;
 
 pub(super) struct CallerFiles {
@@ -22,7 +24,7 @@ impl CallerFiles {
         options: &Options,
         upstream_config: &UpstreamConfig,
         address: SocketAddr,
-    ) -> Result<Self, IdentityError> {
+    ) -> Result<Self, OwnCredentialsError> {
         let state = StateFolder::open(&options.state_dir)?;
         let names = serving_names(address, &options.tls_names);
         let authority = Authority::open(&state.folder, names, options.cert_lifetime)?;

@@ -33,8 +33,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::api::{self, Target};
 use crate::config::{Config, Mode};
-use crate::identity::Token;
 use crate::lookup::Cut;
+use crate::own_credentials::Token;
 use crate::telemetry::{Telemetry, Verb};
 use crate::type_sources::TypeSources;
 use crate::upstream::{Lane, Payload, Upstream};

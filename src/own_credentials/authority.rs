@@ -17,7 +17,7 @@ use rustls::sign::CertifiedKey;
 use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use super::error::{AuthorityError, IdentityError};
+use super::error::{AuthorityError, OwnCredentialsError};
 use crate::files::{read_text, write_atomically};
 use crate::sync::lock;
 
@@ -48,7 +48,7 @@ impl Authority {
         folder: &Path,
         names: Vec<String>,
         lifetime: Duration,
-    ) -> Result<Arc<Self>, IdentityError> {
+    ) -> Result<Arc<Self>, OwnCredentialsError> {
         let key_file = folder.join("ca.key");
         let certificate_file = folder.join("ca.crt");
         // The key is written first, so a certificate without one was not left by putpatch.
@@ -147,7 +147,7 @@ impl ResolvesServerCert for Authority {
     }
 }
 
-fn open_key(file: &Path) -> Result<KeyPair, IdentityError> {
+fn open_key(file: &Path) -> Result<KeyPair, OwnCredentialsError> {
     if !file.exists() {
         let key = KeyPair::generate().map_err(|error| broken(file, error))?;
         write_atomically(file, &key.serialize_pem(), 0o600)?;
@@ -175,8 +175,8 @@ fn describe(params: &mut CertificateParams, subject: &str, lifetime: Duration) {
     params.not_after = now + lifetime.min(CA_LIFETIME);
 }
 
-fn broken(file: &Path, source: impl Into<AuthorityError>) -> IdentityError {
-    IdentityError::Authority {
+fn broken(file: &Path, source: impl Into<AuthorityError>) -> OwnCredentialsError {
+    OwnCredentialsError::Authority {
         path: file.to_owned(),
         source: source.into(),
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::error::IdentityError;
+use super::error::OwnCredentialsError;
 use super::redirect::Redirect;
 use crate::files::{FileError, read_text, write_atomically};
 
@@ -23,8 +23,8 @@ impl PodFolder {
         source: Option<PathBuf>,
         own_ca: &str,
         redirect: &Redirect,
-    ) -> Result<Self, IdentityError> {
-        std::fs::create_dir_all(folder).map_err(|source| IdentityError::Folder {
+    ) -> Result<Self, OwnCredentialsError> {
+        std::fs::create_dir_all(folder).map_err(|source| OwnCredentialsError::Folder {
             flag: "--pod-dir",
             path: folder.to_owned(),
             source,
@@ -32,7 +32,7 @@ impl PodFolder {
         if let Some(source) = &source
             && source.canonicalize().ok() == folder.canonicalize().ok()
         {
-            return Err(IdentityError::PodFolderIsSource(folder.to_owned()));
+            return Err(OwnCredentialsError::PodFolderIsSource(folder.to_owned()));
         }
         redirect.write(&folder.join("kubeconfig"), MODE)?;
         let pod = Self {
@@ -44,7 +44,7 @@ impl PodFolder {
         Ok(pod)
     }
 
-    pub(crate) fn refresh(&self) -> Result<(), IdentityError> {
+    pub(crate) fn refresh(&self) -> Result<(), OwnCredentialsError> {
         if let Some(source) = &self.source {
             self.link_to(source)?;
             self.follow_ca(&source.join("ca.crt"))?;
@@ -68,10 +68,10 @@ impl PodFolder {
         Ok(())
     }
 
-    fn follow_ca(&self, cluster_file: &Path) -> Result<(), IdentityError> {
+    fn follow_ca(&self, cluster_file: &Path) -> Result<(), OwnCredentialsError> {
         let cluster_ca = read_text(cluster_file)?;
         if !cluster_ca.contains("-----END CERTIFICATE-----") {
-            return Err(IdentityError::NoClusterCa(cluster_file.to_owned()));
+            return Err(OwnCredentialsError::NoClusterCa(cluster_file.to_owned()));
         }
         let file = self.folder.join("ca.crt");
         let bundle = format!("{}{cluster_ca}", self.own_ca);

@@ -12,7 +12,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use authority::Authority;
-pub(crate) use error::IdentityError;
+pub(crate) use error::OwnCredentialsError;
 pub(crate) use pod::PodFolder;
 pub(crate) use redirect::{Login, Redirect};
 pub(crate) use token::Token;
@@ -24,8 +24,8 @@ pub(crate) struct StateFolder {
 }
 
 impl StateFolder {
-    pub(crate) fn open(folder: &Path) -> Result<Self, IdentityError> {
-        let unusable = |source| IdentityError::Folder {
+    pub(crate) fn open(folder: &Path) -> Result<Self, OwnCredentialsError> {
+        let unusable = |source| OwnCredentialsError::Folder {
             flag: "--state-dir",
             path: folder.to_owned(),
             source,
@@ -38,7 +38,7 @@ impl StateFolder {
         let lock = File::open(folder).map_err(unusable)?;
         // A file system without locks is no reason to refuse.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(IdentityError::StateInUse(folder.to_owned()));
+            return Err(OwnCredentialsError::StateInUse(folder.to_owned()));
         }
         Ok(Self {
             folder: std::path::absolute(folder).map_err(unusable)?,

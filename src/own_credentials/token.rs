@@ -5,7 +5,7 @@ use std::path::Path;
 use aws_lc_rs::digest::{Digest, SHA256, digest};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::error::IdentityError;
+use super::error::OwnCredentialsError;
 use crate::files::{read_text, write_atomically};
 
 pub(crate) struct Token {
@@ -16,12 +16,12 @@ pub(crate) struct Token {
 impl Token {
     /// Loads the token from `folder`, or makes one there. It outlives restarts, as the callers that
     /// hold it do.
-    pub(crate) fn open(folder: &Path) -> Result<Self, IdentityError> {
+    pub(crate) fn open(folder: &Path) -> Result<Self, OwnCredentialsError> {
         let file = folder.join("caller.token");
         if !file.exists() {
             let random =
                 aws_lc_rs::rand::generate::<[u8; 32]>(&aws_lc_rs::rand::SystemRandom::new());
-            let random = random.map_err(|_| IdentityError::NoRandomness(file.clone()))?;
+            let random = random.map_err(|_| OwnCredentialsError::NoRandomness(file.clone()))?;
             write_atomically(
                 &file,
                 &BASE64_URL_SAFE_NO_PAD.encode(random.expose()),
@@ -30,7 +30,7 @@ impl Token {
         }
         let text = read_text(&file)?.trim().to_owned();
         if text.len() < 32 || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(IdentityError::ForeignToken(file));
+            return Err(OwnCredentialsError::ForeignToken(file));
         }
         Ok(Self {
             digest: digest(&SHA256, text.as_bytes()),

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use serde_json::json;
 
-use super::error::IdentityError;
+use super::error::OwnCredentialsError;
 use crate::files::{read_text, write_atomically};
 
 const HEADER: &str = "# Written by putpatch, and replaced at each start.\n";
@@ -32,7 +32,7 @@ impl Redirect {
         login: &Login<'_>,
         namespace: Option<&str>,
         real_context: Option<&str>,
-    ) -> Result<Self, IdentityError> {
+    ) -> Result<Self, OwnCredentialsError> {
         let cluster = json!({
             "server": format!("https://{address}"),
             "certificate-authority-data": BASE64_STANDARD.encode(ca),
@@ -66,9 +66,9 @@ impl Redirect {
     }
 
     /// Never replaces a kubeconfig that is somebody's own.
-    pub(crate) fn write(&self, file: &Path, mode: u32) -> Result<(), IdentityError> {
+    pub(crate) fn write(&self, file: &Path, mode: u32) -> Result<(), OwnCredentialsError> {
         if file.exists() && !read_text(file).is_ok_and(|old| is_generated(&old)) {
-            return Err(IdentityError::ForeignKubeconfig(file.to_owned()));
+            return Err(OwnCredentialsError::ForeignKubeconfig(file.to_owned()));
         }
         Ok(write_atomically(file, &self.0, mode)?)
     }

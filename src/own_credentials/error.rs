@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum IdentityError {
+pub(crate) enum OwnCredentialsError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error("{}: cannot use it as {flag}: {source}", path.display())]
