@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::files::FileError;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
-use crate::proxy::{self, Admission, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
+use crate::proxy::{self, Capacity, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::{Telemetry, admin};
 use crate::type_sources::TypeSources;
 use crate::upstream::{UnusableConfig, Upstream};
@@ -141,7 +141,7 @@ fn assemble(
         unseen: UnseenChanges::default(),
         wakes: Wakes::default(),
         writes: WriteQueue::default(),
-        reads: Admission::new(options.max_reads),
+        capacity: Capacity::new(options.max_reads),
         types: TypeSources::open(&options.types)?,
         lookup_timeout: options.lookup_timeout,
         stopping: CancellationToken::new(),

@@ -1,6 +1,6 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 
-mod admission;
+mod capacity;
 mod cork;
 mod handshakes;
 mod headers;
@@ -38,7 +38,7 @@ use crate::own_credentials::Token;
 use crate::telemetry::{Telemetry, Verb};
 use crate::type_sources::TypeSources;
 use crate::upstream::{Lane, Payload, Upstream};
-pub(crate) use admission::Admission;
+pub(crate) use capacity::Capacity;
 use inspect::MAX_BODY;
 pub(crate) use listen::{accept, serve};
 pub(crate) use lookups::Lookups;
@@ -62,7 +62,7 @@ pub(crate) struct Proxy {
     pub(crate) copier: Copier,
     pub(crate) unseen: UnseenChanges,
     pub(crate) wakes: Wakes,
-    pub(crate) reads: Admission,
+    pub(crate) capacity: Capacity,
     pub(crate) writes: WriteQueue,
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,
@@ -89,7 +89,10 @@ impl Proxy {
             let started = Instant::now();
             // A shutdown waits for a write that has yet to get its turn, too.
             let _in_flight = (!request.body().is_end_stream()).then(|| self.in_flight.token());
-            let turn = self.writes.turn(&request, &self.reads, &link.share).await;
+            let turn = self
+                .writes
+                .turn(&request, &self.capacity, &link.share)
+                .await;
             Box::pin(self.respond(request, &link, turn, started)).await
         }
     }
@@ -183,16 +186,16 @@ impl Proxy {
         body: Incoming,
         lane: Lane,
     ) -> Result<Response<Reply>, Refusal> {
-        let mut place = None;
+        let mut reservation = None;
         if head.method == Method::GET && lane == Lane::Request && api::is_lease(head.uri.path()) {
             // Leader election is never refused.
             self.telemetry.lease_read();
         } else if head.method == Method::GET {
-            place = Some(self.reads.admit(head.version, &link.share)?);
+            reservation = Some(self.capacity.admit(head.version, &link.share)?);
         }
 
         let mut response = self.relay(head, self.payload(body).await?, lane).await?;
-        response.body_mut().place = place;
+        response.body_mut().reservation = reservation;
         match lane {
             Lane::Watch => {
                 response.body_mut().tap = tap::Tap::of(self, head, &response).map(Box::new);

@@ -12,7 +12,7 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Proxy;
-use super::admission::Place;
+use super::capacity::Reservation;
 use super::tap::Tap;
 use super::wake::Splicer;
 use crate::api::Encoding;
@@ -29,7 +29,7 @@ pub(super) struct Reply {
     pub(super) tap: Option<Box<Tap>>,
     pub(super) splicer: Option<Box<Splicer>>,
     /// A read's place among those that may be open.
-    pub(super) place: Option<Place>,
+    pub(super) reservation: Option<Reservation>,
     _in_flight: Option<TaskTrackerToken>,
 }
 
@@ -65,7 +65,7 @@ impl Reply {
             endless: None,
             tap: None,
             splicer: None,
-            place: None,
+            reservation: None,
             _in_flight: None,
         }
     }

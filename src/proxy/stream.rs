@@ -2,7 +2,7 @@
 
 use tokio::net::TcpStream;
 
-use super::admission::Share;
+use super::capacity::Share;
 use crate::type_sources::Peer;
 
 pub(super) type Stream = tokio_rustls::server::TlsStream<TcpStream>;

@@ -11,8 +11,8 @@ use hyper::header::{CONNECTION, HeaderValue};
 use hyper::{Request, Response, Version};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::admission::Share;
-use super::{Admission, Refusal};
+use super::capacity::Share;
+use super::{Capacity, Refusal};
 use crate::{api, budgets, lookup};
 
 /// So that a few huge writes which hang do not hold up all others.
@@ -34,7 +34,7 @@ impl WriteQueue {
     pub(super) async fn turn(
         &self,
         request: &Request<Incoming>,
-        room: &Admission,
+        room: &Capacity,
         share: &Share,
     ) -> Result<Turn, Refusal> {
         if request.body().is_end_stream() || api::is_lease(request.uri().path()) {

@@ -22,7 +22,7 @@ const PLACES_FOR_READS_ONLY: usize = 64;
 const HTTP1_PLACES: usize = 1;
 const HTTP2_PLACES: usize = 3;
 
-pub(crate) struct Admission {
+pub(crate) struct Capacity {
     limit: usize,
     /// In bytes.
     free: Arc<Semaphore>,
@@ -33,12 +33,12 @@ pub(crate) struct Admission {
 pub(super) struct Share(Mutex<Weak<OwnedSemaphorePermit>>);
 
 /// An open read's place, until it is dropped.
-pub(super) struct Place {
+pub(super) struct Reservation {
     _own: OwnedSemaphorePermit,
     _connection: Arc<OwnedSemaphorePermit>,
 }
 
-impl Admission {
+impl Capacity {
     pub(crate) fn new(limit: usize) -> Self {
         Self {
             limit,
@@ -47,7 +47,7 @@ impl Admission {
     }
 
     /// Room for an open read.
-    pub(super) fn admit(&self, version: Version, share: &Share) -> Result<Place, Refusal> {
+    pub(super) fn admit(&self, version: Version, share: &Share) -> Result<Reservation, Refusal> {
         self.place(PER_READ, version, share)
             .ok_or(Refusal::TooManyReads(self.limit))
     }
@@ -57,7 +57,7 @@ impl Admission {
         &self,
         version: Version,
         share: &Share,
-    ) -> Result<Place, Refusal> {
+    ) -> Result<Reservation, Refusal> {
         if self.free.available_permits() < PLACES_FOR_READS_ONLY * PER_READ {
             return Err(Refusal::TooManyWrites);
         }
@@ -70,7 +70,7 @@ impl Admission {
             .ok_or(Refusal::TooManyWrites)
     }
 
-    fn place(&self, bytes: usize, version: Version, share: &Share) -> Option<Place> {
+    fn place(&self, bytes: usize, version: Version, share: &Share) -> Option<Reservation> {
         let mut share = lock(&share.0);
         let connection = match share.upgrade() {
             Some(taken) => taken,
@@ -78,7 +78,7 @@ impl Admission {
             None => Arc::new(self.take(HTTP1_PLACES * PER_READ)?),
         };
         *share = Arc::downgrade(&connection);
-        Some(Place {
+        Some(Reservation {
             _own: self.take(bytes)?,
             _connection: connection,
         })
@@ -97,18 +97,18 @@ mod tests {
 
     #[test]
     fn a_connection_counts_once_while_it_has_open_reads() {
-        let admission = Admission::new(24);
+        let capacity = Capacity::new(24);
         let shared = Share::default();
-        let fill = |admit: &dyn Fn() -> Result<Place, Refusal>| {
+        let fill = |admit: &dyn Fn() -> Result<Reservation, Refusal>| {
             Vec::from_iter((0..100).map_while(|_| admit().ok())).len()
         };
-        assert_eq!(fill(&|| admission.admit(Version::HTTP_2, &shared)), 21);
+        assert_eq!(fill(&|| capacity.admit(Version::HTTP_2, &shared)), 21);
         assert_eq!(
-            fill(&|| admission.admit(Version::HTTP_2, &Share::default())),
+            fill(&|| capacity.admit(Version::HTTP_2, &Share::default())),
             6
         );
         assert_eq!(
-            fill(&|| admission.admit(Version::HTTP_11, &Share::default())),
+            fill(&|| capacity.admit(Version::HTTP_11, &Share::default())),
             12
         );
     }
