@@ -24,6 +24,7 @@ mod type_sources;
 mod update;
 mod upstream;
 mod upstream_config;
+pub mod user_files;
 pub mod wire;
 
 // The helpers that unit tests share with the others name this crate as those do.

@@ -8,7 +8,7 @@ use crate::files::FileError;
 use crate::inject::{AmountError, InjectError};
 use crate::scan::ScanError;
 use crate::upstream;
-use crate::wire::text::TextError;
+use crate::user_files::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {

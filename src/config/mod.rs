@@ -8,7 +8,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
-use crate::wire::text::{self, TextError, null_as_default};
+use crate::user_files::text::{self, TextError, null_as_default};
 pub use pattern::{Pointer, ResourcePattern};
 pub use preset::Preset;
 

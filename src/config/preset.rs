@@ -1,7 +1,7 @@
 //! The files in `config/`, built in.
 
 use super::Config;
-use crate::wire::text::TextError;
+use crate::user_files::text::TextError;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray, clap::ValueEnum,

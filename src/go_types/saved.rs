@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Form, Id, Program};
-use crate::wire::text::{self, BOM, TextError};
+use crate::user_files::text::{self, BOM, TextError};
 
 const FORMAT: &str = "putpatch-types";
 const VERSION: u64 = 1;

@@ -16,7 +16,7 @@ mod wiring;
 mod workloads;
 mod write;
 
-use crate::wire::text::BOM;
+use crate::user_files::text::BOM;
 use accounts::Account;
 use documents::Manifest;
 use error::PodError;

@@ -3,7 +3,7 @@
 use crate::files::FileError;
 use crate::upstream::{self, UnusableConfig};
 use crate::upstream_config::UpstreamConfigError;
-use crate::wire::text::TextError;
+use crate::user_files::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ScanError {

@@ -15,7 +15,7 @@ use super::manifests::Manifests;
 use super::progress::Progress;
 use crate::api::encode;
 use crate::damage::{Reference, text};
-use crate::wire::objects;
+use crate::user_files::objects;
 
 const MAX_RECORD: u64 = 64 << 20;
 const MAX_KEPT: usize = 16 << 20;

@@ -13,7 +13,7 @@ use super::certificate::Certificate;
 use super::error::{CredentialError, PluginError};
 use super::issued::{Issued, bearer};
 use crate::scalar::time;
-use crate::wire::text;
+use crate::user_files::text;
 
 /// Someone may be logging in through a browser.
 const INTERACTIVE_TIMEOUT: Duration = Duration::from_secs(300);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::files::{FileError, read_text};
-use crate::wire::text::BOM;
+use crate::user_files::text::BOM;
 
 #[derive(Clone)]
 pub(crate) enum Material {

@@ -1,7 +1,5 @@
-//! The encodings that objects and users' files arrive in.
+//! The encodings that objects and watch events travel in.
 
 pub mod json;
-pub mod objects;
 pub mod protobuf;
-pub mod text;
 pub mod watch;

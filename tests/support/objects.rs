@@ -39,5 +39,5 @@ pub(crate) fn with_finalizers(object: &Value, finalizers: &[&str]) -> Value {
 }
 
 pub(crate) fn yaml(text: &str) -> Vec<Value> {
-    putpatch::wire::text::documents(text).unwrap()
+    putpatch::user_files::text::documents(text).unwrap()
 }

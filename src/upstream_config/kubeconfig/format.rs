@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::upstream_config::exec::Plugin;
-use crate::wire::text::null_as_default;
+use crate::user_files::text::null_as_default;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::json::{self, Document};
 use super::text::{self, BOM, TextError};
+use crate::wire::json::{self, Document};
 
 /// A document is made text as soon as it is read, since a tree of many takes much memory.
 #[derive(Deserialize)]
