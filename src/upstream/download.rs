@@ -10,14 +10,14 @@ use hyper::body::{Body, Frame, Incoming};
 
 use super::backlog::Backlog;
 use super::error::{Error, Fault};
-use super::http2::Slot;
+use super::http2::StreamPermit;
 use super::options::Lane;
 use super::windows::Window;
 
 /// A reply's body. Dropping it frees its stream or connection.
 pub(crate) struct Download {
     source: Source,
-    _stream: Option<(Slot, Window)>,
+    _stream: Option<(StreamPermit, Window)>,
     /// How long the upstream took to send the headers.
     pub(crate) waited: Duration,
     /// Whether a part counts against the window until it is dropped. Whoever sets this, or reads a
@@ -47,14 +47,19 @@ impl Download {
         }
     }
 
-    pub(super) fn http2(stream: RecvStream, lane: Lane, slot: Slot, window: Window) -> Self {
+    pub(super) fn http2(
+        stream: RecvStream,
+        lane: Lane,
+        permit: StreamPermit,
+        window: Window,
+    ) -> Self {
         let source = match lane {
             Lane::Watch => Source::Watch(Backlog::new(stream)),
             Lane::Request | Lane::Upgrade => Source::Http2(stream),
         };
         Self {
             source,
-            _stream: Some((slot, window)),
+            _stream: Some((permit, window)),
             waited: Duration::ZERO,
             is_paced: false,
         }

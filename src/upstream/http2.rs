@@ -45,9 +45,9 @@ pub(super) struct Connection {
 }
 
 /// The right to one stream.
-pub(super) struct Slot(Arc<Connection>);
+pub(super) struct StreamPermit(Arc<Connection>);
 
-impl Drop for Slot {
+impl Drop for StreamPermit {
     fn drop(&mut self) {
         self.0.streams.fetch_sub(1, Relaxed);
     }
@@ -61,7 +61,7 @@ impl Connection {
         identity: Option<u64>,
         bearer: u64,
         timeouts: Timeouts,
-    ) -> Result<Slot, Error> {
+    ) -> Result<StreamPermit, Error> {
         let failed = |cause: &dyn std::fmt::Display| {
             Error::new(Fault::Connect, format!("HTTP/2 handshake: {cause}"))
         };
@@ -110,7 +110,7 @@ impl Connection {
                 connection.retired.store(true, Relaxed);
             }
         });
-        Ok(Slot(connection))
+        Ok(StreamPermit(connection))
     }
 
     pub(super) fn is_usable(&self, identity: Option<u64>) -> bool {
@@ -135,12 +135,12 @@ impl Connection {
     }
 
     /// Called under the pool's lock.
-    pub(super) fn reserve(self: &Arc<Self>) -> Option<Slot> {
+    pub(super) fn reserve(self: &Arc<Self>) -> Option<StreamPermit> {
         (self.streams.load(Relaxed) < self.sender.current_max_send_streams().min(MAX_STREAMS)).then(
             || {
                 self.streams.fetch_add(1, Relaxed);
                 self.used.store(true, Relaxed);
-                Slot(Arc::clone(self))
+                StreamPermit(Arc::clone(self))
             },
         )
     }
@@ -183,7 +183,7 @@ async fn keep_alive(
     }
 }
 
-impl Slot {
+impl StreamPermit {
     pub(super) fn connection(&self) -> Arc<Connection> {
         Arc::clone(&self.0)
     }

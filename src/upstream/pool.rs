@@ -68,7 +68,7 @@ enum LastDial {
 
 enum Route {
     Http1(http1::Connection),
-    Http2(http2::Slot),
+    Http2(http2::StreamPermit),
 }
 
 /// What a request needs of its connection.
@@ -126,10 +126,10 @@ impl Pool {
                 let idle = (lane != Lane::Upgrade).then_some(&self.idle);
                 Box::pin(connection.send(request, idle)).await
             }
-            Route::Http2(slot) => {
-                let result = slot.send(request).await;
+            Route::Http2(permit) => {
+                let result = permit.send(request).await;
                 result.map(|response| {
-                    response.map(|stream| Download::http2(stream, lane, slot, window))
+                    response.map(|stream| Download::http2(stream, lane, permit, window))
                 })
             }
         };
@@ -173,7 +173,7 @@ impl Pool {
         let own = trusted().filter(|connection| connection.bearer == need.bearer);
         let others = trusted().filter(|_| fitting().count() >= MAX_SEPARATE);
         match own.chain(others).find_map(http2::Connection::reserve) {
-            Some(slot) => Some(Route::Http2(slot)),
+            Some(permit) => Some(Route::Http2(permit)),
             None => self.idle.take(identity).map(Route::Http1),
         }
     }
@@ -231,10 +231,10 @@ impl Pool {
                 .await
                 .map(Route::Http1);
         }
-        let slot =
+        let permit =
             http2::Connection::open(stream, need.window, identity, need.bearer, self.timeouts)
                 .await?;
-        lock(&self.shared(need.lane).connections).push(slot.connection());
-        Ok(Route::Http2(slot))
+        lock(&self.shared(need.lane).connections).push(permit.connection());
+        Ok(Route::Http2(permit))
     }
 }
