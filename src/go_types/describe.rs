@@ -1,6 +1,6 @@
 //! What a kind's type keeps, adds and drops, for a person to read.
 
-use super::{Form, GoKind, Member, Omit, Opaque, Scalar, Type};
+use super::{GoKind, Layout, Member, Omit, Opaque, Primitive, Type};
 
 const MAX_ROWS: usize = 20_000;
 const MAX_DEPTH: usize = 40;
@@ -25,7 +25,7 @@ impl GoKind<'_> {
 struct Listing<'a> {
     rows: Vec<String>,
     /// The types that are being listed, since one may hold itself.
-    open: Vec<&'a Form>,
+    open: Vec<&'a Layout>,
 }
 
 impl<'a> Listing<'a> {
@@ -63,9 +63,9 @@ fn habit(member: Member<'_>) -> String {
     let presence = match (member.field.omit, member.of_type.form) {
         (Omit::Never, _) => format!("adds {zero} if unset"),
         (Omit::Nil, _) => "keeps".to_owned(),
-        (Omit::Empty, Form::List(_)) => "drops []".to_owned(),
-        (Omit::Empty, Form::Map(_)) => "drops {}".to_owned(),
-        (Omit::Empty, Form::Bytes) => "drops \"\"".to_owned(),
+        (Omit::Empty, Layout::List(_)) => "drops []".to_owned(),
+        (Omit::Empty, Layout::Map(_)) => "drops {}".to_owned(),
+        (Omit::Empty, Layout::Bytes) => "drops \"\"".to_owned(),
         (Omit::Empty | Omit::Zero, _) => format!("drops {zero}"),
         (Omit::Unknown, _) => "may drop an empty value".to_owned(),
     };
@@ -82,10 +82,12 @@ fn habit(member: Member<'_>) -> String {
 
 fn zero(of_type: Type<'_>) -> String {
     match of_type.form {
-        Form::Scalar(scalar) | Form::Quoted(scalar @ Scalar::String) => scalar.zero().to_owned(),
-        Form::Quoted(scalar) => format!("\"{}\"", scalar.zero()),
-        Form::Struct(_) => "{}".to_owned(),
-        Form::Opaque(opaque) => opaque.zero().unwrap_or("a value").to_owned(),
-        Form::Bytes | Form::Pointer(_) | Form::List(_) | Form::Map(_) => "null".to_owned(),
+        Layout::Scalar(scalar) | Layout::Quoted(scalar @ Primitive::String) => {
+            scalar.zero().to_owned()
+        }
+        Layout::Quoted(scalar) => format!("\"{}\"", scalar.zero()),
+        Layout::Struct(_) => "{}".to_owned(),
+        Layout::Opaque(opaque) => opaque.zero().unwrap_or("a value").to_owned(),
+        Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => "null".to_owned(),
     }
 }

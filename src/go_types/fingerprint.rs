@@ -4,7 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Form, Member, Opaque, Scalar, Type};
+use super::{Layout, Member, Opaque, Primitive, Type};
 use crate::api::Encoding;
 use crate::scalar::{duration, quantity, time};
 use crate::wire::json::{Json, Kind};
@@ -18,15 +18,15 @@ impl Type<'_> {
             return ZERO;
         }
         match self.form {
-            Form::Pointer(_) => hash(("set", self.pointee().fingerprint(value))),
-            Form::Struct(_) => self.of_fields(value),
-            Form::List(inner) | Form::Map(inner) => {
+            Layout::Pointer(_) => hash(("set", self.pointee().fingerprint(value))),
+            Layout::Struct(_) => self.of_fields(value),
+            Layout::List(inner) | Layout::Map(inner) => {
                 of_entries(value, |entry| self.sibling(*inner).fingerprint(entry))
             }
-            Form::Opaque(opaque) => of_opaque(*opaque, value),
+            Layout::Opaque(opaque) => of_opaque(*opaque, value),
             _ if self.decodes_to_zero(value) == Some(true) => ZERO,
-            Form::Scalar(Scalar::Float) => hash(value.raw().parse().map(f64::to_bits).ok()),
-            Form::Scalar(_) | Form::Quoted(_) | Form::Bytes => hash(value.text()),
+            Layout::Scalar(Primitive::Float) => hash(value.raw().parse().map(f64::to_bits).ok()),
+            Layout::Scalar(_) | Layout::Quoted(_) | Layout::Bytes => hash(value.text()),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::{Form, Member, Omit, Scalar, Type};
+use super::{Layout, Member, Omit, Primitive, Type};
 use crate::api::Encoding;
 use crate::wire::json::{Json, Kind};
 
@@ -46,20 +46,25 @@ impl Type<'_> {
 
     fn fits(self, value: Json<'_>) -> bool {
         match (self.form, value.kind()) {
-            (Form::Opaque(_), _) => true,
-            (Form::Bytes | Form::Pointer(_) | Form::List(_) | Form::Map(_), Kind::Null) => true,
-            (Form::Pointer(_), _) => self.pointee().fits(value),
-            (Form::Scalar(Scalar::Bool), Kind::Bool) => true,
-            (Form::Scalar(Scalar::Integer), Kind::Number) => value.is_integer(),
-            (Form::Scalar(Scalar::Float), Kind::Number) => true,
-            (Form::Scalar(Scalar::String) | Form::Quoted(_) | Form::Bytes, Kind::String) => true,
-            (Form::List(inner), Kind::Array) => value
+            (Layout::Opaque(_), _) => true,
+            (Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_), Kind::Null) => {
+                true
+            }
+            (Layout::Pointer(_), _) => self.pointee().fits(value),
+            (Layout::Scalar(Primitive::Bool), Kind::Bool) => true,
+            (Layout::Scalar(Primitive::Integer), Kind::Number) => value.is_integer(),
+            (Layout::Scalar(Primitive::Float), Kind::Number) => true,
+            (
+                Layout::Scalar(Primitive::String) | Layout::Quoted(_) | Layout::Bytes,
+                Kind::String,
+            ) => true,
+            (Layout::List(inner), Kind::Array) => value
                 .elements()
                 .all(|element| self.sibling(*inner).fits(element)),
-            (Form::Map(inner), Kind::Object) => value
+            (Layout::Map(inner), Kind::Object) => value
                 .members()
                 .all(|(_, entry)| self.sibling(*inner).fits(entry)),
-            (Form::Struct(_), Kind::Object) => self.fields_fit(value),
+            (Layout::Struct(_), Kind::Object) => self.fields_fit(value),
             _ => false,
         }
     }
@@ -89,9 +94,9 @@ impl Member<'_> {
     fn could_write(self, value: Json<'_>) -> bool {
         let would_be_left_out = match (self.field.omit, self.of_type.form) {
             // A pointer to a nil list is itself set.
-            (Omit::Nil, Form::Pointer(_)) => {
+            (Omit::Nil, Layout::Pointer(_)) => {
                 let target = self.of_type.pointee().form;
-                value.is_null() && matches!(target, Form::Scalar(_) | Form::Struct(_))
+                value.is_null() && matches!(target, Layout::Scalar(_) | Layout::Struct(_))
             }
             (Omit::Nil | Omit::Empty, _) => self.omits(value, Encoding::Json) == Some(true),
             // A struct can be other than zero in ways that its JSON does not show.

@@ -26,7 +26,7 @@ pub struct Program {
     /// Such as `go1.22.5`.
     pub go: String,
     kinds: Vec<KindEntry>,
-    forms: Vec<Form>,
+    forms: Vec<Layout>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,10 +38,10 @@ struct KindEntry {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Form {
-    Scalar(Scalar),
+enum Layout {
+    Scalar(Primitive),
     /// A scalar with the `,string` option.
-    Quoted(Scalar),
+    Quoted(Primitive),
     Bytes,
     /// Never to another pointer. An interface is a pointer to something opaque.
     Pointer(Id),
@@ -55,7 +55,7 @@ enum Form {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Scalar {
+enum Primitive {
     Bool,
     Integer,
     Float,
@@ -184,8 +184,8 @@ fn is_api_version(name: &str) -> bool {
 
 #[derive(Clone, Copy)]
 pub struct Type<'a> {
-    forms: &'a [Form],
-    form: &'a Form,
+    forms: &'a [Layout],
+    form: &'a Layout,
 }
 
 impl std::fmt::Debug for Type<'_> {
@@ -202,7 +202,7 @@ pub struct Member<'a> {
 }
 
 impl<'a> Type<'a> {
-    fn at(forms: &'a [Form], id: Id) -> Self {
+    fn at(forms: &'a [Layout], id: Id) -> Self {
         Self {
             forms,
             form: &forms[id as usize],
@@ -216,27 +216,30 @@ impl<'a> Type<'a> {
     /// What a pointer points to. Any other type is itself.
     pub fn pointee(self) -> Self {
         match self.form {
-            Form::Pointer(target) => self.sibling(*target),
+            Layout::Pointer(target) => self.sibling(*target),
             _ => self,
         }
     }
 
     pub fn is_struct(self) -> bool {
-        matches!(self.form, Form::Struct(_))
+        matches!(self.form, Layout::Struct(_))
     }
 
     /// Whether this is a Go `string` with no marshaller, which is written exactly as it was read.
     pub fn is_plain_string(self) -> bool {
-        matches!(self.form, Form::Scalar(Scalar::String))
+        matches!(self.form, Layout::Scalar(Primitive::String))
     }
 
     pub fn is_container(self) -> bool {
-        matches!(self.form, Form::Struct(_) | Form::List(_) | Form::Map(_))
+        matches!(
+            self.form,
+            Layout::Struct(_) | Layout::List(_) | Layout::Map(_)
+        )
     }
 
     pub fn opaque(self) -> Option<Opaque> {
         match self.form {
-            Form::Opaque(opaque) => Some(*opaque),
+            Layout::Opaque(opaque) => Some(*opaque),
             _ => None,
         }
     }
@@ -244,14 +247,14 @@ impl<'a> Type<'a> {
     /// Of a list's elements, or a map's values.
     pub fn entries(self) -> Option<Self> {
         match self.form {
-            Form::List(inner) | Form::Map(inner) => Some(self.sibling(*inner)),
+            Layout::List(inner) | Layout::Map(inner) => Some(self.sibling(*inner)),
             _ => None,
         }
     }
 
     fn members(self) -> impl Iterator<Item = Member<'a>> {
         let fields: &[StructField] = match self.form {
-            Form::Struct(fields) => fields,
+            Layout::Struct(fields) => fields,
             _ => &[],
         };
         fields.iter().map(move |field| Member {
@@ -270,8 +273,8 @@ impl Member<'_> {
     fn omit(self, encoding: Encoding) -> Omit {
         match (encoding, self.of_type.form) {
             (Encoding::Json, _) => self.field.omit,
-            (Encoding::Protobuf, Form::Pointer(_) | Form::Bytes) => Omit::Nil,
-            (Encoding::Protobuf, Form::List(_) | Form::Map(_)) => Omit::Empty,
+            (Encoding::Protobuf, Layout::Pointer(_) | Layout::Bytes) => Omit::Nil,
+            (Encoding::Protobuf, Layout::List(_) | Layout::Map(_)) => Omit::Empty,
             (Encoding::Protobuf, _) => Omit::Never,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Form, Id, Program};
+use super::{Id, Layout, Program};
 use crate::user_files::text::{self, BOM, TextError};
 
 const FORMAT: &str = "putpatch-types";
@@ -90,11 +90,11 @@ impl Program {
     /// follows.
     fn is_sound(&self) -> bool {
         let form = |id: Id| self.forms.get(id as usize);
-        let is_sound = |own: &Form| match own {
-            Form::Pointer(target) => !matches!(form(*target), None | Some(Form::Pointer(_))),
-            Form::List(inner) | Form::Map(inner) => form(*inner).is_some(),
-            Form::Struct(fields) => fields.iter().all(|field| form(field.form).is_some()),
-            Form::Scalar(_) | Form::Quoted(_) | Form::Bytes | Form::Opaque(_) => true,
+        let is_sound = |own: &Layout| match own {
+            Layout::Pointer(target) => !matches!(form(*target), None | Some(Layout::Pointer(_))),
+            Layout::List(inner) | Layout::Map(inner) => form(*inner).is_some(),
+            Layout::Struct(fields) => fields.iter().all(|field| form(field.form).is_some()),
+            Layout::Scalar(_) | Layout::Quoted(_) | Layout::Bytes | Layout::Opaque(_) => true,
         };
         self.forms.iter().all(is_sound) && self.kinds.iter().all(|kind| form(kind.form).is_some())
     }

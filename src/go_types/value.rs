@@ -1,10 +1,10 @@
 //! What Go writes for a value that it has decoded. `None` means that a type's own code decides.
 
-use super::{Form, Member, Omit, Opaque, Scalar, Type};
+use super::{Layout, Member, Omit, Opaque, Primitive, Type};
 use crate::api::Encoding;
 use crate::wire::json::{Json, Kind};
 
-impl Scalar {
+impl Primitive {
     pub(super) fn zero(self) -> &'static str {
         match self {
             Self::Bool => "false",
@@ -35,11 +35,13 @@ impl Type<'_> {
     /// Whether `sent` is what Go writes for the zero value. A struct is judged by its fields.
     fn writes_for_zero(self, sent: Json<'_>) -> Option<bool> {
         match self.form {
-            Form::Scalar(scalar) => Some(sent.raw() == scalar.zero()),
-            Form::Quoted(scalar) => Some(sent.str().is_some_and(|text| text == scalar.zero())),
-            Form::Bytes | Form::Pointer(_) | Form::List(_) | Form::Map(_) => Some(sent.is_null()),
-            Form::Opaque(opaque) => Some(sent.raw() == opaque.zero()?),
-            Form::Struct(_) => None,
+            Layout::Scalar(scalar) => Some(sent.raw() == scalar.zero()),
+            Layout::Quoted(scalar) => Some(sent.str().is_some_and(|text| text == scalar.zero())),
+            Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => {
+                Some(sent.is_null())
+            }
+            Layout::Opaque(opaque) => Some(sent.raw() == opaque.zero()?),
+            Layout::Struct(_) => None,
         }
     }
 
@@ -53,13 +55,13 @@ impl Type<'_> {
     /// Whether decoding `stored` leaves the zero value.
     pub(super) fn decodes_to_zero(self, stored: Json<'_>) -> Option<bool> {
         match self.form {
-            Form::Opaque(Opaque::Time) => Some(stored.is_null()),
-            Form::Opaque(_) => None,
+            Layout::Opaque(Opaque::Time) => Some(stored.is_null()),
+            Layout::Opaque(_) => None,
             _ if stored.is_null() => Some(true),
-            Form::Scalar(scalar) => Some(scalar.is_zero(stored.raw())),
-            Form::Quoted(scalar) => Some(scalar.is_zero(&stored.text())),
-            Form::Bytes | Form::Pointer(_) | Form::List(_) | Form::Map(_) => Some(false),
-            Form::Struct(_) => self.fields_decode_to_zero(stored),
+            Layout::Scalar(scalar) => Some(scalar.is_zero(stored.raw())),
+            Layout::Quoted(scalar) => Some(scalar.is_zero(&stored.text())),
+            Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => Some(false),
+            Layout::Struct(_) => self.fields_decode_to_zero(stored),
         }
     }
 
@@ -98,7 +100,9 @@ impl Member<'_> {
             (Omit::Never, _) => Some(false),
             (Omit::Unknown, _) => None,
             (Omit::Nil, _) => Some(stored.is_null()),
-            (Omit::Empty, Form::Bytes | Form::List(_) | Form::Map(_)) => Some(stored.is_blank()),
+            (Omit::Empty, Layout::Bytes | Layout::List(_) | Layout::Map(_)) => {
+                Some(stored.is_blank())
+            }
             (Omit::Empty | Omit::Zero, _) => self.of_type.decodes_to_zero(stored),
         }
     }

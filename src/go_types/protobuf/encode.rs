@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{UNNAMED, from_raw};
-use crate::go_types::{Form, Opaque, Type};
+use crate::go_types::{Layout, Opaque, Type};
 use crate::wire::json::{Json, Kind};
 use crate::wire::protobuf::{numbers, put_bytes, put_integer};
 
@@ -48,12 +48,12 @@ fn field(parent: Type<'_>, key: &str, value: Json<'_>) -> Option<(Option<u64>, u
     let number = member.field.number?.into();
     let mut encoded = Vec::new();
     match member.of_type.form {
-        Form::List(inner) => {
+        Layout::List(inner) => {
             for element in value.elements() {
                 put_value(&mut encoded, number, parent.sibling(*inner), element)?;
             }
         }
-        Form::Map(inner) => {
+        Layout::Map(inner) => {
             for (key, value) in value.members() {
                 let mut entry = Vec::new();
                 put_bytes(&mut entry, numbers::ENTRY_KEY, key.as_bytes());

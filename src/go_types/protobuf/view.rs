@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{RAW, UNNAMED, to_raw};
 use crate::api::Encoding;
-use crate::go_types::{Form, Member, Opaque, Scalar, Type};
+use crate::go_types::{Layout, Member, Opaque, Primitive, Type};
 use crate::wire::json::{Document, Kind, quote};
 use crate::wire::protobuf::{Message, WireField, numbers};
 
@@ -100,7 +100,7 @@ impl View {
 
     fn member(&mut self, of_type: Type<'_>, fields: &[WireField<'_>], depth: usize) -> Option<()> {
         match (of_type.form, fields) {
-            (Form::List(inner), _) => {
+            (Layout::List(inner), _) => {
                 self.text.push('[');
                 for field in fields {
                     self.separate();
@@ -108,7 +108,7 @@ impl View {
                 }
                 self.text.push(']');
             }
-            (Form::Map(inner), _) => {
+            (Layout::Map(inner), _) => {
                 self.text.push('{');
                 for field in fields {
                     self.entry(of_type.sibling(*inner), &field.message()?, depth)?;
@@ -147,17 +147,17 @@ impl View {
 
 fn plain(of_type: Type<'_>, field: WireField<'_>) -> Option<String> {
     match of_type.form {
-        Form::Scalar(Scalar::Bool) => match field.integer()? {
+        Layout::Scalar(Primitive::Bool) => match field.integer()? {
             0 => Some(false.to_string()),
             1 => Some(true.to_string()),
             _ => None,
         },
-        Form::Scalar(Scalar::Integer) => Some(field.integer()?.cast_signed().to_string()),
-        Form::Scalar(Scalar::String) => {
+        Layout::Scalar(Primitive::Integer) => Some(field.integer()?.cast_signed().to_string()),
+        Layout::Scalar(Primitive::String) => {
             let text = str::from_utf8(field.content?).ok()?;
             (!text.starts_with(RAW)).then(|| quote(text))
         }
-        Form::Opaque(Opaque::FieldsV1) => {
+        Layout::Opaque(Opaque::FieldsV1) => {
             let message = field.message().filter(|message| message.0.len() == 1)?;
             let text = message.text(numbers::RAW)?;
             let document = Document::parse(text.as_bytes()).ok()?;

@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use super::descriptor::{Descriptors, ReflectKind};
 use super::fields::{self, VisibleField};
 use super::{ReadError, Result};
-use crate::go_types::{Form, Id, KindEntry, Omit, Opaque, Scalar, StructField};
+use crate::go_types::{Id, KindEntry, Layout, Omit, Opaque, Primitive, StructField};
 
 /// Bounds the result. Kubernetes' own programs take a twentieth of it.
 const MAX_BYTES: usize = 8 << 20;
-const UNKNOWN: Form = Form::Opaque(Opaque::Unknown);
+const UNKNOWN: Layout = Layout::Opaque(Opaque::Unknown);
 const FIRST_WITH_OMITZERO: u32 = 24;
 
 pub(super) fn build(
     descriptors: &mut Descriptors<'_>,
     addresses: &[u64],
-) -> Result<(Vec<KindEntry>, Vec<Form>)> {
+) -> Result<(Vec<KindEntry>, Vec<Layout>)> {
     let mut builder = Builder {
         descriptors,
         forms: Vec::new(),
@@ -38,11 +38,11 @@ pub(super) fn build(
 
 struct Builder<'a, 'b> {
     descriptors: &'a mut Descriptors<'b>,
-    forms: Vec<Form>,
+    forms: Vec<Layout>,
     /// By descriptor.
     ids: HashMap<u64, Id>,
     /// The forms that many types have in common.
-    shared: HashMap<Form, Id>,
+    shared: HashMap<Layout, Id>,
     /// Containers that have an id but no form yet, since they may hold themselves.
     pending: Vec<(u64, Id)>,
     bytes: usize,
@@ -73,12 +73,12 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    fn push(&mut self, form: Form) -> Id {
+    fn push(&mut self, form: Layout) -> Id {
         self.forms.push(form);
         (self.forms.len() - 1) as Id
     }
 
-    fn share(&mut self, form: Form) -> Id {
+    fn share(&mut self, form: Layout) -> Id {
         if let Some(id) = self.shared.get(&form) {
             return *id;
         }
@@ -91,7 +91,7 @@ impl Builder<'_, '_> {
         if let Some(id) = self.ids.get(&descriptor) {
             return Ok(*id);
         }
-        self.charge(size_of::<Form>())?;
+        self.charge(size_of::<Layout>())?;
         let id = match self.simple(descriptor)? {
             Some(form) => self.share(form),
             None => {
@@ -105,27 +105,27 @@ impl Builder<'_, '_> {
     }
 
     /// The form of a type that is no container.
-    fn simple(&mut self, descriptor: u64) -> Result<Option<Form>> {
+    fn simple(&mut self, descriptor: u64) -> Result<Option<Layout>> {
         let kind = self.descriptors.kind(descriptor)?;
         if self.descriptors.methods(descriptor)?.has_codec {
-            return Ok(Some(Form::Opaque(self.opaque(descriptor, kind)?)));
+            return Ok(Some(Layout::Opaque(self.opaque(descriptor, kind)?)));
         }
         Ok(Some(match kind {
-            ReflectKind::Bool => Form::Scalar(Scalar::Bool),
-            ReflectKind::Byte | ReflectKind::Integer => Form::Scalar(Scalar::Integer),
-            ReflectKind::Float => Form::Scalar(Scalar::Float),
+            ReflectKind::Bool => Layout::Scalar(Primitive::Bool),
+            ReflectKind::Byte | ReflectKind::Integer => Layout::Scalar(Primitive::Integer),
+            ReflectKind::Float => Layout::Scalar(Primitive::Float),
             ReflectKind::String if self.descriptors.name(descriptor)? == "json.Number" => UNKNOWN,
-            ReflectKind::String => Form::Scalar(Scalar::String),
-            ReflectKind::Interface => Form::Pointer(self.share(UNKNOWN)),
+            ReflectKind::String => Layout::Scalar(Primitive::String),
+            ReflectKind::Interface => Layout::Pointer(self.share(UNKNOWN)),
             ReflectKind::Pointer => self.pointer(descriptor)?,
             ReflectKind::Other => UNKNOWN,
             ReflectKind::Map | ReflectKind::Slice | ReflectKind::Struct => return Ok(None),
         }))
     }
 
-    fn pointer(&mut self, descriptor: u64) -> Result<Form> {
+    fn pointer(&mut self, descriptor: u64) -> Result<Layout> {
         let target = self.descriptors.element(descriptor)?;
-        Ok(Form::Pointer(match self.descriptors.kind(target)? {
+        Ok(Layout::Pointer(match self.descriptors.kind(target)? {
             ReflectKind::Pointer | ReflectKind::Interface => self.share(UNKNOWN),
             _ => self.id(target)?,
         }))
@@ -150,12 +150,12 @@ impl Builder<'_, '_> {
         })
     }
 
-    fn container(&mut self, descriptor: u64) -> Result<Form> {
+    fn container(&mut self, descriptor: u64) -> Result<Layout> {
         let kind = self.descriptors.kind(descriptor)?;
         if kind == ReflectKind::Struct {
             let fields = fields::visible(self.descriptors, descriptor)?;
             let fields: Result<_> = fields.into_iter().map(|field| self.field(field)).collect();
-            return fields.map(Form::Struct);
+            return fields.map(Layout::Struct);
         }
 
         // A slice's element, or a map's key.
@@ -165,10 +165,10 @@ impl Builder<'_, '_> {
             (ReflectKind::Map, _) | (_, ReflectKind::Byte) if has_codec => UNKNOWN,
             (ReflectKind::Map, _) => {
                 let value = self.descriptors.map_value(descriptor)?;
-                Form::Map(self.id(value)?)
+                Layout::Map(self.id(value)?)
             }
-            (_, ReflectKind::Byte) => Form::Bytes,
-            _ => Form::List(self.id(first)?),
+            (_, ReflectKind::Byte) => Layout::Bytes,
+            _ => Layout::List(self.id(first)?),
         })
     }
 
@@ -204,10 +204,10 @@ impl Builder<'_, '_> {
 
     fn quoted(&mut self, id: Id) -> Id {
         match self.forms[id as usize] {
-            Form::Scalar(scalar) => self.share(Form::Quoted(scalar)),
-            Form::Pointer(target) => {
+            Layout::Scalar(scalar) => self.share(Layout::Quoted(scalar)),
+            Layout::Pointer(target) => {
                 let target = self.quoted(target);
-                self.share(Form::Pointer(target))
+                self.share(Layout::Pointer(target))
             }
             _ => id,
         }
@@ -216,7 +216,7 @@ impl Builder<'_, '_> {
     fn omit(&mut self, field: &VisibleField) -> Result<Omit> {
         let kind = self.descriptors.kind(field.descriptor)?;
         let opaque = match self.simple(field.descriptor)? {
-            Some(Form::Opaque(opaque)) => Some(opaque),
+            Some(Layout::Opaque(opaque)) => Some(opaque),
             _ => None,
         };
         let omits_empty = field.tag.omits_empty && kind != ReflectKind::Struct;
