@@ -3,7 +3,7 @@
 
 use super::tree::Node;
 
-pub(super) struct Account {
+pub(super) struct ServiceAccount {
     name: String,
     namespace: Option<String>,
     /// For a pod that does not say itself.
@@ -12,12 +12,12 @@ pub(super) struct Account {
     pub(super) pull_secrets: Vec<String>,
 }
 
-pub(super) fn find(object: &Node) -> Vec<Account> {
+pub(super) fn find(object: &Node) -> Vec<ServiceAccount> {
     if object.text_at(&["kind"]) != Some("ServiceAccount") {
         return object.list("items").iter().flat_map(find).collect();
     }
     let secrets = object.list("imagePullSecrets").iter();
-    vec![Account {
+    vec![ServiceAccount {
         name: object
             .text_at(&["metadata", "name"])
             .unwrap_or_default()
@@ -32,10 +32,10 @@ pub(super) fn find(object: &Node) -> Vec<Account> {
 
 /// A manifest without a namespace may go to any.
 pub(super) fn of_pod<'a>(
-    accounts: &'a [Account],
+    accounts: &'a [ServiceAccount],
     template: &Node,
     namespace: Option<&str>,
-) -> Option<&'a Account> {
+) -> Option<&'a ServiceAccount> {
     let named = |key| {
         template
             .text_at(&["spec", key])

@@ -17,7 +17,7 @@ mod workloads;
 mod write;
 
 use crate::user_files::text::BOM;
-use accounts::Account;
+use accounts::ServiceAccount;
 use documents::Manifest;
 use error::PodError;
 use survey::Surroundings;
@@ -106,7 +106,7 @@ fn join(mut texts: Vec<String>) -> String {
 /// One pass over all the input.
 struct Pass<'a> {
     request: &'a Request<'a>,
-    accounts: Vec<Account>,
+    accounts: Vec<ServiceAccount>,
     /// The label of each workload so far.
     found: Vec<String>,
     /// The workloads that were asked for, and have not been found yet.

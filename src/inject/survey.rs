@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Sidecar;
-use super::accounts::Account;
+use super::accounts::ServiceAccount;
 use super::error::PodError;
 use super::tree::Node;
 use crate::defaults::{ADMIN_PORT, PROXY_PORT, SERVICE_ACCOUNT};
@@ -19,7 +19,7 @@ pub(super) const IMAGE_USER: u64 = 65532;
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     pub(super) has_to_finish: bool,
-    pub(super) account: Option<&'a Account>,
+    pub(super) account: Option<&'a ServiceAccount>,
 }
 
 #[derive(Default)]
@@ -129,7 +129,7 @@ fn hooked(
     hooked
 }
 
-fn pull_secrets(pod: &Node, sidecar: &Sidecar, account: Option<&Account>) -> Vec<String> {
+fn pull_secrets(pod: &Node, sidecar: &Sidecar, account: Option<&ServiceAccount>) -> Vec<String> {
     let own = pod.list("imagePullSecrets");
     let mut wanted = BTreeSet::from_iter(&sidecar.pull_secrets);
     if let Some(account) = account

@@ -23,7 +23,7 @@ pub(crate) struct Budget {
 }
 
 /// One request's use of a budget.
-pub(crate) struct Account {
+pub(crate) struct Allowance {
     budget: Budget,
     /// The likely size of a body that announces none.
     guess: usize,
@@ -74,8 +74,8 @@ impl Budget {
         }
     }
 
-    pub(crate) fn account(&self, guess: usize) -> Account {
-        Account {
+    pub(crate) fn allowance(&self, guess: usize) -> Allowance {
+        Allowance {
             budget: self.clone(),
             guess,
             has_drawn: AtomicBool::new(false),
@@ -89,7 +89,7 @@ impl Budget {
     }
 }
 
-impl Account {
+impl Allowance {
     /// Reads a body whole. If it cannot, it returns what it has read, and the rest is still in
     /// `body`.
     pub(crate) async fn read<B>(
@@ -197,13 +197,13 @@ mod tests {
     const LIMIT: usize = 1000;
 
     async fn read(budget: &Budget, size: usize) -> Result<Bytes, Cut> {
-        read_on(&budget.account(0), size).await
+        read_on(&budget.allowance(0), size).await
     }
 
-    async fn read_on(account: &Account, size: usize) -> Result<Bytes, Cut> {
+    async fn read_on(allowance: &Allowance, size: usize) -> Result<Bytes, Cut> {
         let mut body = Full::new(Bytes::from(vec![7; size]));
         let deadline = Instant::now() + Duration::from_secs(1);
-        let result = account.read(&mut body, Some(size), LIMIT, deadline).await;
+        let result = allowance.read(&mut body, Some(size), LIMIT, deadline).await;
         result.map_err(|(cut, _)| cut)
     }
 
@@ -226,7 +226,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn those_who_hold_all_the_room_get_more_one_at_a_time() {
         let budget = Budget::new(200);
-        let [a, b] = [0; 2].map(|_| budget.account(0));
+        let [a, b] = [0; 2].map(|_| budget.allowance(0));
         let _held = (
             read_on(&a, 50).await.unwrap(),
             read_on(&b, 50).await.unwrap(),
@@ -255,7 +255,7 @@ mod tests {
         let data = Bytes::from(vec![7; LIMIT + 1]);
         let mut unannounced = Full::new(data.clone());
         let result = budget
-            .account(0)
+            .allowance(0)
             .read(&mut unannounced, None, LIMIT, Instant::now())
             .await;
         assert_eq!(result, Err((Cut::TooLarge, data)));

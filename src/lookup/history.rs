@@ -47,7 +47,7 @@ impl History {
             // Once there is enough, only what is ready is taken.
             let deadline = if is_enough { Instant::now() } else { deadline };
             match subject
-                .account
+                .allowance
                 .read_more(&mut self.events, &mut held, MAX_OBJECT, deadline)
                 .await
             {

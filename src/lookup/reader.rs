@@ -10,7 +10,7 @@ use hyper::{HeaderMap, Method, Response, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
-use super::budget::{Account, Cut};
+use super::budget::{Allowance, Cut};
 use super::caller::Caller;
 use super::content::{encoding, length};
 use super::history::History;
@@ -35,7 +35,7 @@ pub(crate) struct Subject<'a> {
     pub(crate) target: &'a Target,
     pub(crate) encoding: Encoding,
     /// Pays for what is read.
-    pub(crate) account: &'a Account,
+    pub(crate) allowance: &'a Allowance,
 }
 
 #[derive(Clone)]
@@ -107,7 +107,7 @@ impl Reader {
         {
             return Err(Miss::of_status(response.status().as_u16()));
         }
-        whole_body(response, subject.account, MAX_OBJECT, deadline).await
+        whole_body(response, subject.allowance, MAX_OBJECT, deadline).await
     }
 
     /// A busy server's 429 is waited out, since the write itself would have had to wait as long.
@@ -232,13 +232,13 @@ pub(crate) fn retry_time(response: &Response<Download>) -> Option<Instant> {
 
 async fn whole_body(
     response: Response<Download>,
-    account: &Account,
+    allowance: &Allowance,
     limit: usize,
     deadline: Instant,
 ) -> Result<Bytes, Miss> {
     let (head, mut body) = response.into_parts();
     let length = length(&head.headers, &body);
-    let result = account.read(&mut body, length, limit, deadline).await;
+    let result = allowance.read(&mut body, length, limit, deadline).await;
     result.map_err(|(cut, _)| cut.into())
 }
 

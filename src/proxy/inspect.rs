@@ -41,7 +41,7 @@ pub(super) async fn inspect(
     let whole = match proxy
         .lookups
         .bodies
-        .account(0)
+        .allowance(0)
         .read(&mut body, length, MAX_BODY, deadline)
         .await
     {

@@ -221,7 +221,7 @@ impl Proxy {
             Some(length @ 1..=MAX_BODY) if bodies.can_spare(length) => {
                 let deadline = tokio::time::Instant::now() + self.lookup_timeout;
                 match bodies
-                    .account(0)
+                    .allowance(0)
                     .read(&mut body, Some(length), MAX_BODY, deadline)
                     .await
                 {

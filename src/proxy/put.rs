@@ -127,12 +127,14 @@ async fn update(
     let mode = put.heading.settings.mode;
     let lookups = &proxy.lookups;
     // The stored object is usually a little larger than the body.
-    let account = lookups.objects.account(put.body.len() + put.body.len() / 8);
+    let allowance = lookups
+        .objects
+        .allowance(put.body.len() + put.body.len() / 8);
     let subject = Subject {
         caller: Caller::of(&head.headers),
         target: &target,
         encoding: put.heading.encoding,
-        account: &account,
+        allowance: &allowance,
     };
     let run = Run::start(proxy, subject, put, writer);
 
