@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::delivery::Delivery;
 use super::managers::Manager;
-use super::source::Source;
 use super::{fields, list};
 use crate::api::{Encoding, Query, Target};
 use crate::config::Settings;
@@ -63,7 +63,7 @@ struct Likelihood {
 /// A live object, and who owns what in it.
 pub(crate) struct Case<'a> {
     pub(crate) object: &'a Value,
-    pub(crate) source: Option<Source>,
+    pub(crate) delivery: Option<Delivery>,
     pub(super) managers: Vec<Manager>,
     /// The user's word for who applies it.
     named_applier: Option<&'a str>,
@@ -75,7 +75,7 @@ impl<'a> Case<'a> {
         managers.retain(|manager| manager.subresource != "status");
         Self {
             object,
-            source: Source::of(object),
+            delivery: Delivery::of(object),
             managers,
             named_applier,
         }
@@ -98,7 +98,7 @@ impl<'a> Case<'a> {
             manager.is_known_tool()
                 || !is_child && manager.may_be_a_tool() && !manager.is_part_of_kubernetes()
         };
-        self.managers.iter().any(is_applied) || !is_child && self.source.is_some()
+        self.managers.iter().any(is_applied) || !is_child && self.delivery.is_some()
     }
 
     /// The version that the tool writes in, which its paths are in too.
@@ -108,7 +108,7 @@ impl<'a> Case<'a> {
     }
 
     fn applier(&self, manifest: Option<&Value>) -> Option<Applier> {
-        let usual_names = self.source.as_ref().map_or(&[][..], Source::managers);
+        let usual_names = self.delivery.as_ref().map_or(&[][..], Delivery::managers);
         let likelihood = |manager: &&Manager| {
             let leaves = fields::leaves(&manager.fields);
             let is_in_manifest =

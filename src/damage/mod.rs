@@ -1,18 +1,18 @@
 //! Which fields a controller has taken from a user's tool, and how they are given back.
 
 mod assess;
+mod delivery;
 mod fields;
 mod managers;
 mod reclaim;
-mod source;
 mod taken;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use assess::{Assessment, Case, FieldClass, TakenField};
+pub(crate) use delivery::{Delivery, LAST_APPLIED, Reference};
 pub(crate) use managers::is_kubectl;
 pub(crate) use reclaim::Reclamation;
-pub(crate) use source::{LAST_APPLIED, Reference, Source};
 pub(crate) use taken::{Before, Loss};
 
 use serde_json::Value;

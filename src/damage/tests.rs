@@ -127,7 +127,7 @@ fn each_tool_is_known_by_its_marks() {
     ];
     for (metadata, wanted) in cases {
         assert_eq!(
-            Source::of(&json!({"metadata": metadata}))
+            Delivery::of(&json!({"metadata": metadata}))
                 .unwrap()
                 .to_string(),
             wanted

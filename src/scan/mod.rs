@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::api::{JSON, Target, encode};
-use crate::damage::{Assessment, Case, LAST_APPLIED, Source, text};
+use crate::damage::{Assessment, Case, Delivery, LAST_APPLIED, text};
 use crate::schema::Schemas;
 use discovery::Served;
 use helm::Releases;
@@ -188,7 +188,7 @@ impl<F: AsyncFnMut(Finding<'_>)> Scanner<'_, F> {
         if let Some(given) = &self.selection.manifests {
             return Ok(Vec::from_iter(own(given)));
         }
-        if let Some(release) = Source::helm_release(object) {
+        if let Some(release) = Delivery::helm_release(object) {
             let recorded = self
                 .releases
                 .manifests(self.client, &release, self.progress)

@@ -16,7 +16,7 @@ use super::windows::Window;
 
 /// A reply's body. Dropping it frees its stream or connection.
 pub(crate) struct Download {
-    source: Source,
+    transport: Transport,
     _stream: Option<(StreamPermit, Window)>,
     /// How long the upstream took to send the headers.
     pub(crate) waited: Duration,
@@ -25,7 +25,7 @@ pub(crate) struct Download {
     pub(crate) is_paced: bool,
 }
 
-enum Source {
+enum Transport {
     Http1(Incoming),
     Http2(RecvStream),
     Watch(Backlog),
@@ -40,7 +40,7 @@ struct Lent {
 impl Download {
     pub(super) fn http1(body: Incoming) -> Self {
         Self {
-            source: Source::Http1(body),
+            transport: Transport::Http1(body),
             _stream: None,
             waited: Duration::ZERO,
             is_paced: false,
@@ -53,12 +53,12 @@ impl Download {
         permit: StreamPermit,
         window: Window,
     ) -> Self {
-        let source = match lane {
-            Lane::Watch => Source::Watch(Backlog::new(stream)),
-            Lane::Request | Lane::Upgrade => Source::Http2(stream),
+        let transport = match lane {
+            Lane::Watch => Transport::Watch(Backlog::new(stream)),
+            Lane::Request | Lane::Upgrade => Transport::Http2(stream),
         };
         Self {
-            source,
+            transport,
             _stream: Some((permit, window)),
             waited: Duration::ZERO,
             is_paced: false,
@@ -75,23 +75,23 @@ impl Body for Download {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
         let is_paced = self.is_paced;
-        let frame = match &mut self.source {
-            Source::Http1(body) => {
+        let frame = match &mut self.transport {
+            Transport::Http1(body) => {
                 return Pin::new(body)
                     .poll_frame(cx)
                     .map_err(|error| Error::from_chain(Fault::Body, &error));
             }
-            Source::Http2(stream) => next_frame(stream, is_paced, cx),
-            Source::Watch(backlog) => backlog.poll_data(cx).map_ok(Frame::data),
+            Transport::Http2(stream) => next_frame(stream, is_paced, cx),
+            Transport::Watch(backlog) => backlog.poll_data(cx).map_ok(Frame::data),
         };
         frame.map_err(|error| Error::from_chain(Fault::Body, &error))
     }
 
     fn is_end_stream(&self) -> bool {
-        match &self.source {
-            Source::Http1(body) => body.is_end_stream(),
-            Source::Http2(stream) => stream.is_end_stream(),
-            Source::Watch(_) => false,
+        match &self.transport {
+            Transport::Http1(body) => body.is_end_stream(),
+            Transport::Http2(stream) => stream.is_end_stream(),
+            Transport::Watch(_) => false,
         }
     }
 }

@@ -74,7 +74,7 @@ impl ObjectRow {
             resource: finding.target.resource.clone(),
             namespace: finding.target.namespace.clone(),
             name: finding.target.name.clone(),
-            source: finding.case.source.as_ref().map(ToString::to_string),
+            source: finding.case.delivery.as_ref().map(ToString::to_string),
             manager: applier.map(|applier| applier.name.clone()),
             conflicts: finding.assessment.will_conflict(),
             fields: finding.assessment.fields.iter().map(row).collect(),

@@ -22,9 +22,9 @@ const MAX_RELOCATIONS: usize = 4 << 20;
 /// A linker treats all relocations alike, so a few show whether it has applied them.
 const RELOCATION_SAMPLE: usize = 64;
 
-pub(super) trait Source: Read + Seek {}
+pub(super) trait Executable: Read + Seek {}
 
-impl<T: Read + Seek> Source for T {}
+impl<T: Read + Seek> Executable for T {}
 
 struct Section {
     name: Vec<u8>,
@@ -34,7 +34,7 @@ struct Section {
 }
 
 pub(super) struct Image<'a> {
-    file: &'a mut dyn Source,
+    file: &'a mut dyn Executable,
     sections: Vec<Section>,
     /// Addresses in order, each with the pointer that belongs there and is not in the file.
     relocations: Vec<(u32, u32)>,
@@ -43,7 +43,7 @@ pub(super) struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
-    pub(super) fn open(file: &'a mut dyn Source) -> Result<Self> {
+    pub(super) fn open(file: &'a mut dyn Executable) -> Result<Self> {
         let sections = sections(file)?;
         let mut image = Self {
             file,
@@ -214,7 +214,7 @@ impl<'a> Image<'a> {
 }
 
 /// The sections that are loaded from the file.
-fn sections(file: &mut dyn Source) -> Result<Vec<Section>> {
+fn sections(file: &mut dyn Executable) -> Result<Vec<Section>> {
     let length = file.seek(SeekFrom::End(0))?;
     if length < size_of::<FileHeader64<LittleEndian>>() as u64 {
         return Err(ReadError::Damaged);

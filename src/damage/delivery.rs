@@ -15,7 +15,7 @@ pub(crate) struct Reference {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Source {
+pub(crate) enum Delivery {
     Helm(Reference),
     FluxHelmRelease(Reference),
     FluxKustomization(Reference),
@@ -34,7 +34,7 @@ impl Reference {
     }
 }
 
-impl Source {
+impl Delivery {
     pub(crate) fn of(object: &Value) -> Option<Self> {
         let labels = &object["metadata"]["labels"];
         let was_applied = object["metadata"]["annotations"][LAST_APPLIED].is_string();
@@ -90,7 +90,7 @@ impl fmt::Display for Reference {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Helm(release) => write!(f, "Helm release {release}"),
