@@ -9,21 +9,21 @@ use super::{list, text};
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Reference {
+pub(crate) struct NamespacedName {
     pub(crate) namespace: String,
     pub(crate) name: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Delivery {
-    Helm(Reference),
-    FluxHelmRelease(Reference),
-    FluxKustomization(Reference),
+    Helm(NamespacedName),
+    FluxHelmRelease(NamespacedName),
+    FluxKustomization(NamespacedName),
     ArgoCd(String),
     Kubectl,
 }
 
-impl Reference {
+impl NamespacedName {
     /// From two labels or annotations whose keys end in `name` and `namespace`.
     fn marked(marks: &Value, prefix: &str) -> Option<Self> {
         let mark = |end: &str| marks[format!("{prefix}{end}")].as_str().map(str::to_owned);
@@ -38,10 +38,10 @@ impl Delivery {
     pub(crate) fn of(object: &Value) -> Option<Self> {
         let labels = &object["metadata"]["labels"];
         let was_applied = object["metadata"]["annotations"][LAST_APPLIED].is_string();
-        Reference::marked(labels, "helm.toolkit.fluxcd.io/")
+        NamespacedName::marked(labels, "helm.toolkit.fluxcd.io/")
             .map(Self::FluxHelmRelease)
             .or_else(|| {
-                Reference::marked(labels, "kustomize.toolkit.fluxcd.io/")
+                NamespacedName::marked(labels, "kustomize.toolkit.fluxcd.io/")
                     .map(Self::FluxKustomization)
             })
             .or_else(|| argo_application(object).map(Self::ArgoCd))
@@ -51,8 +51,8 @@ impl Delivery {
 
     /// Flux makes such releases too. See `setMetadataVisitor` in
     /// <https://github.com/helm/helm/blob/v4.1.3/pkg/action/validate.go>.
-    pub(crate) fn helm_release(object: &Value) -> Option<Reference> {
-        Reference::marked(&object["metadata"]["annotations"], "meta.helm.sh/release-")
+    pub(crate) fn helm_release(object: &Value) -> Option<NamespacedName> {
+        NamespacedName::marked(&object["metadata"]["annotations"], "meta.helm.sh/release-")
     }
 
     /// The names under which the tool writes, the usual one first.
@@ -83,7 +83,7 @@ fn argo_application(object: &Value) -> Option<String> {
     own.or(common).map(str::to_owned)
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for NamespacedName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         write!(f, "{}{slash}{}", self.namespace, self.name)

@@ -10,7 +10,7 @@ mod taken;
 mod tests;
 
 pub(crate) use assess::{Assessment, Case, FieldClass, TakenField};
-pub(crate) use delivery::{Delivery, LAST_APPLIED, Reference};
+pub(crate) use delivery::{Delivery, LAST_APPLIED, NamespacedName};
 pub(crate) use managers::is_kubectl;
 pub(crate) use reclaim::Reclamation;
 pub(crate) use taken::{Before, Loss};

@@ -8,13 +8,13 @@ const PATH_WIDTH: usize = 56;
 
 impl GoKind<'_> {
     pub fn describe(&self) -> String {
-        let mut listing = Listing::default();
-        listing.beneath(self.root, "");
+        let mut description = Description::default();
+        description.beneath(self.root, "");
         let mut text = format!("{}\n", self.full_name());
-        for row in &listing.rows {
+        for row in &description.rows {
             text += &format!("  {row}\n");
         }
-        if listing.rows.len() >= MAX_ROWS {
+        if description.rows.len() >= MAX_ROWS {
             return text + "  (and more)\n";
         }
         text + "  It drops every field that is not listed.\n"
@@ -22,13 +22,13 @@ impl GoKind<'_> {
 }
 
 #[derive(Default)]
-struct Listing<'a> {
+struct Description<'a> {
     rows: Vec<String>,
     /// The types that are being listed, since one may hold itself.
     open: Vec<&'a Layout>,
 }
 
-impl<'a> Listing<'a> {
+impl<'a> Description<'a> {
     fn beneath(&mut self, of_type: Type<'a>, path: &str) {
         let of_type = of_type.pointee();
         let is_open = self

@@ -29,7 +29,7 @@ pub(crate) use policy::policy;
 pub(crate) use resources::{AmountError, Amounts};
 pub(crate) use workloads::kind_and_name;
 
-pub(crate) struct Output {
+pub(crate) struct Transformed {
     pub(crate) text: String,
     /// What was done with each workload, and any warnings.
     pub(crate) messages: Vec<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Failure {
     pub(crate) cause: InjectError,
 }
 
-pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Output, Failure> {
+pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Transformed, Failure> {
     let blame = |input| {
         move |cause| Failure {
             input: Some(input),
@@ -81,7 +81,7 @@ pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Outp
         pass.messages
             .push("warning: the input has no workload, so nothing was changed".to_owned());
     }
-    Ok(Output {
+    Ok(Transformed {
         text: join(if request.wants_patches {
             pass.patches
         } else {

@@ -29,7 +29,7 @@ pub(super) fn json(value: Json<'_>) -> Node {
 
 /// `lines_before` is the number of lines that precede `text` in its file.
 pub(super) fn yaml(text: &str, lines_before: usize) -> Result<Node, InjectError> {
-    let mut reader = Reader {
+    let mut reader = YamlReader {
         parser: Parser::new_from_str(text),
         anchors: HashMap::new(),
         line: 1,
@@ -42,7 +42,7 @@ pub(super) fn yaml(text: &str, lines_before: usize) -> Result<Node, InjectError>
     })
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     /// Each with its number of nodes.
     anchors: HashMap<usize, (Node, usize)>,
@@ -51,7 +51,7 @@ struct Reader<'a> {
     copied: usize,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     fn document(&mut self) -> Result<Node, SyntaxError> {
         let root = self.node(0)?;
         if self.node(0)?.is_some() {

@@ -16,13 +16,13 @@ const VERSION: u64 = 2;
 pub(super) struct Receipt {
     version: u64,
     /// By container, the variables that were set, each with the entry that it replaced.
-    pub(super) env: BTreeMap<String, BTreeMap<String, Option<Saved>>>,
+    pub(super) env: BTreeMap<String, BTreeMap<String, Option<SavedNode>>>,
     /// By container, where its own token volume was mounted.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) token_mounts: BTreeMap<String, Saved>,
+    pub(super) token_mounts: BTreeMap<String, SavedNode>,
     /// The lists and maps that were there but empty. Any other that ends up empty was absent.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) blank: BTreeMap<String, Saved>,
+    pub(super) blank: BTreeMap<String, SavedNode>,
     /// The containers that were given a postStart hook.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) hooks: Vec<String>,
@@ -33,10 +33,10 @@ pub(super) struct Receipt {
 /// A node with its spelling: each scalar's text follows one character for its style.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum Saved {
+pub(super) enum SavedNode {
     Scalar(String),
-    List(Vec<Saved>),
-    Map { map: Vec<(String, Saved)> },
+    List(Vec<SavedNode>),
+    Map { map: Vec<(String, SavedNode)> },
 }
 
 const STYLES: [(Style, char); 4] = [
@@ -46,7 +46,7 @@ const STYLES: [(Style, char); 4] = [
     (Style::Double, ':'),
 ];
 
-impl From<&Node> for Saved {
+impl From<&Node> for SavedNode {
     fn from(node: &Node) -> Self {
         let scalar = |scalar: &Scalar| {
             let mark = STYLES
@@ -68,8 +68,8 @@ impl From<&Node> for Saved {
     }
 }
 
-impl From<&Saved> for Node {
-    fn from(saved: &Saved) -> Self {
+impl From<&SavedNode> for Node {
+    fn from(saved: &SavedNode) -> Self {
         let scalar = |text: &String| {
             let marked = STYLES
                 .iter()
@@ -77,9 +77,9 @@ impl From<&Saved> for Node {
             marked.unwrap_or_else(|| Scalar::new(text, Style::Double))
         };
         match saved {
-            Saved::Scalar(text) => Self::Scalar(scalar(text)),
-            Saved::List(items) => Self::List(items.iter().map(Self::from).collect()),
-            Saved::Map { map } => Self::Map(
+            SavedNode::Scalar(text) => Self::Scalar(scalar(text)),
+            SavedNode::List(items) => Self::List(items.iter().map(Self::from).collect()),
+            SavedNode::Map { map } => Self::Map(
                 map.iter()
                     .map(|(key, value)| (scalar(key), value.into()))
                     .collect(),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Sidecar;
 use super::error::PodError;
-use super::receipt::{ANNOTATION, Receipt, Saved};
+use super::receipt::{ANNOTATION, Receipt, SavedNode};
 use super::sidecar::{self, NAME, REDIRECT, REDIRECT_PATH, TOKEN, TOKEN_PATH};
 use super::survey::{self, LISTS, Surroundings, Survey};
 use super::tree::Node;
@@ -232,7 +232,7 @@ fn set_entry(
         .env
         .entry(owner.clone())
         .or_default()
-        .insert(entry.name().to_owned(), old.as_deref().map(Saved::from));
+        .insert(entry.name().to_owned(), old.as_deref().map(SavedNode::from));
     let Some(old) = old else {
         return receipt.insert(container, &owner, "env", at, vec![entry]);
     };

@@ -136,7 +136,7 @@ async fn update(
         encoding: put.heading.encoding,
         allowance: &allowance,
     };
-    let run = Run::start(proxy, subject, put, writer);
+    let run = SharedUpdate::start(proxy, subject, put, writer);
 
     let mut event = Event::Begin;
     let mut watch = None;
@@ -232,14 +232,14 @@ async fn send(proxy: &Proxy, head: &Parts, form: Form) -> Result<Response<Reply>
 }
 
 /// An update, shared with the thread that works on large objects. Its last owner reads its summary.
-struct Run {
+struct SharedUpdate {
     proxy: Arc<Proxy>,
     key: Key,
     principal: Principal,
     update: Mutex<Update>,
 }
 
-impl Run {
+impl SharedUpdate {
     fn start(proxy: &Arc<Proxy>, subject: Subject<'_>, put: Put, writer: Writer) -> Arc<Self> {
         let key = Key {
             caller: subject.caller.identity,
@@ -280,7 +280,7 @@ impl Run {
     }
 }
 
-impl Drop for Run {
+impl Drop for SharedUpdate {
     fn drop(&mut self) {
         let update = lock(&self.update);
         let summary = update.summary();

@@ -42,7 +42,7 @@ pub(super) struct Tap {
 }
 
 /// Whole events.
-struct Batch {
+struct Events {
     watch: Arc<Watch>,
     events: Vec<u8>,
 }
@@ -55,7 +55,7 @@ pub(crate) struct Copier {
 
 #[derive(Default)]
 struct Waiting {
-    batches: Vec<Batch>,
+    batches: Vec<Events>,
     bytes: usize,
 }
 
@@ -128,7 +128,7 @@ impl Copier {
         let mut waiting = lock(&self.waiting);
         if !events.is_empty() && waiting.bytes + events.len() <= budgets::WAITING_EVENTS {
             waiting.bytes += events.len();
-            waiting.batches.push(Batch {
+            waiting.batches.push(Events {
                 watch: Arc::clone(watch),
                 events,
             });

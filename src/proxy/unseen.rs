@@ -19,18 +19,18 @@ const OVERHEAD: usize = 384;
 const EXPECTED_ITEMS: usize = 32;
 
 /// A caller, and an object without its subresource.
-type Key = (Principal, Target);
+type CallerAndObject = (Principal, Target);
 
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<Key, Arc<Unseen>> for BySize {
-    fn weight(&self, _: &Key, unseen: &Arc<Unseen>) -> u64 {
+impl Weighter<CallerAndObject, Arc<Unseen>> for BySize {
+    fn weight(&self, _: &CallerAndObject, unseen: &Arc<Unseen>) -> u64 {
         (unseen.skipped.bytes() + OVERHEAD) as u64
     }
 }
 
-pub(crate) struct UnseenChanges(Cache<Key, Arc<Unseen>, BySize>);
+pub(crate) struct UnseenChanges(Cache<CallerAndObject, Arc<Unseen>, BySize>);
 
 impl Default for UnseenChanges {
     fn default() -> Self {
@@ -84,7 +84,7 @@ impl UnseenChanges {
     }
 }
 
-fn key(caller: Principal, target: &Target) -> Key {
+fn key(caller: Principal, target: &Target) -> CallerAndObject {
     let mut object = target.clone();
     object.subresource.clear();
     (caller, object)

@@ -14,7 +14,7 @@ use super::error::ScanError;
 use super::manifests::Manifests;
 use super::progress::Progress;
 use crate::api::encode;
-use crate::damage::{Reference, text};
+use crate::damage::{NamespacedName, text};
 use crate::user_files::objects;
 
 const MAX_RECORD: u64 = 64 << 20;
@@ -27,7 +27,7 @@ type Revisions = HashMap<String, BTreeMap<u64, (String, bool)>>;
 pub(super) struct Releases {
     /// By namespace. `None` where the Secrets may not be listed.
     revisions: HashMap<String, Option<Revisions>>,
-    read: HashMap<Reference, Vec<Manifests>>,
+    read: HashMap<NamespacedName, Vec<Manifests>>,
     bytes: usize,
 }
 
@@ -37,7 +37,7 @@ impl Releases {
     pub(super) async fn manifests(
         &mut self,
         client: &Client,
-        release: &Reference,
+        release: &NamespacedName,
         progress: &mut Progress,
     ) -> Result<&[Manifests], ScanError> {
         if !self.read.contains_key(release) {
@@ -59,7 +59,7 @@ impl Releases {
         Ok(&self.read[release])
     }
 
-    fn keep(&mut self, release: &Reference, manifests: Vec<Manifests>) {
+    fn keep(&mut self, release: &NamespacedName, manifests: Vec<Manifests>) {
         if self.bytes > MAX_KEPT {
             self.read.clear();
             self.bytes = 0;

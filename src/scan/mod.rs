@@ -25,7 +25,7 @@ pub(crate) use client::Client;
 pub(crate) use error::ScanError;
 pub(crate) use give_back::give_back;
 pub(crate) use manifests::Manifests;
-pub(crate) use progress::{Progress, Skipped};
+pub(crate) use progress::{Progress, Unread};
 pub(crate) use selection::Selection;
 
 /// Up to this many named objects are read one by one, which needs no `list` verb.

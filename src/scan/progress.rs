@@ -9,14 +9,14 @@ use super::error::ScanError;
 const INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Skipped {
+pub(crate) struct Unread {
     pub(crate) what: String,
     pub(crate) why: String,
 }
 
 pub(crate) struct Progress {
     pub(crate) objects: usize,
-    pub(crate) skipped: Vec<Skipped>,
+    pub(crate) skipped: Vec<Unread>,
     tell: fn(&str),
     last_told: Instant,
 }
@@ -59,7 +59,7 @@ impl Progress {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.is_fatal() => Err(error),
             Err(error) => {
-                let skipped = Skipped {
+                let skipped = Unread {
                     what: what.to_string(),
                     why: error.to_string(),
                 };

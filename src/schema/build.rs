@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::draft::Drafts;
-use super::{Id, SchemaNode, Schemas, Served, Shape};
+use super::{Id, KindRoot, SchemaNode, Schemas, Shape};
 use crate::wire::json::Json;
 
 const QUANTITY: &str = "io.k8s.apimachinery.pkg.api.resource.Quantity";
@@ -41,7 +41,7 @@ impl Schemas {
         let mut builder = Builder::new(&drafts, &[]);
         builder.implied =
             Vec::from(implied.map(|(name, draft)| (name.into(), builder.add(draft, false, 0))));
-        let kind = Served {
+        let kind = KindRoot {
             root: builder.add(root, true, 0),
             status: served
                 .pointer("/subresources/status")
@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
         id
     }
 
-    pub(super) fn finish(mut self, plural: &str, kind: Served) -> Schemas {
+    pub(super) fn finish(mut self, plural: &str, kind: KindRoot) -> Schemas {
         self.nodes.shrink_to_fit();
         let mut hasher = DefaultHasher::new();
         (&self.nodes, kind.status).hash(&mut hasher);

@@ -11,13 +11,13 @@ use crate::wire::json::Kind;
 pub struct Schemas {
     nodes: Vec<SchemaNode>,
     /// With its plural. Absent if the server does not publish it.
-    kind: Option<(Box<str>, Served)>,
+    kind: Option<(Box<str>, KindRoot)>,
     /// Differs whenever anything here does.
     pub fingerprint: u64,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Served {
+struct KindRoot {
     root: Id,
     status: bool,
 }

@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::build::Builder;
 use super::draft::{Drafts, Named, component_name};
-use super::{Id, Schemas, Served};
+use super::{Id, KindRoot, Schemas};
 
 impl Schemas {
     /// `None` if this is no OpenAPI v3 document. The result is empty if that has no such kind.
@@ -30,7 +30,7 @@ impl Schemas {
             return Some(Self::default());
         };
         let mut builder = Builder::new(&reading.drafts, &components);
-        let served = Served {
+        let served = KindRoot {
             root: builder.component(kind.component, kind.is_custom, 0),
             status: paths.contains_key(&format!("{path}/status")),
         };

@@ -34,13 +34,13 @@ pub(super) struct Pool {
     hasher: RandomState,
     dialer: Dialer,
     timeouts: Timeouts,
-    requests: Shared,
-    watches: Shared,
+    requests: LaneConnections,
+    watches: LaneConnections,
     idle: Arc<http1::Idle>,
 }
 
 /// The HTTP/2 connections of one lane.
-struct Shared {
+struct LaneConnections {
     windows: Windows,
     connections: Mutex<Vec<Arc<http2::Connection>>>,
     /// Held while connecting, so that a burst opens one connection and not hundreds. It keeps how
@@ -48,7 +48,7 @@ struct Shared {
     last_dial: tokio::sync::Mutex<LastDial>,
 }
 
-impl Shared {
+impl LaneConnections {
     fn of(lane: Lane) -> Self {
         Self {
             windows: Windows::of(lane),
@@ -97,8 +97,8 @@ impl Pool {
             hasher: RandomState::new(),
             dialer,
             timeouts,
-            requests: Shared::of(Lane::Request),
-            watches: Shared::of(Lane::Watch),
+            requests: LaneConnections::of(Lane::Request),
+            watches: LaneConnections::of(Lane::Watch),
             idle: Arc::default(),
         }
     }
@@ -147,7 +147,7 @@ impl Pool {
         }
     }
 
-    fn shared(&self, lane: Lane) -> &Shared {
+    fn shared(&self, lane: Lane) -> &LaneConnections {
         if lane == Lane::Watch {
             &self.watches
         } else {

@@ -6,14 +6,14 @@ use serde_json::Value;
 use crate::api::Resource;
 use crate::cli::shortened;
 use crate::damage::{FieldClass, TakenField};
-use crate::scan::{Finding, Skipped};
+use crate::scan::{Finding, Unread};
 
 #[derive(Serialize)]
 pub(super) struct Listing {
     pub(super) objects: Vec<ObjectRow>,
     /// How many objects were read.
     pub(super) read: usize,
-    pub(super) skipped: Vec<Skipped>,
+    pub(super) skipped: Vec<Unread>,
 }
 
 #[derive(Serialize)]

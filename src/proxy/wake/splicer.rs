@@ -38,11 +38,11 @@ enum Unfinished {
     None,
     /// Its start has been sent on, so its rest follows as it comes.
     Passing,
-    Held(Held),
+    HeldBack(HeldBack),
 }
 
 #[derive(Default)]
-struct Held {
+struct HeldBack {
     bytes: Vec<u8>,
     permits: Vec<OwnedSemaphorePermit>,
 }
@@ -100,14 +100,14 @@ impl Splicer {
         let is_expecting = self.proxy.wakes.has_any(&self.audience);
         let (mut held, is_passing) = match std::mem::replace(&mut self.unfinished, Unfinished::None)
         {
-            Unfinished::None => (Held::default(), false),
-            Unfinished::Passing => (Held::default(), true),
-            Unfinished::Held(held) => (held, false),
+            Unfinished::None => (HeldBack::default(), false),
+            Unfinished::Passing => (HeldBack::default(), true),
+            Unfinished::HeldBack(held) => (held, false),
         };
 
         let Some((first_end, last_end)) = ends else {
             if !is_passing && is_expecting && self.hold(&mut held, &piece) {
-                self.unfinished = Unfinished::Held(held);
+                self.unfinished = Unfinished::HeldBack(held);
                 return Bytes::new();
             }
             self.unfinished = Unfinished::Passing;
@@ -131,9 +131,9 @@ impl Splicer {
 
         let mut end = piece.len();
         if last_end < piece.len() {
-            let mut next = Held::default();
+            let mut next = HeldBack::default();
             if is_expecting && self.hold(&mut next, &piece[last_end..]) {
-                self.unfinished = Unfinished::Held(next);
+                self.unfinished = Unfinished::HeldBack(next);
                 end = last_end;
             } else {
                 self.unfinished = Unfinished::Passing;
@@ -143,7 +143,7 @@ impl Splicer {
     }
 
     /// Adds to `held`, if there is room.
-    fn hold(&self, held: &mut Held, more: &[u8]) -> bool {
+    fn hold(&self, held: &mut HeldBack, more: &[u8]) -> bool {
         let room = Arc::clone(&self.proxy.wakes.held_bytes);
         let Ok(permit) = room.try_acquire_many_owned(more.len() as u32) else {
             return false;
@@ -213,7 +213,7 @@ struct Extra {
 }
 
 /// The held bytes and the piece up to `end`, with the extra events in their places.
-fn join(held: Held, end: usize, piece: Bytes, extras: Vec<Extra>) -> Bytes {
+fn join(held: HeldBack, end: usize, piece: Bytes, extras: Vec<Extra>) -> Bytes {
     if held.bytes.is_empty() && extras.is_empty() {
         return piece.slice(..end);
     }

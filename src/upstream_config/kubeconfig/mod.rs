@@ -21,7 +21,7 @@ struct Located<T> {
 }
 
 /// What one context refers to.
-struct Selection<'a> {
+struct ContextEntries<'a> {
     context_name: String,
     context: &'a Context,
     cluster: &'a Cluster,
@@ -72,7 +72,7 @@ fn read(path: &Path) -> Result<Located<File>, UpstreamConfigError> {
 fn select<'a>(
     files: &'a [Located<File>],
     chosen: Option<&str>,
-) -> Result<Selection<'a>, KubeconfigError> {
+) -> Result<ContextEntries<'a>, KubeconfigError> {
     if files.is_empty() {
         return Err(KubeconfigError::NoFile);
     }
@@ -103,7 +103,7 @@ fn select<'a>(
             user = info.user(&found.folder, cluster.info_for_plugin(&trust)?)?;
         }
     }
-    Ok(Selection {
+    Ok(ContextEntries {
         context_name: context_name.to_owned(),
         context,
         cluster,
