@@ -6,6 +6,7 @@ mod app;
 mod budgets;
 pub mod cli;
 pub mod config;
+mod copies;
 mod damage;
 pub mod decision;
 mod defaults;

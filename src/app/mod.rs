@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::files::FileError;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
-use crate::proxy::{self, Capacity, Copier, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
+use crate::proxy::{self, Capacity, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::{Telemetry, admin};
 use crate::type_sources::TypeSources;
 use crate::upstream::{UnusableConfig, Upstream};
@@ -76,7 +76,7 @@ impl App {
         ));
         let admin_address = admin.reachable();
         tokio::spawn(serve_admin(Arc::clone(&proxy), admin.listener));
-        tokio::spawn(Copier::run(Arc::clone(&proxy)));
+        tokio::spawn(Arc::clone(&proxy.lookups.copies).copy_in_background());
         tokio::spawn(keep_house(Arc::clone(&proxy), files.pod));
         tracing::info!(
             listen = %listen.address,
@@ -135,11 +135,10 @@ fn assemble(
         config,
         upstream,
         lookups,
+        wakes: Arc::new(Wakes::new(Arc::clone(&telemetry))),
         telemetry,
         token,
-        copier: Copier::default(),
         unseen: UnseenChanges::default(),
-        wakes: Wakes::default(),
         writes: WriteQueue::default(),
         capacity: Capacity::new(options.max_reads),
         types: TypeSources::open(&options.types)?,
@@ -160,7 +159,6 @@ async fn serve_admin(proxy: Arc<Proxy>, listener: TcpListener) {
 async fn keep_house(proxy: Arc<Proxy>, pod: Option<PodFolder>) {
     loop {
         tokio::time::sleep(HOUSEKEEPING).await;
-        Copier::catch_up(&proxy);
         proxy.lookups.drop_expired();
         proxy.wakes.drop_expired();
         memory::give_back();

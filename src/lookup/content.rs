@@ -17,6 +17,15 @@ pub(crate) fn encoding(headers: &HeaderMap) -> Option<Encoding> {
     }
 }
 
+/// The encoding of an uncompressed watch. Its parameters, such as `stream=watch`, do not matter.
+pub(crate) fn stream_encoding(headers: &HeaderMap) -> Option<Encoding> {
+    if is_compressed(headers) {
+        return None;
+    }
+    let content_type = headers.get(CONTENT_TYPE)?.to_str().ok()?;
+    Encoding::of(content_type.split(';').next()?)
+}
+
 pub(crate) fn is_compressed(headers: &HeaderMap) -> bool {
     headers
         .get_all(CONTENT_ENCODING)

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::budget::Held;
-use super::reader::{MAX_OBJECT, Subject};
+use super::subject::{MAX_OBJECT, Subject};
 use crate::api::Encoding;
 use crate::decision::ObjectMeta;
 use crate::update::{Miss, Span};

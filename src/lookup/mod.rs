@@ -1,24 +1,30 @@
-//! Reads what a write is compared with, under its caller's identity: stored objects and schemas.
+//! The reads that putpatch makes for a write, under that write's own identity.
 //!
-//! Nothing here counts or decides, so it serves a one-off command as well as the proxy.
+//! Start at [`Reader`], which makes the requests: for the live object, an older version, the
+//! [`History`] in between, and a kind's schemas. [`SchemaStore`] shares the schemas between writes.
+//! [`Budget`] bounds the memory of all that is read, and [`Caller`] says whose request it is.
+//!
+//! Nothing here counts or decides. The copies that save a lookup are in `crate::copies`.
 
 mod budget;
 mod caller;
 mod content;
+mod facts;
 mod history;
 mod limiter;
 mod openapi;
 mod permissions;
 mod reader;
-mod recent;
 mod schemas;
+mod subject;
 mod turns;
 
 pub(crate) use budget::{Budget, Cut};
-pub(crate) use caller::{Caller, Principal};
-pub(crate) use content::{encoding, is_compressed, length};
+pub(crate) use caller::{Caller, Identity, Principal};
+pub(crate) use content::{encoding, is_compressed, length, stream_encoding};
+pub(crate) use facts::Facts;
 pub(crate) use history::History;
 pub(crate) use permissions::Permissions;
-pub(crate) use reader::{MAX_RETRIES, Reader, Subject, retry_time};
-pub(crate) use recent::{Key, Recent};
-pub(crate) use schemas::SchemaStore;
+pub(crate) use reader::{MAX_RETRIES, Reader, retry_time};
+pub(crate) use schemas::{Published, SchemaStore};
+pub(crate) use subject::Subject;

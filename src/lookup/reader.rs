@@ -11,33 +11,22 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::budget::{Allowance, Cut};
-use super::caller::Caller;
 use super::content::{encoding, length};
 use super::history::History;
 use super::schemas::Published;
+use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
-use crate::api::{Encoding, JSON, Target};
+use crate::api::{JSON, Target};
 use crate::update::Miss;
 use crate::upstream::{Download, Lane, Upstream};
 
-/// An object grows when it is read: defaults are filled in, and etcd may hold it as protobuf.
-pub(super) const MAX_OBJECT: usize = 8 << 20;
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REVIEW: usize = 64 << 10;
 const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
 /// As many as client-go makes.
 pub(crate) const MAX_RETRIES: usize = 10;
 
-/// One object, as one caller asks for it.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
-    pub(crate) caller: Caller<'a>,
-    pub(crate) target: &'a Target,
-    pub(crate) encoding: Encoding,
-    /// Pays for what is read.
-    pub(crate) allowance: &'a Allowance,
-}
-
+/// Makes the lookups. Clones share their queue.
 #[derive(Clone)]
 pub(crate) struct Reader {
     upstream: Arc<Upstream>,

@@ -1,4 +1,5 @@
-//! The proxy's lookups: what they leave in its caches, and in its counts.
+//! Makes the lookups that an update asks for, counts each, and notes what it shows of the caller's
+//! rights.
 
 use std::sync::Arc;
 
@@ -6,20 +7,23 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use crate::api::JSON;
-use crate::lookup::{Budget, History, Key, Permissions, Reader, Recent, SchemaStore, Subject};
+use crate::copies::Copies;
+use crate::lookup::{Budget, History, Permissions, Published, Reader, SchemaStore, Subject};
 use crate::schema::Schemas;
 use crate::telemetry::{Lookup, Permission, Telemetry};
-use crate::update::{Freshness, Miss, RecentCopy, Span};
+use crate::update::{Freshness, Miss, Span};
 use crate::upstream::Upstream;
 
 pub(crate) struct Lookups {
     reader: Reader,
     telemetry: Arc<Telemetry>,
+    /// The memory for callers' bodies.
     pub(super) bodies: Budget,
+    /// The memory for stored objects.
     pub(super) objects: Budget,
-    pub(super) schemas: SchemaStore,
+    schemas: Arc<SchemaStore>,
     pub(super) permissions: Permissions,
-    pub(super) recent: Recent,
+    pub(crate) copies: Arc<Copies>,
 }
 
 impl Lookups {
@@ -29,29 +33,22 @@ impl Lookups {
         inspect_bytes: usize,
         cache_bytes: usize,
     ) -> Self {
+        let schemas = Arc::<SchemaStore>::default();
         // Half each, so that the writes that get in also have room for their lookups.
         Self {
             reader: Reader::new(upstream),
             objects: Budget::new(inspect_bytes / 2),
             bodies: Budget::new(inspect_bytes / 2),
-            schemas: SchemaStore::default(),
             permissions: Permissions::default(),
-            recent: Recent::new(cache_bytes),
+            copies: Arc::new(Copies::new(cache_bytes, Arc::clone(&schemas))),
+            schemas,
             telemetry,
         }
     }
 
     pub(crate) fn drop_expired(&self) {
-        self.recent.drop_expired();
+        self.copies.keep_house();
         self.schemas.evict();
-    }
-
-    /// A copy serves only a caller who could have made the lookup.
-    pub(super) fn copy(&self, key: &Key) -> Option<RecentCopy> {
-        let copy = self.recent.get(key)?;
-        self.permissions
-            .may_get(key.caller, &key.target)
-            .then_some(copy)
     }
 
     pub(super) async fn live(
@@ -61,8 +58,8 @@ impl Lookups {
     ) -> Result<Bytes, Miss> {
         let result = self.reader.live(subject, deadline).await;
         if let Some(allowed) = is_allowed(&result) {
-            self.permissions
-                .note_get(subject.caller.identity, subject.target, allowed);
+            self.copies
+                .note_lookup(subject.caller.identity, subject.target, allowed);
         }
         self.count(subject, Lookup::Object, Permission::Get, &result);
         result
@@ -119,28 +116,36 @@ impl Lookups {
         freshness: Freshness,
         deadline: Instant,
     ) -> Option<Arc<Schemas>> {
-        let fetch = |held: Option<_>| {
-            let reader = self.reader.clone();
-            let telemetry = Arc::clone(&self.telemetry);
-            let target = subject.target.clone();
-            let headers = subject.caller.headers(JSON);
-            async move {
-                let is_first = held.is_none();
-                let result = reader.schemas(&target, headers, held).await;
-                telemetry.metrics.lookup(Lookup::Schema, &result);
-                if is_first && matches!(result, Err(Miss::NotFound)) {
-                    tracing::warn!(
-                        path = format!("/openapi/v3{}", target.api_path()),
-                        "no OpenAPI v3 schema is published: respelled values, defaults, empty \
-                         values and status count as edits"
-                    );
-                }
-                result
-            }
-        };
         self.schemas
-            .get(subject.target, freshness, deadline, fetch)
+            .get(subject.target, freshness, deadline, |held| {
+                self.fetch_schemas(subject, held)
+            })
             .await
+    }
+
+    /// A fetch that owns all that it needs, since it may outlive the write that started it.
+    fn fetch_schemas(
+        &self,
+        subject: Subject<'_>,
+        held: Option<Published>,
+    ) -> impl Future<Output = Result<Published, Miss>> + use<> {
+        let reader = self.reader.clone();
+        let telemetry = Arc::clone(&self.telemetry);
+        let target = subject.target.clone();
+        let headers = subject.caller.headers(JSON);
+        async move {
+            let is_first = held.is_none();
+            let result = reader.schemas(&target, headers, held).await;
+            telemetry.metrics.lookup(Lookup::Schema, &result);
+            if is_first && matches!(result, Err(Miss::NotFound)) {
+                tracing::warn!(
+                    path = format!("/openapi/v3{}", target.api_path()),
+                    "no OpenAPI v3 schema is published: respelled values, defaults, empty \
+                     values and status count as edits"
+                );
+            }
+            result
+        }
     }
 
     /// In observe mode no patch is tried, so the server is asked now and then whether one would be

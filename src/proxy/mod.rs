@@ -1,5 +1,6 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 
+mod after_write;
 mod capacity;
 mod cork;
 mod handshakes;
@@ -10,11 +11,9 @@ mod inspect;
 mod listen;
 mod lookups;
 mod put;
-mod remember;
 mod reply;
 mod status;
 mod stream;
-mod tap;
 mod unseen;
 mod upgrade;
 mod wake;
@@ -33,6 +32,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::api::{self, Target};
 use crate::config::{Config, Mode};
+use crate::copies::Tap;
 use crate::lookup::Cut;
 use crate::own_credentials::Token;
 use crate::telemetry::{Telemetry, Verb};
@@ -45,7 +45,6 @@ pub(crate) use lookups::Lookups;
 use reply::Reply;
 use status::Refusal;
 use stream::Link;
-pub(crate) use tap::Copier;
 pub(crate) use unseen::UnseenChanges;
 use wake::Splicer;
 pub(crate) use wake::Wakes;
@@ -59,9 +58,8 @@ pub(crate) struct Proxy {
     pub(crate) config: Config,
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) lookups: Lookups,
-    pub(crate) copier: Copier,
     pub(crate) unseen: UnseenChanges,
-    pub(crate) wakes: Wakes,
+    pub(crate) wakes: Arc<Wakes>,
     pub(crate) capacity: Capacity,
     pub(crate) writes: WriteQueue,
     pub(crate) types: TypeSources,
@@ -198,12 +196,21 @@ impl Proxy {
         response.body_mut().reservation = reservation;
         match lane {
             Lane::Watch => {
-                response.body_mut().tap = tap::Tap::of(self, head, &response).map(Box::new);
-                response.body_mut().splicer = Splicer::of(self, head, &response).map(Box::new);
+                response.body_mut().tap =
+                    Tap::of(&self.lookups.copies, head, &response).map(Box::new);
+                response.body_mut().splicer =
+                    Splicer::of(&self.wakes, &self.config, head, &response).map(Box::new);
             }
-            _ => remember::relayed(self, head, &mut response),
+            _ => self.keep_copy(head, &mut response),
         }
         Ok(response)
+    }
+
+    /// Has the reply's object kept as it passes, if a later write may need it.
+    fn keep_copy(&self, request: &Parts, response: &mut Response<Reply>) {
+        if let Some(wanted) = self.lookups.copies.want(request, response) {
+            Reply::copy_to(response, |object| wanted.keep(object));
+        }
     }
 
     /// A body that is held whole can be sent again if the server turns it away unread.

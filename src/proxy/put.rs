@@ -11,12 +11,13 @@ use tokio::time::{Instant, sleep};
 
 use super::inspect::{Inspection, inspect};
 use super::wake::Audience;
-use super::{Copier, Proxy, Refusal, Reply, remember};
+use super::{Proxy, Refusal, Reply, after_write};
 use crate::api::{MERGE_PATCH, Resource, Target};
 use crate::config::Mode;
+use crate::copies::Key;
 use crate::decision::{Reason, can_be_woken};
 use crate::go_types::Programs;
-use crate::lookup::{Caller, Key, Principal, Subject};
+use crate::lookup::{self, Caller, Principal, Subject};
 use crate::sync::{compute, lock};
 use crate::telemetry::Telemetry;
 use crate::type_sources::Peer;
@@ -83,7 +84,7 @@ pub(super) async fn put(
             update(proxy, &head, *put, writer, arrived).await?
         }
     };
-    remember::relayed(proxy, &head, &mut response);
+    proxy.keep_copy(&head, &mut response);
     Ok(response)
 }
 
@@ -181,10 +182,10 @@ async fn update(
         .unseen
         .follow(run.principal, &target, sequel, &mut response);
     let kept = lock(&run.update).kept_spellings();
-    remember::check_spelling(proxy, &target.resource, kept, &mut response);
+    after_write::check_spelling(proxy, &target.resource, kept, &mut response);
     let before = lock(&run.update).before_write();
     if let Some(before) = before {
-        remember::check_ownership(proxy, before, mode, &mut response);
+        after_write::check_ownership(proxy, before, mode, &mut response);
     }
     let may_update = response.status().is_success() || response.status() == StatusCode::CONFLICT;
     if mode == Mode::Observe && may_update {
@@ -213,8 +214,15 @@ async fn send_and_wake(
     }
     let expected = proxy.wakes.expect(audience, write);
     let mut response = send(proxy, head, form).await?;
-    if let Some(expected) = expected {
-        proxy.wakes.settle(audience, expected, &mut response);
+    let Some(expected) = expected else {
+        return Ok(response);
+    };
+    if response.status().is_client_error() {
+        proxy.wakes.withdraw(audience, &expected);
+    } else if let Some(encoding) = lookup::encoding(response.headers()) {
+        Reply::copy_to(&mut response, move |reply| {
+            expected.see_reply(encoding, &reply)
+        });
     }
     Ok(response)
 }
@@ -246,10 +254,9 @@ impl SharedUpdate {
             target: subject.target.clone(),
             encoding: subject.encoding,
         };
-        Copier::catch_up(proxy);
         let known = Circumstances {
             lookup_timeout: proxy.lookup_timeout,
-            copy: proxy.lookups.copy(&key),
+            copy: proxy.lookups.copies.get(&key),
             may_not_patch: proxy
                 .lookups
                 .permissions
@@ -298,7 +305,7 @@ impl Drop for SharedUpdate {
         }
         let lookups = &self.proxy.lookups;
         if inspected.copy_use == CopyUse::Outdated {
-            lookups.recent.forget(&self.key);
+            lookups.copies.forget(&self.key);
         }
         if inspected.may_patch == Some(false) {
             lookups

@@ -13,15 +13,13 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Proxy;
 use super::capacity::Reservation;
-use super::tap::Tap;
 use super::wake::Splicer;
 use crate::api::Encoding;
+use crate::copies::{MAX_OBJECT_BYTES, Tap};
 use crate::telemetry::{OpenWatch, Telemetry};
 use crate::upstream::{Download, Error};
 
-/// The server compresses larger replies anyway.
-pub(super) const MAX_COPY: usize = 128 << 10;
-
+/// A reply's body, with all that looks at it or lasts as long as it does.
 pub(super) struct Reply {
     source: Content,
     copy: Option<Box<PartialCopy>>,
@@ -117,7 +115,7 @@ impl Reply {
         reader: impl FnOnce(Bytes) + Send + 'static,
     ) {
         let length = crate::lookup::length(response.headers(), response.body());
-        if length.is_none_or(|length| length <= MAX_COPY) {
+        if length.is_none_or(|length| length <= MAX_OBJECT_BYTES) {
             let copy = response.body_mut().copy.get_or_insert_default();
             copy.length = length;
             copy.readers.push(Box::new(reader));
@@ -147,7 +145,7 @@ impl Reply {
         let Some(mut copy) = self
             .copy
             .take()
-            .filter(|copy| copy.bytes.len() + data.len() <= MAX_COPY)
+            .filter(|copy| copy.bytes.len() + data.len() <= MAX_OBJECT_BYTES)
         else {
             return;
         };

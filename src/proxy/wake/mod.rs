@@ -10,15 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use hyper::Response;
 use tokio::sync::Semaphore;
 
-use super::Reply;
-use crate::api::Resource;
+use crate::api::{Encoding, Resource};
 use crate::budgets;
 use crate::decision::{ObjectMeta, WakingWrite};
-use crate::lookup::{self, Principal};
+use crate::lookup::Principal;
 use crate::sync::lock;
+use crate::telemetry::Telemetry;
 pub(super) use splicer::Splicer;
 
 /// How far a watch may lag behind a write.
@@ -33,8 +32,11 @@ pub(super) type Audience = (Principal, Resource);
 /// Each object's expected events, oldest first.
 type ByUid = HashMap<String, Vec<Arc<Expected>>>;
 
+/// The writes whose events are looked out for.
 pub(crate) struct Wakes {
+    telemetry: Arc<Telemetry>,
     expected: Mutex<HashMap<Audience, ByUid>>,
+    /// The room for events that are held back until their end has arrived.
     held_bytes: Arc<Semaphore>,
 }
 
@@ -47,16 +49,14 @@ pub(super) struct Expected {
     is_delivered: AtomicBool,
 }
 
-impl Default for Wakes {
-    fn default() -> Self {
+impl Wakes {
+    pub(crate) fn new(telemetry: Arc<Telemetry>) -> Self {
         Self {
+            telemetry,
             expected: Mutex::default(),
             held_bytes: Arc::new(Semaphore::new(budgets::HELD_EVENTS)),
         }
     }
-}
-
-impl Wakes {
     /// Call this before the write is sent. `None` if the object has had all its wakes.
     pub(super) fn expect(&self, audience: &Audience, write: WakingWrite) -> Option<Arc<Expected>> {
         let mut all = lock(&self.expected);
@@ -81,31 +81,13 @@ impl Wakes {
         Some(expected)
     }
 
-    /// Takes in the write's reply, which shows that no event comes, or which one.
-    pub(super) fn settle(
-        &self,
-        audience: &Audience,
-        expected: Arc<Expected>,
-        response: &mut Response<Reply>,
-    ) {
-        if response.status().is_client_error() {
-            let mut all = lock(&self.expected);
-            if let Some(of_object) = all
-                .get_mut(audience)
-                .and_then(|objects| objects.get_mut(&expected.write.uid))
-            {
-                of_object.retain(|other| !Arc::ptr_eq(other, &expected));
-            }
-        } else if response.status().is_success()
-            && let Some(encoding) = lookup::encoding(response.headers())
+    /// For a write that the server has refused, so that no event comes.
+    pub(super) fn withdraw(&self, audience: &Audience, expected: &Arc<Expected>) {
+        let mut all = lock(&self.expected);
+        if let Some(objects) = all.get_mut(audience)
+            && let Some(of_object) = objects.get_mut(&expected.write.uid)
         {
-            Reply::copy_to(response, move |reply| {
-                if let Ok(meta) = ObjectMeta::read(encoding, &reply)
-                    && meta.uid == expected.write.uid
-                {
-                    expected.version.get_or_init(|| meta.version);
-                }
-            });
+            of_object.retain(|other| !Arc::ptr_eq(other, expected));
         }
     }
 
@@ -146,6 +128,15 @@ impl Wakes {
 }
 
 impl Expected {
+    /// Takes the event's version from the write's reply.
+    pub(super) fn see_reply(&self, encoding: Encoding, reply: &[u8]) {
+        if let Ok(meta) = ObjectMeta::read(encoding, reply)
+            && meta.uid == self.write.uid
+        {
+            self.version.get_or_init(|| meta.version);
+        }
+    }
+
     /// Those that rank higher are kept longer.
     fn rank(&self) -> (bool, Instant) {
         (!self.is_delivered.load(Relaxed), self.sent)

@@ -8,24 +8,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use hyper::header::{CONTENT_TYPE, USER_AGENT};
+use hyper::header::USER_AGENT;
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use memchr::memmem;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Audience, Expected};
+use super::{Audience, Expected, Wakes};
 use crate::api::{Encoding, Target};
-use crate::config::{Mode, Wake};
+use crate::config::{Config, Mode, Wake};
 use crate::decision::{ObjectMeta, can_be_woken};
 use crate::lookup::{self, Principal};
-use crate::proxy::{Proxy, Reply};
 use crate::wire::watch::{self, Boundaries, WatchEvent};
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 
+/// Stands between one watch and its caller.
 pub(in crate::proxy) struct Splicer {
-    proxy: Arc<Proxy>,
+    wakes: Arc<Wakes>,
     audience: Audience,
     encoding: Encoding,
     boundaries: Boundaries,
@@ -62,13 +62,14 @@ impl AsRef<[u8]> for Spliced {
 
 impl Splicer {
     /// `None` for a watch that can never need an extra event.
-    pub(in crate::proxy) fn of(
-        proxy: &Arc<Proxy>,
+    pub(in crate::proxy) fn of<B>(
+        wakes: &Arc<Wakes>,
+        config: &Config,
         request: &Parts,
-        response: &Response<Reply>,
+        response: &Response<B>,
     ) -> Option<Self> {
         let resource = Target::parse(request.uri.path())?.resource;
-        let settings = proxy.config.settings(&resource);
+        let settings = config.settings(&resource);
         let agent = request
             .headers
             .get(USER_AGENT)
@@ -77,16 +78,14 @@ impl Splicer {
             && settings.mode == Mode::Rewrite
             && settings.wake == Wake::Auto
             && can_be_woken(agent.unwrap_or_default())
-            && response.status() == StatusCode::OK
-            && !lookup::is_compressed(response.headers());
+            && response.status() == StatusCode::OK;
         if !may_need_one {
             return None;
         }
-        // The parameters do not matter: a watch of metadata alone has all that is needed.
-        let content_type = response.headers().get(CONTENT_TYPE)?.to_str().ok()?;
-        let encoding = Encoding::of(content_type.split(';').next()?)?;
+        // A watch of metadata alone has all that is needed, too.
+        let encoding = lookup::stream_encoding(response.headers())?;
         Some(Self {
-            proxy: Arc::clone(proxy),
+            wakes: Arc::clone(wakes),
             audience: (Principal::of(&request.headers), resource),
             encoding,
             boundaries: Boundaries::new(encoding),
@@ -97,7 +96,7 @@ impl Splicer {
     /// Takes in the upstream's next piece, and gives what the caller gets now. That may be nothing.
     pub(in crate::proxy) fn relay(&mut self, piece: Bytes) -> Bytes {
         let ends = self.boundaries.advance(&piece);
-        let is_expecting = self.proxy.wakes.has_any(&self.audience);
+        let is_expecting = self.wakes.has_any(&self.audience);
         let (mut held, is_passing) = match std::mem::replace(&mut self.unfinished, Unfinished::None)
         {
             Unfinished::None => (HeldBack::default(), false),
@@ -144,7 +143,7 @@ impl Splicer {
 
     /// Adds to `held`, if there is room.
     fn hold(&self, held: &mut HeldBack, more: &[u8]) -> bool {
-        let room = Arc::clone(&self.proxy.wakes.held_bytes);
+        let room = Arc::clone(&self.wakes.held_bytes);
         let Ok(permit) = room.try_acquire_many_owned(more.len() as u32) else {
             return false;
         };
@@ -173,11 +172,11 @@ impl Splicer {
             return None;
         };
         let meta = ObjectMeta::read(self.encoding, object).ok()?;
-        let of_object = self.proxy.wakes.of_object(&self.audience, &meta.uid);
+        let of_object = self.wakes.of_object(&self.audience, &meta.uid);
         let expected = of_object.iter().find(|expected| expected.claim(&meta))?;
         let forerunner = expected.write.forerunner(self.encoding, object)?;
         if !expected.is_delivered.swap(true, Relaxed) {
-            self.proxy.telemetry.woke(&self.audience.1);
+            self.wakes.telemetry.woke(&self.audience.1);
         }
         Some(watch::modified(self.encoding, &forerunner))
     }
@@ -189,7 +188,7 @@ impl Splicer {
                 .split(|byte| *byte == b'"')
                 .next();
             let uid = str::from_utf8(uid.unwrap_or_default()).unwrap_or_default();
-            let of_object = self.proxy.wakes.of_object(&self.audience, uid);
+            let of_object = self.wakes.of_object(&self.audience, uid);
             if of_object
                 .iter()
                 .any(|expected| may_have_version(frame, expected))

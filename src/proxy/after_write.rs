@@ -1,0 +1,65 @@
+//! The looks that putpatch takes at the reply to a write, to tell what became of it.
+//!
+//! Each is taken on a copy that is made while the reply streams, so it delays nothing. A reply that
+//! is large or compressed gets none.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hyper::Response;
+
+use super::{Proxy, Reply};
+use crate::api::{Encoding, Resource};
+use crate::config::Mode;
+use crate::damage::Before;
+use crate::lookup;
+use crate::wire::json::Document;
+
+/// Counts a write whose protected values come back respelled all the same, which a mutating webhook
+/// does. `kept` has each one's path and stored text.
+pub(super) fn check_spelling(
+    proxy: &Proxy,
+    resource: &Resource,
+    kept: Vec<(String, Bytes)>,
+    response: &mut Response<Reply>,
+) {
+    if kept.is_empty() || lookup::encoding(response.headers()) != Some(Encoding::Json) {
+        return;
+    }
+    let telemetry = Arc::clone(&proxy.telemetry);
+    let resource = resource.clone();
+    Reply::copy_to(response, move |reply| {
+        let Ok(reply) = Document::parse(&reply) else {
+            return;
+        };
+        for (path, stored) in &kept {
+            if reply
+                .root()
+                .pointer(path)
+                .is_some_and(|now| now.raw().as_bytes() != stored)
+            {
+                return telemetry.respelled_anyway(&resource);
+            }
+        }
+    });
+}
+
+/// Counts the fields that a write has taken from users' tools.
+pub(super) fn check_ownership(
+    proxy: &Proxy,
+    before: Before,
+    mode: Mode,
+    response: &mut Response<Reply>,
+) {
+    let Some(encoding) = lookup::encoding(response.headers()) else {
+        return;
+    };
+    let telemetry = Arc::clone(&proxy.telemetry);
+    Reply::copy_to(response, move |reply| {
+        telemetry.fields_taken(
+            &before.target.resource,
+            mode,
+            before.losses(encoding, &reply),
+        );
+    });
+}
