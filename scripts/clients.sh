@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Has five Kubernetes clients add and remove a finalizer and watch it, through both redirects. Start it with
-# `make test-clients`.
+# Has five Kubernetes clients add and remove a finalizer and watch it, through both redirects. All but client-go,
+# which `make test` covers, then make a write that would wake a controller. Start it with `make test-clients`.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -47,7 +47,13 @@ try() {
   for redirect in by_kubeconfig in_pod; do
     name=$client-${redirect/_/-}
     kubectl create configmap "$name" --from-literal a=b >/dev/null
-    if "$redirect" "$@" "$name" >"$scratch/client.out" 2>&1 && [[ $(writes "/$name" patch 200) -eq 2 ]]; then
+    kubectl create -f - >/dev/null <<END
+apiVersion: legacy.test/v1
+kind: Widget
+metadata: {name: $name}
+spec: {cpuLimit: 4000m}
+END
+    if "$redirect" "$@" "$name" >"$scratch/client.out" 2>&1 && [[ $(writes "/configmaps/$name" patch 200) -eq 2 ]]; then
       results+=("2 patches") passed=$((passed + 1))
     else
       results+=(FAILED) failed=$((failed + 1))

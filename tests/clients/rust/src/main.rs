@@ -1,4 +1,7 @@
 //! Adds and removes a finalizer on the ConfigMap named by the argument, and watches both changes.
+//! Then it runs a controller on the widget of that name.
+
+mod wake;
 
 use futures_util::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -7,7 +10,8 @@ use kube::api::{Api, PostParams, WatchEvent, WatchParams};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let name = std::env::args().nth(1).ok_or("name a ConfigMap")?;
-    let maps: Api<ConfigMap> = Api::namespaced(kube::Client::try_default().await?, "default");
+    let client = kube::Client::try_default().await?;
+    let maps: Api<ConfigMap> = Api::namespaced(client.clone(), "default");
     let mut current = maps.get(&name).await?;
     let only_this = WatchParams::default()
         .fields(&format!("metadata.name={name}"))
@@ -32,5 +36,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             matches!(events.try_next().await?, Some(WatchEvent::Modified(seen)) if seen.metadata.finalizers == finalizers)
         );
     }
+    wake::reconcile_twice(client, &name).await;
     Ok(())
 }
