@@ -14,6 +14,7 @@ mod files;
 pub mod go_types;
 mod inject;
 mod lookup;
+mod managed_fields;
 mod own_credentials;
 mod proxy;
 pub mod scalar;

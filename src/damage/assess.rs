@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::delivery::Delivery;
 use super::managers::Manager;
-use super::{fields, list};
+use super::{list, paths};
 use crate::api::{Encoding, Query, Target};
 use crate::config::Settings;
 use crate::decision::{Basis, Cause, Class, Verdict, Write, decide};
+use crate::managed_fields::Step;
 use crate::schema::{Place, Schemas};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -32,7 +33,7 @@ pub(crate) struct TakenField {
     pub(crate) class: FieldClass,
     pub(crate) stored: Value,
     pub(crate) applied: Option<Value>,
-    pub(super) path: Vec<String>,
+    pub(super) path: Vec<Step>,
 }
 
 /// The field manager of the user's tool.
@@ -58,6 +59,23 @@ struct Likelihood {
     fields_in_manifest: usize,
     applies: bool,
     fields: usize,
+}
+
+impl Likelihood {
+    fn of(manager: &Manager, usual_names: &[&str], manifest: Option<&Value>) -> Self {
+        let leaves = manager.fields.leaves();
+        let in_manifest = leaves
+            .iter()
+            .filter_map(|path| paths::locate(manifest?, path));
+        let is_usual = usual_names.contains(&manager.name.as_str());
+        Self {
+            is_usual,
+            is_usual_and_applies: is_usual && manager.applies_on_server(),
+            fields_in_manifest: in_manifest.count(),
+            applies: manager.applies_on_server(),
+            fields: leaves.len(),
+        }
+    }
 }
 
 /// A live object, and who owns what in it.
@@ -94,11 +112,15 @@ impl<'a> Case<'a> {
     pub(crate) fn is_deployed(&self) -> bool {
         let mut owners = list(self.object, "/metadata/ownerReferences").iter();
         let is_child = owners.any(|owner| owner["controller"] == true);
-        let is_applied = |manager: &Manager| {
-            manager.is_known_tool()
-                || !is_child && manager.may_be_a_tool() && !manager.is_part_of_kubernetes()
-        };
-        self.managers.iter().any(is_applied) || !is_child && self.delivery.is_some()
+        if self.managers.iter().any(Manager::is_known_tool) {
+            return true;
+        }
+        let mut appliers = self
+            .managers
+            .iter()
+            .filter(|manager| manager.may_be_a_tool());
+        !is_child
+            && (self.delivery.is_some() || appliers.any(|manager| !manager.is_part_of_kubernetes()))
     }
 
     /// The version that the tool writes in, which its paths are in too.
@@ -107,21 +129,9 @@ impl<'a> Case<'a> {
         Some(&entry.api_version)
     }
 
+    /// The manager that is most likely the user's tool.
     fn applier(&self, manifest: Option<&Value>) -> Option<Applier> {
         let usual_names = self.delivery.as_ref().map_or(&[][..], Delivery::managers);
-        let likelihood = |manager: &&Manager| {
-            let leaves = fields::leaves(&manager.fields);
-            let is_in_manifest =
-                |path: &&Vec<String>| manifest.and_then(|own| fields::locate(own, path)).is_some();
-            let is_usual = usual_names.contains(&manager.name.as_str());
-            Likelihood {
-                is_usual,
-                is_usual_and_applies: is_usual && manager.applies_on_server(),
-                fields_in_manifest: leaves.iter().filter(is_in_manifest).count(),
-                applies: manager.applies_on_server(),
-                fields: leaves.len(),
-            }
-        };
         let candidates = self
             .managers
             .iter()
@@ -129,7 +139,9 @@ impl<'a> Case<'a> {
                 Some(name) => manager.name == name,
                 None => manager.may_be_a_tool(),
             });
-        if let Some(manager) = candidates.max_by_key(likelihood) {
+        if let Some(manager) =
+            candidates.max_by_key(|manager| Likelihood::of(manager, usual_names, manifest))
+        {
             return Some(Applier {
                 name: manager.name.clone(),
                 is_server_side: manager.applies_on_server(),
@@ -151,12 +163,12 @@ impl<'a> Case<'a> {
         })
     }
 
+    /// The managers that are no tool of the user's.
     fn others(&self, applier: Option<&Applier>) -> impl Iterator<Item = &Manager> {
-        let is_applier =
-            move |manager: &Manager| applier.is_some_and(|applier| applier.name == manager.name);
+        let applier = applier.map(|applier| &applier.name);
         self.managers
             .iter()
-            .filter(move |manager| !is_applier(manager) && !manager.is_known_tool())
+            .filter(move |manager| Some(&manager.name) != applier && !manager.is_known_tool())
     }
 
     /// After a failed upgrade, either of two manifests may be the one that was applied last. The
@@ -188,7 +200,7 @@ impl<'a> Case<'a> {
                 continue;
             }
             for field in self.fields_of(manager) {
-                let is_content = !matches!(field.path[0].as_str(), "f:metadata" | "f:status");
+                let is_content = !matches!(field.path[0].name(), Some("metadata" | "status"));
                 if is_content
                     && !self.is_container(&field, Place::Unknown)
                     && !self.owns(applier.as_ref(), &field)
@@ -213,7 +225,7 @@ impl<'a> Case<'a> {
             .others(applier.as_ref())
             .flat_map(|manager| self.fields_of(manager))
         {
-            let applied = fields::locate(manifest, &field.path).map(|(_, value)| value);
+            let applied = paths::locate(manifest, &field.path).map(|(_, value)| value);
             field.applied = applied.filter(|value| !value.is_null()).cloned();
             let is_shared_in_peace = !field.differs() && self.owns(applier.as_ref(), &field);
             if field.applied.is_some() && !is_shared_in_peace && !self.is_container(&field, root) {
@@ -229,27 +241,27 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// What a manager owns in the object, each as yet without a class.
     fn fields_of(&self, manager: &Manager) -> Vec<TakenField> {
-        let field = |path: Vec<String>| {
-            let (pointer, stored) = fields::locate(self.object, &path)?;
-            Some(TakenField {
-                pointer,
-                owner: manager.name.clone(),
-                class: FieldClass::Unknown,
-                stored: stored.clone(),
-                applied: None,
-                path,
-            })
-        };
-        fields::leaves(&manager.fields)
-            .into_iter()
-            .filter_map(field)
-            .collect()
+        let mut fields = Vec::new();
+        for path in manager.fields.leaves() {
+            if let Some((pointer, stored)) = paths::locate(self.object, &path) {
+                fields.push(TakenField {
+                    pointer,
+                    owner: manager.name.clone(),
+                    class: FieldClass::Unknown,
+                    stored: stored.clone(),
+                    applied: None,
+                    path,
+                });
+            }
+        }
+        fields
     }
 
     fn owns(&self, applier: Option<&Applier>, field: &TakenField) -> bool {
         let entry = applier.and_then(|applier| self.entry_of(applier));
-        entry.is_some_and(|entry| fields::node(&entry.fields, &field.path).is_some())
+        entry.is_some_and(|entry| entry.fields.at(&field.path).is_some())
     }
 
     /// To own a map or a struct that is not atomic is to own nothing in it.
@@ -257,7 +269,7 @@ impl<'a> Case<'a> {
         let place = field
             .path
             .iter()
-            .fold(root, |place, step| fields::beneath(place, step));
+            .fold(root, |place, step| step.beneath(place));
         let is_empty = field
             .stored
             .as_object()
@@ -265,8 +277,8 @@ impl<'a> Case<'a> {
         let mut nodes = self
             .managers
             .iter()
-            .filter_map(|manager| fields::node(&manager.fields, &field.path));
-        nodes.any(fields::has_steps)
+            .filter_map(|manager| manager.fields.at(&field.path));
+        nodes.any(|node| !node.is_leaf())
             || is_empty && !place.field().is_some_and(|own| own.is_atomic())
     }
 }
@@ -300,16 +312,15 @@ fn classify(taken: &mut [TakenField], object: &Value, target: &Target, basis: &B
     let damage = compare(&applied, &live, target, basis);
     // A default that the server has filled in shows only the other way round.
     let undoing = compare(&live, &applied, target, basis);
-    let is_default = |path: &str| {
-        undoing
-            .differences
-            .iter()
-            .any(|other| other.path == path && other.cause == Cause::Default)
-    };
+    let defaults = undoing
+        .differences
+        .iter()
+        .filter(|other| other.cause == Cause::Default);
+    let defaults: Vec<_> = defaults.map(|default| &default.path).collect();
     let edits: Vec<_> = damage
         .differences
         .iter()
-        .filter(|own| own.cause.class() == Class::Edit && !is_default(&own.path))
+        .filter(|own| own.cause.class() == Class::Edit && !defaults.contains(&&own.path))
         .collect();
 
     for field in taken {
@@ -318,8 +329,9 @@ fn classify(taken: &mut [TakenField], object: &Value, target: &Target, basis: &B
             .iter()
             .any(|edit| edit.path == field.pointer || edit.path.starts_with(&within));
         // Metadata has no spellings.
-        let is_edit =
-            has_edit || !damage.is_compared() || field.differs() && field.path[0] == "f:metadata";
+        let is_edit = has_edit
+            || !damage.is_compared()
+            || field.differs() && field.path[0].name() == Some("metadata");
         field.class = if is_edit {
             FieldClass::Edit
         } else {
@@ -354,7 +366,7 @@ impl Assessment {
             .count()
     }
 
-    /// `None` without a manifest.
+    /// Whether the next apply by the user's tool will be refused. Unknown without a manifest.
     pub(crate) fn will_conflict(&self) -> Option<bool> {
         if self
             .applier

@@ -1,11 +1,11 @@
-//! The entries of `managedFields`, and which of them are a user's tool.
+//! An object's field managers, and which of them are a user's tool.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::Encoding;
+use crate::managed_fields::{self, Entry, FieldSet};
 use crate::wire::json::Document;
-use crate::wire::protobuf::{Envelope, WireField, numbers};
+use crate::wire::protobuf::{Envelope, numbers};
 
 /// These deliver a user's manifests also where they do not apply on the server.
 const TOOLS: [&str; 9] = [
@@ -20,21 +20,31 @@ const TOOLS: [&str; 9] = [
     "kustomize-controller",
 ];
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// One entry of `managedFields`, with its fields read.
+#[derive(Debug)]
 pub(super) struct Manager {
-    #[serde(rename = "manager")]
     pub(super) name: String,
-    operation: String,
+    is_apply: bool,
     pub(super) api_version: String,
     pub(super) subresource: String,
-    #[serde(rename = "fieldsV1")]
-    pub(super) fields: Value,
+    pub(super) fields: FieldSet,
+}
+
+impl From<Entry<'_>> for Manager {
+    fn from(entry: Entry<'_>) -> Self {
+        Self {
+            fields: entry.fields().unwrap_or_default(),
+            name: entry.manager.into_owned(),
+            is_apply: entry.is_apply,
+            api_version: entry.api_version.into_owned(),
+            subresource: entry.subresource.into_owned(),
+        }
+    }
 }
 
 impl Manager {
     pub(super) fn applies_on_server(&self) -> bool {
-        self.operation == "Apply"
+        self.is_apply
     }
 
     pub(super) fn is_known_tool(&self) -> bool {
@@ -50,35 +60,32 @@ impl Manager {
     }
 
     pub(super) fn all_of(object: &Value) -> Vec<Self> {
-        Vec::deserialize(&object["metadata"]["managedFields"]).unwrap_or_default()
+        let list = object["metadata"]["managedFields"].to_string();
+        let Ok((list, _)) = Document::parse_first(list.as_bytes()) else {
+            return Vec::new();
+        };
+        managed_fields::entries_in_list(list.root())
+            .map(Self::from)
+            .collect()
     }
 
+    /// The same for an object as it travels. `None` if that cannot be read.
     pub(super) fn all_in(encoding: Encoding, object: &[u8]) -> Option<Vec<Self>> {
         match encoding {
             Encoding::Json => {
                 let document = Document::parse(object).ok()?;
-                serde_json::from_str(document.root().pointer("/metadata/managedFields")?.raw()).ok()
+                Some(
+                    managed_fields::entries(document.root())
+                        .map(Self::from)
+                        .collect(),
+                )
             }
             Encoding::Protobuf => {
                 let metadata = Envelope::parse(object)?.object.message(numbers::METADATA)?;
-                metadata
-                    .all(numbers::MANAGED_FIELDS)
-                    .map(Self::of_protobuf)
-                    .collect()
+                let entries = managed_fields::entries_in_protobuf(&metadata);
+                Some(entries.into_iter().map(Self::from).collect())
             }
         }
-    }
-
-    fn of_protobuf(entry: WireField<'_>) -> Option<Self> {
-        let entry = entry.message()?;
-        let fields = entry.message(numbers::FIELDS_V1)?.single(numbers::RAW)?;
-        Some(Self {
-            name: entry.text(numbers::MANAGER)?.to_owned(),
-            operation: entry.text(numbers::OPERATION)?.to_owned(),
-            api_version: String::new(),
-            subresource: entry.text(numbers::SUBRESOURCE)?.to_owned(),
-            fields: serde_json::from_slice(fields).ok()?,
-        })
     }
 }
 

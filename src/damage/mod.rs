@@ -2,8 +2,8 @@
 
 mod assess;
 mod delivery;
-mod fields;
 mod managers;
+mod paths;
 mod reclaim;
 mod taken;
 #[cfg(test)]

@@ -1,10 +1,21 @@
 //! The write that gives an object's `noise` fields back to the user's tool.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
 
 use super::assess::{Assessment, Case, FieldClass, restored};
-use super::fields;
+use super::paths;
+use crate::managed_fields::{FieldSet, Step};
 
+/// These are the server's to change in any write.
+const BOOKKEEPING: [&str; 3] = [
+    "/metadata/managedFields",
+    "/metadata/generation",
+    "/metadata/resourceVersion",
+];
+
+/// One write, made under the name of the user's tool.
 pub(crate) struct Reclamation {
     pub(crate) manager: String,
     /// Whether `body` is for a forced apply. Otherwise it is for a PUT.
@@ -18,102 +29,92 @@ impl Reclamation {
     /// `None` if it is not known whom to give them to.
     pub(crate) fn new(case: &Case<'_>, assessment: &Assessment) -> Option<Self> {
         let applier = assessment.applier.as_ref()?;
-        let noise = || {
-            assessment
-                .fields
-                .iter()
-                .filter(|field| field.class == FieldClass::Noise)
-        };
-        let mut body = restored(case.object, noise());
+        let fields = assessment.fields.iter();
+        let noise: Vec<_> = fields
+            .filter(|field| field.class == FieldClass::Noise)
+            .collect();
+        let mut body = restored(case.object, noise.iter().copied());
         if applier.is_server_side {
             // An apply gives up whatever it leaves out, so it has all that the tool owns now.
             let mut own = case
                 .entry_of(applier)
-                .map_or(json!({}), |entry| entry.fields.clone());
-            for field in noise() {
-                fields::insert(&mut own, &field.path);
+                .map(|entry| entry.fields.clone())
+                .unwrap_or_default();
+            for field in &noise {
+                own.insert(&field.path);
             }
-            let identity = ["name", "namespace", "uid", "resourceVersion"]
-                .map(|key| vec!["f:metadata".to_owned(), format!("f:{key}")]);
-            for path in identity
-                .into_iter()
-                .chain(["f:apiVersion", "f:kind"].map(|step| vec![step.to_owned()]))
-            {
-                fields::insert(&mut own, &path);
+            own.insert(&[Step::member("apiVersion")]);
+            own.insert(&[Step::member("kind")]);
+            for key in ["name", "namespace", "uid", "resourceVersion"] {
+                own.insert(&[Step::member("metadata"), Step::member(key)]);
             }
-            let everyones: Vec<_> = case
-                .managers
-                .iter()
-                .map(|manager| &manager.fields)
-                .collect();
+            let mut everyones = own.clone();
+            for manager in &case.managers {
+                everyones.add(manager.fields.clone());
+            }
             body = owned_part(&body, &own, &everyones);
         }
         Some(Self {
             manager: applier.name.clone(),
             is_apply: applier.is_server_side,
             body,
-            pointers: noise().map(|field| field.pointer.clone()).collect(),
+            pointers: noise.iter().map(|field| field.pointer.clone()).collect(),
         })
     }
 
     /// Whether the result of a dry run differs from the object in nothing but those fields.
     pub(crate) fn changes_nothing_else(&self, object: &Value, result: &Value) -> bool {
-        let rest = |object: &Value| {
-            let mut rest = object.clone();
+        self.without_own_changes(object) == self.without_own_changes(result)
+    }
 
-            let bookkeeping = [
-                "/metadata/managedFields",
-                "/metadata/generation",
-                "/metadata/resourceVersion",
-            ];
-            for pointer in self.pointers.iter().map(String::as_str).chain(bookkeeping) {
-                rest.pointer_mut(pointer).map(Value::take);
+    fn without_own_changes(&self, object: &Value) -> Value {
+        let mut rest = object.clone();
+        for pointer in self.pointers.iter().map(String::as_str).chain(BOOKKEEPING) {
+            if let Some(value) = rest.pointer_mut(pointer) {
+                *value = Value::Null;
             }
-            // A webhook may stamp any write with an annotation.
-            rest["metadata"]["annotations"] = Value::Null;
-            rest
-        };
-        rest(object) == rest(result)
+        }
+        // A webhook may stamp any write with an annotation.
+        rest["metadata"]["annotations"] = Value::Null;
+        rest
     }
 }
 
-/// As `ExtractItems` in
-/// <https://github.com/kubernetes-sigs/structured-merge-diff/blob/v6.3.0/typed/typed.go>. A value
-/// is atomic unless someone owns a part of it.
-fn owned_part(value: &Value, own: &Value, everyones: &[&Value]) -> Value {
-    if !fields::has_steps(own) && !everyones.iter().any(|node| fields::has_steps(node)) {
+/// The part of `value` that is in `own`, as `ExtractItems` gives it in
+/// <https://github.com/kubernetes-sigs/structured-merge-diff/blob/v6.3.0/typed/typed.go>.
+///
+/// `everyones` is what anyone owns, `own` included. A value is atomic unless that has a part of it.
+fn owned_part(value: &Value, own: &FieldSet, everyones: &FieldSet) -> Value {
+    if everyones.is_leaf() {
         return value.clone();
     }
-    let part_at = |step: &str, inner: &Value| {
-        let theirs: Vec<_> = everyones.iter().filter_map(|node| node.get(step)).collect();
-        own.get(step).map(|own| owned_part(inner, own, &theirs))
-    };
     match value {
         Value::Object(members) => {
-            let part = |(key, inner): (&String, &Value)| {
-                Some((key.clone(), part_at(&format!("f:{key}"), inner)?))
-            };
-            members
-                .iter()
-                .filter_map(part)
-                .collect::<Map<_, _>>()
-                .into()
-        }
-        Value::Array(elements) => {
-            let position = |(step, _): (&'_ String, _)| {
-                Some((fields::position(elements, step)?, step.clone()))
-            };
-            let mut owned: Vec<_> = fields::steps(own).filter_map(position).collect();
-            owned.sort();
-            let part = |(at, step): (usize, String)| {
-                let mut part = part_at(&step, &elements[at])?;
-                if let Some((members, keys)) = part.as_object_mut().zip(fields::keys(&step)) {
-                    members.extend(keys);
+            let mut part = Map::new();
+            for (key, inner) in members {
+                if let Some((own, everyones)) = own.member(key).zip(everyones.member(key)) {
+                    part.insert(key.clone(), owned_part(inner, own, everyones));
                 }
-                Some(part)
-            };
-            owned.into_iter().filter_map(part).collect()
+            }
+            part.into()
         }
+        Value::Array(elements) => owned_elements(elements, own, everyones).into(),
         scalar => scalar.clone(),
     }
+}
+
+/// The owned part of each owned element, in their order, and each with its keys.
+fn owned_elements(elements: &[Value], own: &FieldSet, everyones: &FieldSet) -> Vec<Value> {
+    let mut parts = BTreeMap::new();
+    for (step, own) in own.steps() {
+        let Some((at, everyones)) = paths::position(elements, step).zip(everyones.get(step)) else {
+            continue;
+        };
+        let mut part = owned_part(&elements[at], own, everyones);
+        if let Some(members) = part.as_object_mut() {
+            members.extend(paths::keys(step));
+        }
+        parts.insert(at, part);
+    }
+    parts.into_values().collect()
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::fields;
 use super::managers::Manager;
 use crate::api::{Encoding, Target};
+use crate::managed_fields::Step;
 use crate::schema::{Place, Schemas};
 use crate::wire::json::push_step;
 
@@ -36,6 +36,7 @@ pub(crate) struct Before {
     pub(crate) writer: String,
 }
 
+/// One field that a write has taken from a user's tool.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Loss {
     /// With `*` for map keys and list elements, which can be data.
@@ -46,6 +47,7 @@ pub(crate) struct Loss {
 }
 
 impl Before {
+    /// The fields that were a tool's before the write, and are the writer's in its `reply`.
     pub(crate) fn losses(&self, encoding: Encoding, reply: &[u8]) -> Vec<Loss> {
         let mut tools = Manager::all_in(self.encoding, &self.object).unwrap_or_default();
         tools.retain(|manager| manager.may_be_a_tool() && manager.name != self.writer);
@@ -53,16 +55,11 @@ impl Before {
             return Vec::new();
         }
         let now = Manager::all_in(encoding, reply).unwrap_or_default();
-        let owns = |name: &str, path: &[String]| {
-            now.iter().any(|manager| {
-                manager.name == name && fields::node(&manager.fields, path).is_some()
-            })
-        };
 
         let mut losses = Vec::new();
         for tool in tools {
-            for path in fields::leaves(&tool.fields) {
-                if owns(&self.writer, &path) && !owns(&tool.name, &path) {
+            for path in tool.fields.leaves() {
+                if owns(&now, &self.writer, &path) && !owns(&now, &tool.name, &path) {
                     losses.push(Loss {
                         path: self.folded(&path),
                         from: tool.name.clone(),
@@ -74,7 +71,8 @@ impl Before {
         losses
     }
 
-    fn folded(&self, path: &[String]) -> String {
+    /// A path as a JSON pointer, with `*` for each step that may be data.
+    fn folded(&self, path: &[Step]) -> String {
         let schema = self
             .schemas
             .as_ref()
@@ -83,8 +81,8 @@ impl Before {
         let mut pointer = String::new();
         let mut parent = "";
         for step in path {
-            place = fields::beneath(place, step);
-            let name = step.strip_prefix("f:").unwrap_or("*");
+            place = step.beneath(place);
+            let name = step.name().unwrap_or("*");
             let is_field = match place {
                 Place::Property(_) => true,
                 Place::Unknown if self.encoding == Encoding::Protobuf => !MAPS.contains(&parent),
@@ -95,4 +93,10 @@ impl Before {
         }
         pointer
     }
+}
+
+fn owns(managers: &[Manager], name: &str, path: &[Step]) -> bool {
+    managers
+        .iter()
+        .any(|manager| manager.name == name && manager.fields.at(path).is_some())
 }

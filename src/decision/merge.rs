@@ -10,9 +10,10 @@ use super::patch::Patch;
 use super::rebase::FinalizerChange;
 use super::trail::Trail;
 use super::verdict::{Decision, Verdict};
-use super::{authorship, respelling, view};
+use super::{respelling, view};
 use crate::api::Encoding;
 use crate::config::Empties;
+use crate::managed_fields::authorship;
 use crate::schema::Place;
 use crate::wire::json::{Document, Json, Kind, quote, unescape};
 

@@ -2,7 +2,6 @@
 //!
 //! [`decide`] is the one entry. What is then sent, and what follows a refusal, is up to `update`.
 
-mod authorship;
 mod compare;
 mod difference;
 mod empty;

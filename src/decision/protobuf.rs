@@ -10,7 +10,7 @@ use super::reason::Reason;
 use super::rebase::Leeway;
 use super::verdict::Verdict;
 use crate::api::Resource;
-use crate::wire::json::Document;
+use crate::managed_fields::entries_in_protobuf;
 use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
 
 const MAX_DEPTH: usize = 32;
@@ -95,11 +95,8 @@ pub(super) fn differs_within(
 /// see the `generated.proto` files in <https://github.com/kubernetes/api/tree/v0.34.3>.
 fn has_status(resource: &Resource, object: &Object<'_>) -> bool {
     let is_built_in = !resource.group.contains('.') || resource.group.ends_with(".k8s.io");
-    let mut entries = object
-        .metadata
-        .all(numbers::MANAGED_FIELDS)
-        .filter_map(WireField::message);
-    is_built_in && entries.any(|entry| entry.text(numbers::SUBRESOURCE) == Some("status"))
+    let entries = entries_in_protobuf(&object.metadata);
+    is_built_in && entries.iter().any(|entry| entry.subresource == "status")
 }
 
 /// The numbers of the fields that differ.
@@ -200,19 +197,21 @@ fn may_be_a_maps_value(number: u64, message: &Message<'_>) -> bool {
         && key.is_some_and(|key| !key.contains(char::is_control))
 }
 
-/// Whether `manager` owns anything outside metadata and status.
+/// Whether `manager` owns anything outside metadata and status. In doubt it does.
 fn owns_content(manager: &str, metadata: &Message<'_>) -> bool {
-    metadata
-        .all(numbers::MANAGED_FIELDS)
-        .filter_map(WireField::message)
-        .filter(|entry| entry.text(numbers::MANAGER) == Some(manager))
-        .any(|entry| entry_owns_content(&entry).unwrap_or(true))
-}
-
-/// `None` if the entry cannot be read.
-fn entry_owns_content(entry: &Message<'_>) -> Option<bool> {
-    let text = entry.message(numbers::FIELDS_V1)?.single(numbers::RAW)?;
-    let fields = Document::parse(text).ok()?;
-    let mut keys = fields.root().members().map(|(key, _)| key);
-    Some(keys.any(|key| key != "f:metadata" && key != "f:status"))
+    for entry in entries_in_protobuf(metadata) {
+        if entry.manager != manager {
+            continue;
+        }
+        let Some(fields) = entry.fields() else {
+            return true;
+        };
+        if fields
+            .steps()
+            .any(|(step, _)| !matches!(step.name(), Some("metadata" | "status")))
+        {
+            return true;
+        }
+    }
+    false
 }

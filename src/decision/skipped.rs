@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::authorship;
 use super::empty::is_omittable;
 use super::input::{Basis, Write};
 use super::merge::is_same_but_for_spelling;
 use crate::api::Encoding;
+use crate::managed_fields::authorship;
 use crate::schema::{Place, Schemas};
 use crate::wire::json::{Document, Json, Kind};
 use crate::wire::protobuf::{Envelope, numbers};

@@ -374,11 +374,19 @@ impl<'a> Walk<'a> {
                 .is_some_and(|parent| parent.get("spec").is_some())
     }
 
+    /// What the caller's field manager owns. Most writes never ask, so it is read on demand.
+    fn owned(&self) -> &Owned {
+        self.owned.get_or_init(|| {
+            Owned::by(
+                self.write.manager,
+                self.stored,
+                &self.write.target.api_version(),
+            )
+        })
+    }
+
     fn owns_trail(&self) -> bool {
-        let api_version = || self.write.target.api_version();
-        self.owned
-            .get_or_init(|| Owned::by(self.write.manager, self.stored, &api_version()))
-            .covers(&self.trail)
+        self.owned().covers(&self.trail)
     }
 
     fn vanishes(&mut self, stored: Json<'a>, step: &Step<'a>) {

@@ -5,7 +5,6 @@ use crate::api::Encoding;
 use crate::config::Empties;
 use crate::decision::difference::{Cause, Class};
 use crate::decision::empty;
-use crate::decision::ownership;
 use crate::decision::slot::Slot;
 use crate::decision::trail::Step;
 use crate::go_types::Type;
@@ -51,7 +50,7 @@ impl<'a> Walk<'a> {
     fn owns_what_type_lacks(&self) -> bool {
         *self.owns_unknown.get_or_init(|| {
             let root = self.root.of_type();
-            root.is_some_and(|root| ownership::exceeds(root, self.write.manager, self.stored))
+            root.is_some_and(|root| self.owned().exceeds(root))
         })
     }
 

@@ -18,6 +18,7 @@ pub const ENTRY_VALUE: u64 = 2;
 // In a `managedFields` entry.
 pub const MANAGER: u64 = 1;
 pub const OPERATION: u64 = 2;
+pub const API_VERSION: u64 = 3;
 pub const FIELDS_V1: u64 = 7;
 pub const SUBRESOURCE: u64 = 8;
 

@@ -5,19 +5,20 @@
 //! <https://github.com/kubernetes-sigs/structured-merge-diff/blob/v6.3.0/merge/update.go>.
 //! A removal leaves no owner, so a version that only removes has no known writer.
 
-use crate::wire::json::{Document, Json, Kind};
+use super::entry::entries;
+use super::set::FieldSet;
+use super::step::Step;
+use crate::wire::json::{Json, Kind};
 
 /// Whether `manager` is proven to have written `new`, the version that follows `old`.
-pub(super) fn is_written_by<'a>(manager: &str, old: Json<'a>, new: Json<'a>) -> bool {
+pub(crate) fn is_written_by<'a>(manager: &str, old: Json<'a>, new: Json<'a>) -> bool {
     let mut is_proven = false;
     for entry in entries(new) {
-        let Some(fields) = entry.get("fieldsV1") else {
-            continue;
-        };
-        if !owns_a_gain(fields, Some(old), new) {
+        let fields = entry.fields().unwrap_or_default();
+        if fields.is_leaf() || !owns_a_gain(&fields, Some(old), new) {
             continue;
         }
-        if entry.text_at("manager") != manager {
+        if entry.manager != manager {
             return false;
         }
         is_proven = true;
@@ -26,61 +27,38 @@ pub(super) fn is_written_by<'a>(manager: &str, old: Json<'a>, new: Json<'a>) -> 
 }
 
 /// Whether `manager` is the only one that owns anything at or beneath these keys.
-pub(super) fn is_sole_owner(manager: &str, object: Json<'_>, keys: &[String]) -> bool {
+pub(crate) fn is_sole_owner(manager: &str, object: Json<'_>, keys: &[String]) -> bool {
+    let path: Vec<_> = keys.iter().map(|key| Step::member(key)).collect();
     let mut has_owner = false;
     for entry in entries(object) {
-        let mut fields = entry.get("fieldsV1");
-        for key in keys {
-            fields = fields.and_then(|fields| fields.get(&format!("f:{key}")));
+        if entry
+            .fields()
+            .is_some_and(|fields| fields.at(&path).is_some())
+        {
+            if entry.manager != manager {
+                return false;
+            }
+            has_owner = true;
         }
-        if fields.is_some() && entry.text_at("manager") != manager {
-            return false;
-        }
-        has_owner |= fields.is_some();
     }
     has_owner
 }
 
-fn entries(object: Json<'_>) -> impl Iterator<Item = Json<'_>> {
-    object
-        .pointer("/metadata/managedFields")
-        .into_iter()
-        .flat_map(Json::elements)
-}
-
 /// Whether any of the owned `fields` holds something in `new` that it did not hold in `old`.
-fn owns_a_gain<'a>(fields: Json<'a>, old: Option<Json<'a>>, new: Json<'a>) -> bool {
-    if fields.is_blank() {
+fn owns_a_gain<'a>(fields: &FieldSet, old: Option<Json<'a>>, new: Json<'a>) -> bool {
+    if fields.is_leaf() {
         return gains(old, new);
     }
-    for (step, inner) in fields.members() {
-        if let Some(now) = follow(new, &step) {
-            let before = old.and_then(|old| follow(old, &step));
-            if owns_a_gain(inner, before, now) {
-                return true;
-            }
+    for (step, inner) in fields.steps() {
+        let before = old.and_then(|old| step.follow(old));
+        if step
+            .follow(new)
+            .is_some_and(|now| owns_a_gain(inner, before, now))
+        {
+            return true;
         }
     }
     false
-}
-
-/// The value that one step of a field set names: `f:` a member, `k:` an element by its keys, and
-/// `v:` an element by its value.
-fn follow<'a>(value: Json<'a>, step: &str) -> Option<Json<'a>> {
-    let (kind, name) = step.split_once(':')?;
-    if kind == "f" {
-        return value.get(name);
-    }
-    let wanted = Document::parse(name.as_bytes()).ok()?;
-    value.elements().find(|element| match kind {
-        "k" => wanted.root().members().all(|(key, wanted)| {
-            element
-                .get(&key)
-                .is_some_and(|own| own.text() == wanted.text())
-        }),
-        "v" => element.text() == wanted.root().text(),
-        _ => false,
-    })
 }
 
 /// Whether `new` is more than `old` with parts taken out.
@@ -103,6 +81,7 @@ fn gains<'a>(old: Option<Json<'a>>, new: Json<'a>) -> bool {
 mod tests {
     use super::*;
     use crate::objects::{Value, json, yaml};
+    use crate::wire::json::Document;
 
     /// A row is `old status | new status | what I own in the new one | what another owns | mine?`.
     #[test]
