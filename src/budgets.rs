@@ -28,6 +28,11 @@ pub(crate) const NARROWEST_WINDOW: usize = 16 * KIB;
 pub(crate) const WIDE_CONNECTIONS: usize = 3;
 pub(crate) const WIDE_BUFFER: usize = 256 * KIB;
 
+/// What a request's body may hold in memory over HTTP/2 before it is read. It is small so that
+/// thousands of writes can wait. The caller is on the same host, so a larger body loses little time.
+/// Two frames of this size fit one of h2's read buffers of 8 KiB, which each would keep alive.
+pub(crate) const CALLERS_WINDOW: usize = 4000;
+
 /// How many small writes may be under way. The server itself works on 200 at most: see
 /// `MaxMutatingRequestsInFlight` in
 /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.

@@ -8,8 +8,6 @@ use hyper::{StatusCode, Uri};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 
-use super::error::Error;
-
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PAGE: usize = 64 << 20;
 
@@ -23,6 +21,16 @@ pub(super) struct Admin {
         default_value = "http://127.0.0.1:9643"
     )]
     admin: String,
+}
+
+/// A page could not be had from the admin listener at `url`.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "--admin {url}: {source}. Is putpatch running there? For a pod: kubectl port-forward POD 9643"
+)]
+pub(super) struct AdminFailure {
+    url: String,
+    source: AdminError,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,15 +58,15 @@ fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::
 }
 
 impl Admin {
-    pub(super) async fn get(&self, page: &'static str) -> Result<Bytes, Error> {
+    pub(super) async fn get(&self, page: &'static str) -> Result<Bytes, AdminFailure> {
         match tokio::time::timeout(TIMEOUT, self.fetch(page)).await {
             Ok(result) => result.map_err(|error| self.error(error)),
             Err(_) => Err(self.error(AdminError::Timeout(page))),
         }
     }
 
-    pub(super) fn error(&self, source: impl Into<AdminError>) -> Error {
-        Error::Admin {
+    pub(super) fn error(&self, source: impl Into<AdminError>) -> AdminFailure {
+        AdminFailure {
             url: self.admin.clone(),
             source: source.into(),
         }

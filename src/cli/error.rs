@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::admin_client::AdminError;
+use super::admin_client::AdminFailure;
 use crate::app::StartError;
 use crate::files::FileError;
 use crate::inject::{AmountError, InjectError};
@@ -20,10 +20,8 @@ pub(super) enum Error {
     Upstream(#[from] upstream::Error),
     #[error("--config-text: {0}")]
     ConfigText(#[source] TextError),
-    #[error(
-        "--admin {url}: {source}. Is putpatch running there? For a pod: kubectl port-forward POD 9643"
-    )]
-    Admin { url: String, source: AdminError },
+    #[error(transparent)]
+    Admin(#[from] AdminFailure),
     #[error(
         "inject reads manifests: name a file, or pipe them in, as from `kubectl get deploy/NAME -o yaml`"
     )]

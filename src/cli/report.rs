@@ -34,7 +34,7 @@ enum Output {
 
 impl Report {
     pub(super) fn run(self) -> Result<String, Error> {
-        let body = super::block_on(1, self.admin.get("/report"))?;
+        let body = super::block_on(1, async { Ok(self.admin.get("/report").await?) })?;
         let report = serde_json::from_slice::<telemetry::Report>(&body);
         let report = report.map_err(|error| self.admin.error(error))?;
         Ok(match self.output {

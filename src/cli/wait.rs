@@ -25,7 +25,7 @@ impl Wait {
                     Err(_) if started.elapsed() < self.timeout => {
                         tokio::time::sleep(Duration::from_millis(50)).await
                     }
-                    result => return result.map(drop),
+                    result => return Ok(result.map(drop)?),
                 }
             }
         })

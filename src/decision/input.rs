@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::verdict::Verdict;
 use crate::api::{Encoding, Query, Target};
 use crate::config::{OwnStatus, Settings};
-use crate::go_types::{Programs, Type};
+use crate::go_types::Programs;
 use crate::schema::{Schema, Schemas};
 
 /// One PUT.
@@ -48,15 +47,6 @@ pub struct Basis {
 impl Basis {
     pub fn schema(&self, target: &Target) -> Option<Schema<'_>> {
         self.schemas.as_ref()?.kind(&target.resource.plural)
-    }
-
-    /// The type that a verdict rests on.
-    pub(super) fn type_of(&self, verdict: &Verdict) -> Option<Type<'_>> {
-        let full_name = verdict.go_type.as_deref()?;
-        let mut kinds = self.types.kinds(full_name.rsplit('.').next()?);
-        kinds
-            .find(|kind| kind.full_name() == full_name)
-            .map(|kind| kind.root)
     }
 
     /// Whether a CRD declares the kind. Without a schema only the group tells: a CRD's has a dot.

@@ -144,7 +144,7 @@ impl<'a> Merge<'a> {
         let text = sides.merge(&touched).ok()??.into_bytes();
         match self.write.encoding {
             Encoding::Json => Some(text),
-            Encoding::Protobuf => view::encode(self.basis.type_of(self.verdict)?, &text, later),
+            Encoding::Protobuf => view::encode(self.verdict.written_by(self.basis)?, &text, later),
         }
     }
 
@@ -152,7 +152,7 @@ impl<'a> Merge<'a> {
         match self.write.encoding {
             Encoding::Json => Some(object.into()),
             Encoding::Protobuf => {
-                let text = view::of(self.basis.type_of(self.verdict)?, object)?;
+                let text = view::of(self.verdict.written_by(self.basis)?, object)?;
                 Some(text.into_bytes().into())
             }
         }

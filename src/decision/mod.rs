@@ -6,6 +6,7 @@ mod compare;
 mod difference;
 mod empty;
 mod input;
+mod leeway;
 mod likeness;
 pub mod merge;
 mod metadata;

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use super::difference::{Cause, Difference};
 use super::input::Write;
+use super::leeway::Leeway;
 use super::object::ObjectMeta;
 use super::reason::Reason;
-use super::rebase::Leeway;
 use super::verdict::Verdict;
 use crate::api::Resource;
 use crate::managed_fields::entries_in_protobuf;

@@ -2,6 +2,7 @@
 
 use super::difference::Cause;
 use super::input::{Basis, Write};
+use super::leeway::Leeway;
 use super::object::ObjectMeta;
 use super::patch::Patch;
 use super::verdict::Verdict;
@@ -96,14 +97,6 @@ pub fn rebase(
     })
 }
 
-/// What may have changed since the caller's read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Leeway {
-    Finalizers,
-    /// Beside finalizers.
-    Status,
-}
-
 fn differs_within(
     leeway: Leeway,
     write: Write<'_>,
@@ -118,7 +111,7 @@ fn differs_within(
             Document::parse(new).ok()?.root(),
         ))
     };
-    match (write.encoding, basis.type_of(verdict)) {
+    match (write.encoding, verdict.written_by(basis)) {
         (Encoding::Json, _) => as_json(&basis.stored, live),
         (Encoding::Protobuf, Some(of_type)) => as_json(
             view::of(of_type, &basis.stored)?.as_bytes(),

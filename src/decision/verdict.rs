@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 
 use super::difference::{Cause, Class, Difference};
-use super::input::Write;
+use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::patch::Patch;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
 use crate::config::{Edits, Empties};
-use crate::go_types::GoKind;
+use crate::go_types::{GoKind, Type};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
@@ -126,6 +126,16 @@ impl Verdict {
         verdict
     }
 
+    /// The Go type that wrote the body, among those of the `basis` that this verdict was made on.
+    pub(super) fn written_by<'a>(&self, basis: &'a Basis) -> Option<Type<'a>> {
+        let full_name = self.go_type.as_deref()?;
+        let mut kinds = basis.types.kinds(full_name.rsplit('.').next()?);
+        kinds
+            .find(|kind| kind.full_name() == full_name)
+            .map(|kind| kind.root)
+    }
+
+    /// Whether something is to be withheld from a write that cannot be a patch.
     pub(super) fn needs_repair(&self) -> bool {
         self.decision == Decision::Forward && self.withheld().next().is_some()
     }

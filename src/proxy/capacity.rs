@@ -8,13 +8,12 @@ use hyper::Version;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Refusal;
-use super::http2::STREAM_WINDOW;
-use crate::budgets::PER_READ;
+use crate::budgets::{CALLERS_WINDOW, PER_READ};
 use crate::sync::lock;
 
 /// What a write holds while it waits: over HTTP/2 its window and its headers, and over HTTP/1.1 what
 /// has been read ahead of its body.
-const HTTP2_WRITE_BYTES: usize = STREAM_WINDOW as usize + 2500;
+const HTTP2_WRITE_BYTES: usize = CALLERS_WINDOW + 2500;
 const HTTP1_WRITE_BYTES: usize = 4 * PER_READ;
 /// Waiting writes leave so many places free, so that the controller can still read.
 const PLACES_FOR_READS_ONLY: usize = 64;

@@ -19,10 +19,7 @@ use crate::budgets;
 
 /// High, since some clients wait at the limit and do not open a second connection.
 const MAX_STREAMS: u32 = 4096;
-/// What a request's body may hold in memory before it is read. It is small so that thousands of
-/// writes can wait, and the caller is on the same host, so a larger body loses little time to it.
-/// Two frames of this size fit one of h2's read buffers of 8 KiB, which each would keep alive.
-pub(super) const STREAM_WINDOW: u32 = 4000;
+const STREAM_WINDOW: u32 = budgets::CALLERS_WINDOW as u32;
 /// A controller has a few connections, which are fastest with wide buffers.
 static WIDE_CONNECTIONS: Semaphore = Semaphore::const_new(budgets::WIDE_CONNECTIONS);
 
