@@ -154,7 +154,7 @@ impl Verdict {
             .any(|difference| difference.cause.class() == class)
     }
 
-    fn has_cause(&self, cause: Cause) -> bool {
+    pub fn has_cause(&self, cause: Cause) -> bool {
         self.differences
             .iter()
             .any(|difference| difference.cause == cause)

@@ -1,4 +1,8 @@
 //! Gathers what a write is compared with, up to a decision.
+//!
+//! The stored object comes from a copy if that is safe, and else from a lookup. The schema may then
+//! be asked for up to three times: as it is held, again if it lacks a field, and again if the
+//! decision rests on one of its defaults.
 
 use std::sync::Arc;
 
@@ -10,6 +14,15 @@ use super::{Awaiting, CopyUse, Update};
 use crate::api::Encoding;
 use crate::decision::{Basis, Cause, Class, Decision, Reason, Verdict, may_show_defaults};
 use crate::schema::Schemas;
+
+/// What a comparison is made for.
+pub(super) enum Purpose {
+    /// The write is compared with the live object, and sent if that is at its version.
+    Send,
+    /// The write is stale. It is compared with the version that it read, and then carried to this
+    /// newer one.
+    RebaseOnto(Bytes),
+}
 
 impl Update {
     pub(super) fn begin(&mut self) -> Next {
@@ -30,7 +43,8 @@ impl Update {
         }
     }
 
-    pub(super) fn uses_schemas(&self) -> bool {
+    /// Whether the comparison has names to look up in a schema. Protobuf has them only by types.
+    fn uses_schemas(&self) -> bool {
         let heading = &self.put.heading;
         heading.encoding == Encoding::Json
             || heading.settings.uses_types() && !self.known.types.is_empty()
@@ -102,38 +116,33 @@ impl Update {
 
     pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {
         match result {
-            Ok(live) => self.compare_with(live, None),
+            Ok(live) => self.compare_with(live, Purpose::Send),
             Err(miss) => self.adopt(Plan::forward(miss.reason())),
         }
     }
 
-    /// `live` is set if `stored` is an older version.
-    pub(super) fn compare_with(&mut self, stored: Bytes, live: Option<Bytes>) -> Next {
+    /// Compares the write with `stored`, once the schema is there.
+    pub(super) fn compare_with(&mut self, stored: Bytes, purpose: Purpose) -> Next {
         let basis = self.basis(stored, None);
         if self.uses_schemas() {
-            return self.get_schema(Freshness::Recent, Awaiting::Schema { basis, live });
+            return self.get_schema(Freshness::Recent, Awaiting::Schema { basis, purpose });
         }
-        self.on_schema(basis, live)
+        self.on_schema(basis, purpose)
     }
 
-    pub(super) fn on_schema(&mut self, basis: Basis, live: Option<Bytes>) -> Next {
+    pub(super) fn on_schema(&mut self, basis: Basis, purpose: Purpose) -> Next {
         let plan = Plan::decide(&self.put, basis);
-        let mut causes = plan
-            .verdict
-            .differences
-            .iter()
-            .map(|difference| difference.cause);
-        if causes.any(|cause| cause == Cause::Undeclared) {
-            return self.get_schema(Freshness::NewField, Awaiting::NewerSchema { plan, live });
+        if plan.verdict.has_cause(Cause::Undeclared) {
+            return self.get_schema(Freshness::NewField, Awaiting::NewerSchema { plan, purpose });
         }
-        self.on_decided(plan, live)
+        self.on_decided(plan, purpose)
     }
 
     pub(super) fn on_newer_schema(
         &mut self,
         mut plan: Plan,
         schemas: Option<Arc<Schemas>>,
-        live: Option<Bytes>,
+        purpose: Purpose,
     ) -> Next {
         if schemas.is_some() && fingerprint(&schemas) != fingerprint(&plan.basis.schemas) {
             plan = Plan::decide(
@@ -144,21 +153,25 @@ impl Update {
                 },
             );
         }
-        self.on_decided(plan, live)
+        self.on_decided(plan, purpose)
     }
 
-    fn on_decided(&mut self, plan: Plan, live: Option<Bytes>) -> Next {
+    fn on_decided(&mut self, plan: Plan, purpose: Purpose) -> Next {
         if plan.verdict.rests_on_default() {
-            return self.get_schema(Freshness::Current, Awaiting::CurrentDefaults { plan, live });
+            return self.get_schema(
+                Freshness::Current,
+                Awaiting::CurrentDefaults { plan, purpose },
+            );
         }
-        self.on_settled(plan, live)
+        self.on_settled(plan, purpose)
     }
 
+    /// Decides again if the CRD has changed. If that cannot be told, no default is relied on.
     pub(super) fn on_current_defaults(
         &mut self,
         mut plan: Plan,
         schemas: Option<Arc<Schemas>>,
-        live: Option<Bytes>,
+        purpose: Purpose,
     ) -> Next {
         if fingerprint(&schemas) != fingerprint(&plan.basis.schemas) {
             let mut basis = plan.basis;
@@ -168,18 +181,17 @@ impl Update {
             }
             plan = Plan::decide(&self.put, basis);
         }
-        self.on_settled(plan, live)
+        self.on_settled(plan, purpose)
     }
 
-    fn on_settled(&mut self, plan: Plan, live: Option<Bytes>) -> Next {
-        match live {
-            Some(live) => {
-                self.plan = Some(plan);
-                self.rebase_onto(live)
-            }
-            None if plan.verdict.reason == Reason::Stale => self.on_stale(plan),
-            None if self.put.heading.target.is_status() => Next::Finish,
-            None => self.adopt(plan),
+    /// Goes on with a plan that no further schema can change.
+    fn on_settled(&mut self, plan: Plan, purpose: Purpose) -> Next {
+        match purpose {
+            Purpose::RebaseOnto(live) => self.start_rebase(plan, live),
+            Purpose::Send if plan.verdict.reason == Reason::Stale => self.on_stale(plan),
+            // A status write is compared only after its 409. If it is not stale, that 409 stands.
+            Purpose::Send if self.put.heading.target.is_status() => Next::Finish,
+            Purpose::Send => self.adopt(plan),
         }
     }
 }
@@ -205,6 +217,7 @@ fn may_read_differently(verdict: &Verdict) -> bool {
         .any(|difference| comes_or_goes(difference.cause))
 }
 
+/// Whether a difference of this cause is a field that only one side has.
 fn comes_or_goes(cause: Cause) -> bool {
     cause.class() == Class::Empty
         || cause.is_by_type()

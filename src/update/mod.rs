@@ -29,8 +29,10 @@ use bytes::Bytes;
 
 use crate::decision::{Awareness, Basis};
 use crate::go_types::Programs;
+use gather::Purpose;
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
+use replay::ReplayGuard;
 pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, RecentCopy, Span};
 pub(crate) use summary::{Inspected, Stranded, Summary};
 
@@ -54,12 +56,17 @@ pub(crate) struct Circumstances {
     pub(crate) seed: u64,
 }
 
+/// One PUT, from its first lookup to its last reply.
 pub(crate) struct Update {
     put: Put,
     known: Circumstances,
     awaiting: Awaiting,
     /// Absent until the first decision.
     plan: Option<Plan>,
+    /// Set from the plan's first try at a rebase.
+    replay_guard: Option<ReplayGuard>,
+    /// Whether a merge patch could damage the object that the plan is locked to.
+    has_raw_bytes: bool,
     /// Every form that has been sent, in order.
     attempts: Vec<Attempt>,
     copy_use: CopyUse,
@@ -77,35 +84,39 @@ pub(crate) struct Update {
 /// The event that was asked for, with what is needed to go on from it.
 enum Awaiting {
     Begin,
+    /// The schema, to see whether it is the one that this copy was made under.
     SchemaForCopy(RecentCopy),
-    /// Whether the schema is still the one under which the copy was made.
+    /// The very newest schema, for a plan from a copy that a changed CRD could overturn.
     SchemaCheck(Plan),
+    /// The object as it is now.
     Live,
+    /// The object as the caller read it, since `live` is newer.
     Version {
         live: Bytes,
     },
-    /// `live` is set if the basis is an older version.
+    /// The schema, which is all that `basis` lacks.
     Schema {
         basis: Basis,
-        live: Option<Bytes>,
+        purpose: Purpose,
     },
-    /// One that may know a field which the first did not.
+    /// A schema that may know a field which the first did not.
     NewerSchema {
         plan: Plan,
-        live: Option<Bytes>,
+        purpose: Purpose,
     },
-    /// Whether the defaults that the plan rests on are still the CRD's.
+    /// The very newest schema, to see whether the defaults that the plan rests on still hold.
     CurrentDefaults {
         plan: Plan,
-        live: Option<Bytes>,
+        purpose: Purpose,
     },
-    /// Whether this would be a replay, and the newest version.
+    /// The versions that the write has to be carried over.
     History,
     Reply,
     EndOfPause,
     Nothing,
 }
 
+/// One request that has been sent for the write.
 #[derive(Debug, Clone, Copy)]
 struct Attempt {
     form: FormKind,
@@ -131,6 +142,8 @@ impl Update {
             known,
             awaiting: Awaiting::Begin,
             plan: None,
+            replay_guard: None,
+            has_raw_bytes: false,
             attempts: Vec::new(),
             copy_use: CopyUse::Unused,
             awareness: None,
@@ -140,7 +153,8 @@ impl Update {
         }
     }
 
-    /// `now` is the time since the request arrived.
+    /// Takes in the answer to the last request, and says what to do next. `now` is the time since
+    /// the PUT arrived.
     pub(crate) fn handle(&mut self, event: Event, now: Duration) -> Next {
         self.now = now;
         let awaiting = std::mem::replace(&mut self.awaiting, Awaiting::Nothing);
@@ -154,14 +168,14 @@ impl Update {
             }
             (Awaiting::Live, Event::Live(result)) => self.on_live(result),
             (Awaiting::Version { live }, Event::Version(result)) => self.on_version(result, live),
-            (Awaiting::Schema { basis, live }, Event::Schema(schemas)) => {
-                self.on_schema(Basis { schemas, ..basis }, live)
+            (Awaiting::Schema { basis, purpose }, Event::Schema(schemas)) => {
+                self.on_schema(Basis { schemas, ..basis }, purpose)
             }
-            (Awaiting::NewerSchema { plan, live }, Event::Schema(schemas)) => {
-                self.on_newer_schema(plan, schemas, live)
+            (Awaiting::NewerSchema { plan, purpose }, Event::Schema(schemas)) => {
+                self.on_newer_schema(plan, schemas, purpose)
             }
-            (Awaiting::CurrentDefaults { plan, live }, Event::Schema(schemas)) => {
-                self.on_current_defaults(plan, schemas, live)
+            (Awaiting::CurrentDefaults { plan, purpose }, Event::Schema(schemas)) => {
+                self.on_current_defaults(plan, schemas, purpose)
             }
             (Awaiting::History, Event::History(result)) => self.on_history(result),
             (Awaiting::Reply, Event::Replied(status)) => self.on_reply(status),
@@ -189,11 +203,13 @@ impl Update {
         self.put.body.len().max(arriving).max(held)
     }
 
+    /// Notes what the answer to `next` will be needed for.
     fn ask(&mut self, next: Next, awaiting: Awaiting) -> Next {
         self.awaiting = awaiting;
         next
     }
 
+    /// How long one round of lookups may take.
     fn patience(&self) -> Duration {
         self.put.heading.patience(self.known.lookup_timeout)
     }

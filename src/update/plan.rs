@@ -1,28 +1,37 @@
-//! What is to be sent, and what that rests on.
+//! What is to be sent, what that rests on, and how far it has come.
 
 use bytes::Bytes;
 
 use super::put::Put;
-use super::replay::ReplayGuard;
 use crate::decision::{Basis, Decision, ObjectMeta, Reason, Verdict, decide};
 
+/// A verdict on the write, on its way to the server. Only the methods here change its phase.
 pub(super) struct Plan {
-    /// With the object at the version that the caller read.
+    /// What the write was compared with: the object at the version that the caller read.
     pub(super) basis: Basis,
     pub(super) verdict: Verdict,
-    /// Set once the write has been carried to a newer version.
-    pub(super) rebased: Option<Rebased>,
-    /// Set from the first try at a rebase.
-    pub(super) replay_guard: Option<ReplayGuard>,
-    /// Whether a form of this plan has been sent.
-    pub(super) is_tried: bool,
-    /// Whether the server has refused what was composed, so that the original goes in its place.
-    pub(super) is_given_up: bool,
-    /// Whether a merge patch could damage the object that the decision is locked to.
-    pub(super) has_raw_bytes: bool,
+    phase: Phase,
 }
 
+/// ```text
+/// Planned -> Sent -> Rebased (any number of times) -> FellBackToOriginal
+/// ```
+///
+/// A write that is stale from the start skips `Sent`.
+enum Phase {
+    /// Nothing has been sent for it yet.
+    Planned,
+    /// The verdict's own decision is the one that goes, or has gone.
+    Sent,
+    /// The write has been carried to a newer version.
+    Rebased(Box<Rebased>),
+    /// The server refused what was composed, so the caller's bytes go in its place.
+    FellBackToOriginal,
+}
+
+/// The write as it is to be made at a newer version.
 pub(super) struct Rebased {
+    /// The object at that version.
     pub(super) onto: Bytes,
     pub(super) meta: ObjectMeta,
     pub(super) decision: Decision,
@@ -31,46 +40,76 @@ pub(super) struct Rebased {
 impl Plan {
     pub(super) fn decide(put: &Put, basis: Basis) -> Self {
         let verdict = decide(put.write(), &basis);
-        Self::new(basis, verdict)
-    }
-
-    pub(super) fn forward(reason: Reason) -> Self {
-        Self::new(Basis::default(), Verdict::forward(reason))
-    }
-
-    fn new(basis: Basis, verdict: Verdict) -> Self {
         Self {
             basis,
             verdict,
-            rebased: None,
-            replay_guard: None,
-            is_tried: false,
-            is_given_up: false,
-            has_raw_bytes: false,
+            phase: Phase::Planned,
         }
     }
 
+    /// The plan to send the caller's bytes, without a comparison.
+    pub(super) fn forward(reason: Reason) -> Self {
+        Self {
+            basis: Basis::default(),
+            verdict: Verdict::forward(reason),
+            phase: Phase::Planned,
+        }
+    }
+
+    pub(super) fn into_sent(self) -> Self {
+        Self {
+            phase: Phase::Sent,
+            ..self
+        }
+    }
+
+    pub(super) fn into_rebased(self, rebased: Rebased) -> Self {
+        Self {
+            phase: Phase::Rebased(Box::new(rebased)),
+            ..self
+        }
+    }
+
+    pub(super) fn fall_back_to_original(&mut self) {
+        self.phase = Phase::FellBackToOriginal;
+    }
+
+    /// Whether any form of it has gone to the server.
+    pub(super) fn has_been_sent(&self) -> bool {
+        !matches!(self.phase, Phase::Planned)
+    }
+
+    pub(super) fn has_fallen_back(&self) -> bool {
+        matches!(self.phase, Phase::FellBackToOriginal)
+    }
+
+    pub(super) fn rebased(&self) -> Option<&Rebased> {
+        match &self.phase {
+            Phase::Rebased(rebased) => Some(rebased),
+            Phase::Planned | Phase::Sent | Phase::FellBackToOriginal => None,
+        }
+    }
+
+    /// What is to be sent in the present phase.
     pub(super) fn decision(&self) -> &Decision {
-        match &self.rebased {
-            _ if self.is_given_up => &Decision::Forward,
-            Some(rebased) => &rebased.decision,
-            None => &self.verdict.decision,
+        match &self.phase {
+            Phase::Planned | Phase::Sent => &self.verdict.decision,
+            Phase::Rebased(rebased) => &rebased.decision,
+            Phase::FellBackToOriginal => &Decision::Forward,
         }
     }
 
     pub(super) fn reason(&self) -> Reason {
-        match self.rebased {
-            _ if self.is_given_up => Reason::Refused,
-            Some(_) => Reason::Rebased,
-            None => self.verdict.reason,
+        match self.phase {
+            Phase::Planned | Phase::Sent => self.verdict.reason,
+            Phase::Rebased(_) => Reason::Rebased,
+            Phase::FellBackToOriginal => Reason::Refused,
         }
     }
 
     /// The object at the version that the decision is locked to.
     pub(super) fn locked_to(&self) -> &Bytes {
-        match &self.rebased {
-            Some(rebased) => &rebased.onto,
-            None => &self.basis.stored,
-        }
+        self.rebased()
+            .map_or(&self.basis.stored, |rebased| &rebased.onto)
     }
 }

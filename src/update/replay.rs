@@ -11,6 +11,7 @@ use bytes::Bytes;
 use crate::decision::ObjectMeta;
 use crate::decision::rebase::FinalizerChange;
 
+/// Follows one write's change of finalizers through the versions since its read.
 pub(super) struct ReplayGuard {
     /// Absent if the write adds and removes no finalizer.
     change: Option<FinalizerChange>,
@@ -32,7 +33,8 @@ impl ReplayGuard {
         }
     }
 
-    /// A change that is still in effect does nothing, so its past does not matter.
+    /// Whether the versions up to `live` have to be read first. A change that is still in effect
+    /// does nothing, so its past does not matter.
     pub(super) fn needs_history(&self, live: &ObjectMeta) -> bool {
         self.seen_until != live.version
             && self
@@ -55,6 +57,7 @@ impl ReplayGuard {
         self.seen_until = next.version;
     }
 
+    /// Whether the write may be made at `live`: its past is known, and no part of it was undone.
     pub(super) fn allows(&self, live: &ObjectMeta) -> bool {
         let in_effect = self.in_effect(live);
         let is_undone = self

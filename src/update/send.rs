@@ -5,7 +5,7 @@
 
 use bytes::Bytes;
 
-use super::plan::Plan;
+use super::plan::{Plan, Rebased};
 use super::steps::{Form, FormKind, Next};
 use super::{Attempt, Awaiting, CopyUse, Update};
 use crate::api::Encoding;
@@ -20,7 +20,7 @@ pub(super) const NOT_FOUND: u16 = 404;
 pub(super) const CONFLICT: u16 = 409;
 
 impl Attempt {
-    /// An aggregated API may have no merge patch at all.
+    /// Whether the caller may not patch. An aggregated API may also have no merge patch at all.
     pub(super) fn is_forbidden_patch(&self) -> bool {
         self.form == FormKind::Patch && matches!(self.status, Some(403 | 405 | 415))
     }
@@ -55,21 +55,37 @@ impl Attempt {
 }
 
 impl Update {
-    /// Goes on with a new plan.
-    pub(super) fn adopt(&mut self, mut plan: Plan) -> Next {
-        let heading = &self.put.heading;
-        plan.has_raw_bytes = heading.encoding == Encoding::Protobuf
-            && matches!(plan.decision(), Decision::Patch(_))
-            && !survives_json(plan.locked_to(), &heading.target.resource);
-        plan.is_tried = true;
-        let is_rebased = plan.rebased.is_some();
-        self.plan = Some(plan);
+    /// Sends a new plan, in place of any earlier one.
+    pub(super) fn adopt(&mut self, plan: Plan) -> Next {
+        self.replay_guard = None;
+        self.set_plan(plan.into_sent());
         // The copy was out of date, and the original has been refused already. The new plan is
         // made only so that the write is counted as it would have been without a copy.
-        if self.has_sent_original() && !(is_rebased && self.put.heading.target.is_status()) {
+        if self.has_sent_original() {
             return Next::Finish;
         }
         self.send_planned()
+    }
+
+    /// Sends the plan as it has been carried to a newer version.
+    pub(super) fn send_rebased(&mut self, rebased: Rebased) -> Next {
+        let Some(plan) = self.plan.take() else {
+            return self.abandon();
+        };
+        self.set_plan(plan.into_rebased(rebased));
+        // Only a status write is rebased after its original, which goes first to save a lookup.
+        if self.has_sent_original() && !self.put.heading.target.is_status() {
+            return Next::Finish;
+        }
+        self.send_planned()
+    }
+
+    fn set_plan(&mut self, plan: Plan) {
+        let heading = &self.put.heading;
+        self.has_raw_bytes = heading.encoding == Encoding::Protobuf
+            && matches!(plan.decision(), Decision::Patch(_))
+            && !survives_json(plan.locked_to(), &heading.target.resource);
+        self.plan = Some(plan);
     }
 
     fn has_sent_original(&self) -> bool {
@@ -78,7 +94,8 @@ impl Update {
             .any(|attempt| attempt.form == FormKind::Original)
     }
 
-    pub(super) fn send_planned(&mut self) -> Next {
+    /// Sends the form that the plan's decision calls for.
+    fn send_planned(&mut self) -> Next {
         let Some(plan) = &self.plan else {
             return self.abandon();
         };
@@ -106,7 +123,7 @@ impl Update {
         if settings.send == SendAs::Put {
             return Some(Reason::Configured);
         }
-        if self.plan.as_ref().is_some_and(|plan| plan.has_raw_bytes) {
+        if self.has_raw_bytes {
             return Some(Reason::RawBytes);
         }
         let is_forbidden =
@@ -157,13 +174,11 @@ impl Update {
         let read = ObjectMeta::read(heading.encoding, &plan.basis.stored).ok()?;
         let change = FinalizerChange::between(&read.finalizers, &self.put.sent.finalizers)?;
         // After a rebase, the caller's cache has moved on to the version that the write is locked to.
-        let before = plan
-            .rebased
-            .as_ref()
-            .map_or(read, |rebased| rebased.meta.clone());
+        let before = plan.rebased().map_or(read, |rebased| rebased.meta.clone());
         WakingWrite::new(before, change)
     }
 
+    /// Decides what follows the server's answer to the last attempt.
     pub(super) fn on_reply(&mut self, status: u16) -> Next {
         let Some(attempt) = self.attempts.last_mut() else {
             return Next::Finish;
@@ -195,15 +210,19 @@ impl Update {
 
     fn is_built_in(&self) -> bool {
         let heading = &self.put.heading;
-        let is_custom = |plan: &Plan| plan.basis.is_custom(&heading.target);
-        heading.encoding == Encoding::Protobuf || !self.plan.as_ref().is_some_and(is_custom)
+        let is_custom = self
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.basis.is_custom(&heading.target));
+        heading.encoding == Encoding::Protobuf || !is_custom
     }
 
-    /// The original may pass where the composed form did not. But an `ignore` rule is a promise.
+    /// Sends the original after validation has refused the composed form, since it may pass. But an
+    /// `ignore` rule is a promise, so a write that one holds back keeps its refusal.
     fn give_way_to_original(&mut self) -> Next {
         match &mut self.plan {
             Some(plan) if !plan.verdict.has_ignored_change() => {
-                plan.is_given_up = true;
+                plan.fall_back_to_original();
                 self.send_original()
             }
             _ => Next::Finish,

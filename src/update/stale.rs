@@ -1,9 +1,14 @@
 //! Carries a write from the version that the caller read to the live one.
+//!
+//! There are two ways in. A lookup shows that the write is stale ([`Update::on_stale`]), or the
+//! server refuses it with a 409 ([`Update::on_conflict`]). Both then read the versions in between,
+//! check each, and send the write at the newest. If any check fails, the caller gets the 409.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::gather::Purpose;
 use super::plan::{Plan, Rebased};
 use super::replay::ReplayGuard;
 use super::steps::{FormKind, Miss, Next, Span};
@@ -18,7 +23,7 @@ const MAX_PAUSE_MILLISECONDS: u64 = 128;
 const PATIENCE_FOR_A_VERSION: Duration = Duration::from_secs(1);
 
 impl Update {
-    /// `plan` has compared the write with the live object, which is newer.
+    /// Reads the version that the caller read, once `plan` has found the live object to be newer.
     pub(super) fn on_stale(&mut self, plan: Plan) -> Next {
         if self.put.heading.settings.rebase == Rebase::Never {
             return self.adopt(plan);
@@ -38,13 +43,15 @@ impl Update {
     pub(super) fn on_version(&mut self, list: Result<Bytes, Miss>, live: Bytes) -> Next {
         let encoding = self.put.heading.encoding;
         match list.ok().and_then(|list| only_item(encoding, &list, &live)) {
-            Some(read) => self.compare_with(read.into(), Some(live)),
+            Some(read) => self.compare_with(read.into(), Purpose::RebaseOnto(live)),
             None => self.adopt(Plan::forward(Reason::Stale)),
         }
     }
 
-    /// Carries the present plan to `live`, if the guards allow it.
-    pub(super) fn rebase_onto(&mut self, live: Bytes) -> Next {
+    /// Carries a plan that is stale from the start to `live`, if the guards allow it.
+    pub(super) fn start_rebase(&mut self, plan: Plan, live: Bytes) -> Next {
+        self.plan = Some(plan);
+        self.replay_guard = None;
         let rebased = self.carry_to(live);
         let (Some(rebased), Some(guard)) = (rebased, self.replay_guard()) else {
             return self.leave_conflict();
@@ -66,18 +73,15 @@ impl Update {
         self.ask(Next::ReadHistory { span, deadline }, Awaiting::History)
     }
 
+    /// The plan's guard, which is made when it is first needed.
     fn replay_guard(&mut self) -> Option<&mut ReplayGuard> {
-        let plan = self.plan.as_mut()?;
-        if plan.replay_guard.is_none() {
-            let read = ObjectMeta::read(self.put.heading.encoding, &plan.basis.stored).ok()?;
-            let change = FinalizerChange::between(&read.finalizers, &self.put.sent.finalizers);
-            plan.replay_guard = Some(ReplayGuard::new(
-                change,
-                plan.basis.stored.clone(),
-                read.version,
-            ));
+        if self.replay_guard.is_none() {
+            let read = &self.plan.as_ref()?.basis.stored;
+            let meta = ObjectMeta::read(self.put.heading.encoding, read).ok()?;
+            let change = FinalizerChange::between(&meta.finalizers, &self.put.sent.finalizers);
+            self.replay_guard = Some(ReplayGuard::new(change, read.clone(), meta.version));
         }
-        plan.replay_guard.as_mut()
+        self.replay_guard.as_mut()
     }
 
     /// The newest of the versions stands for the live object, which saves a read between two
@@ -89,7 +93,8 @@ impl Update {
         }
     }
 
-    /// A write has to suit every version in between, or it could repeat an edit that was undone.
+    /// Checks each of the versions, and gives the write as it is made at the newest. A merge has to
+    /// suit every one of them, or it could repeat an edit that was undone.
     fn follow(&mut self, versions: Vec<Bytes>) -> Option<Rebased> {
         let mut newest = None;
         let count = versions.len();
@@ -113,55 +118,40 @@ impl Update {
             basis: &plan.basis,
             verdict: &plan.verdict,
         };
-        Some(merge.passes(&plan.replay_guard.as_ref()?.last_seen, version))
+        Some(merge.passes(&self.replay_guard.as_ref()?.last_seen, version))
     }
 
     fn send_unless_replayed(&mut self, rebased: Rebased) -> Next {
         let is_allowed = self
             .replay_guard()
             .is_some_and(|guard| guard.allows(&rebased.meta));
-        match self.plan.take() {
-            Some(mut plan) if is_allowed => {
-                plan.rebased = Some(rebased);
-                self.adopt(plan)
-            }
-            plan => {
-                self.plan = plan;
-                self.leave_conflict()
-            }
+        if is_allowed {
+            self.send_rebased(rebased)
+        } else {
+            self.leave_conflict()
         }
     }
 
     /// A guard has failed, so the caller gets the server's own 409: the one that has come, or else
     /// the original's.
     fn leave_conflict(&mut self) -> Next {
-        if self.plan.as_ref().is_some_and(|plan| plan.is_tried) {
+        if self.plan.as_ref().is_some_and(Plan::has_been_sent) {
             return Next::Finish;
         }
         self.adopt(Plan::forward(Reason::Stale))
     }
 
+    /// Decides what follows a 409 to the form `refused`.
     pub(super) fn on_conflict(&mut self, refused: FormKind) -> Next {
-        let heading = &self.put.heading;
-        let may_be_rebased = match heading.settings.rebase {
-            _ if heading.settings.mode == Mode::Observe => false,
-            Rebase::Never => false,
-            Rebase::Merge => self
-                .plan
-                .as_ref()
-                .is_some_and(|plan| !plan.is_given_up && plan.verdict.is_compared()),
-            Rebase::Auto | Rebase::Finalizers | Rebase::Always => {
-                refused != FormKind::Original && self.changes_only_finalizers()
-            }
-        };
         if !self.has_time_for_another_round() {
             return Next::Finish;
         }
-        if heading.merges_status() && self.attempts.len() == 1 {
+        // A status write went without a lookup, so it is compared only now.
+        if self.put.heading.merges_status() && self.attempts.len() == 1 {
             self.start_lookups();
             return self.read_live();
         }
-        if !may_be_rebased {
+        if !self.may_rebase_after(refused) {
             return Next::Finish;
         }
         // Full jitter, so that writers that collided do not collide again.
@@ -170,21 +160,34 @@ impl Update {
         self.ask(Next::Wait(pause), Awaiting::EndOfPause)
     }
 
-    fn changes_only_finalizers(&self) -> bool {
-        self.plan
+    fn may_rebase_after(&self, refused: FormKind) -> bool {
+        let settings = &self.put.heading.settings;
+        let Some(plan) = self
+            .plan
             .as_ref()
-            .is_some_and(|plan| plan.verdict.reason == Reason::Finalizers)
+            .filter(|_| settings.mode != Mode::Observe)
+        else {
+            return false;
+        };
+        match settings.rebase {
+            Rebase::Never => false,
+            Rebase::Merge => !plan.has_fallen_back() && plan.verdict.is_compared(),
+            Rebase::Auto | Rebase::Finalizers | Rebase::Always => {
+                refused != FormKind::Original && plan.verdict.reason == Reason::Finalizers
+            }
+        }
     }
 
-    /// The lookups may take all their time, and the write needs as much again.
+    /// Whether the caller's timeout leaves room. The lookups may take all their time, and the write needs as much again.
     fn has_time_for_another_round(&self) -> bool {
         let timeout = self.put.heading.query.timeout;
         timeout.is_none_or(|timeout| self.now + 2 * self.patience() < timeout)
     }
 
+    /// After the pause that follows a 409, asks for the versions that have come meanwhile.
     pub(super) fn follow_after_conflict(&mut self) -> Next {
         self.deadline = self.now + self.patience().min(PATIENCE_FOR_A_VERSION);
-        let until = match self.plan.as_ref().and_then(|plan| plan.rebased.as_ref()) {
+        let until = match self.plan.as_ref().and_then(Plan::rebased) {
             Some(rebased) => rebased.meta.version.clone(),
             None => self.put.sent.version.clone(),
         };
@@ -201,34 +204,37 @@ impl Update {
         }
     }
 
-    /// Where the settings do not allow that, it notes which would have, for the report.
+    /// The write as it would be made at `live`. Where the settings do not allow that, it notes
+    /// which would have, for the report.
     fn carry_to(&mut self, live: Bytes) -> Option<Rebased> {
         let plan = self.plan.as_ref()?;
         let write = self.put.write();
         let result = rebased(write, plan, live.clone());
         if result.is_none() {
-            let would_pass = |level: &Rebase| {
-                let settings = &Settings {
-                    rebase: *level,
-                    ..write.settings.clone()
-                };
-                rebased(Write { settings, ..write }, plan, live.clone()).is_some()
-            };
+            let meant = plan.verdict.meant();
             self.stranded = Some(Stranded {
-                paths: plan
-                    .verdict
-                    .meant()
-                    .map(|difference| difference.folded.clone())
-                    .collect(),
-                passes_with: [Rebase::Auto, Rebase::Always, Rebase::Merge]
-                    .into_iter()
-                    .find(would_pass),
+                paths: meant.map(|difference| difference.folded.clone()).collect(),
+                passes_with: lowest_passing_level(write, plan, &live),
             });
         }
         result
     }
 }
 
+fn lowest_passing_level(write: Write<'_>, plan: &Plan, live: &Bytes) -> Option<Rebase> {
+    for level in [Rebase::Auto, Rebase::Always, Rebase::Merge] {
+        let settings = &Settings {
+            rebase: level,
+            ..write.settings.clone()
+        };
+        if rebased(Write { settings, ..write }, plan, live.clone()).is_some() {
+            return Some(level);
+        }
+    }
+    None
+}
+
+/// The write at `live`: a rebased patch, or under `rebase: merge` a merge. `None` if it conflicts.
 fn rebased(write: Write<'_>, plan: &Plan, live: Bytes) -> Option<Rebased> {
     let Plan { basis, verdict, .. } = plan;
     let patch = match &verdict.decision {

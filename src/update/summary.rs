@@ -12,6 +12,7 @@ use crate::decision::{Action, Class, Decision, Reason, Typing, Verdict};
 /// How many of a write's protected values are looked for in its reply.
 const SPELLING_SAMPLE: usize = 8;
 
+/// One PUT's outcome so far.
 pub(crate) struct Summary<'a> {
     pub(crate) resource: Option<&'a Resource>,
     pub(crate) mode: Mode,
@@ -105,7 +106,7 @@ impl Update {
             && let Some(reason) = self.reason_not_to_patch()
         {
             summary.action = Action::Repair;
-            if plan.rebased.is_none() {
+            if plan.rebased().is_none() {
                 summary.reason = reason;
             }
         }
@@ -138,7 +139,7 @@ impl Update {
         has_rules && is_unseen || verdict.sends_ignored_change()
     }
 
-    /// A 403 alone does not show that the verb is missing: admission may have refused the change.
+    /// Whether this write has shown that the caller may patch, or that it may not. A 403 alone does not show that the verb is missing: admission may have refused the change.
     fn may_patch(&self) -> Option<bool> {
         let accepted = self.attempts.last().filter(|last| last.is_accepted())?;
         match accepted.form {
@@ -178,7 +179,7 @@ impl Update {
         let Some(plan) = self
             .plan
             .as_ref()
-            .filter(|plan| is_rewritten && plan.rebased.is_none())
+            .filter(|plan| is_rewritten && plan.rebased().is_none())
         else {
             return Vec::new();
         };

@@ -58,7 +58,7 @@ impl Update {
             &self.put.body,
             &unseen.read_version,
         )?;
-        self.plan = Some(Plan::forward(Reason::Unseen));
+        self.plan = Some(Plan::forward(Reason::Unseen).into_sent());
         Some(self.send(FormKind::AtReadVersion, body.into()))
     }
 
@@ -107,8 +107,7 @@ impl Update {
     fn skipped(&self, accepted: &Attempt) -> Option<Skipped> {
         let plan = self.plan.as_ref()?;
         let rebased = plan
-            .rebased
-            .as_ref()
+            .rebased()
             .filter(|_| accepted.form != FormKind::Original)?;
         let result = match &rebased.decision {
             Decision::Patch(patch) => patch.applied_to(self.put.heading.encoding, &rebased.onto)?,
