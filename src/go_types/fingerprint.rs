@@ -4,7 +4,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Layout, Member, Opaque, Primitive, Type};
+use super::{Answer, Layout, Member, Opaque, Primitive, Type};
 use crate::api::Encoding;
 use crate::scalar::{duration, quantity, time};
 use crate::wire::json::{Json, Kind};
@@ -24,7 +24,7 @@ impl Type<'_> {
                 of_entries(value, |entry| self.sibling(*inner).fingerprint(entry))
             }
             Layout::Opaque(opaque) => of_opaque(*opaque, value),
-            _ if self.decodes_to_zero(value) == Some(true) => ZERO,
+            _ if self.decodes_to_zero(value) == Answer::Yes => ZERO,
             Layout::Scalar(Primitive::Float) => hash(value.raw().parse().map(f64::to_bits).ok()),
             Layout::Scalar(_) | Layout::Quoted(_) | Layout::Bytes => hash(value.text()),
         }
@@ -43,7 +43,7 @@ impl Type<'_> {
 
 impl Member<'_> {
     fn fingerprint(self, value: Json<'_>) -> u64 {
-        if self.omits(value, Encoding::Json) == Some(true) {
+        if self.omits(value, Encoding::Json) == Answer::Yes {
             return ZERO;
         }
         match self.of_type.fingerprint(value) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::{Layout, Member, Omit, Primitive, Type};
+use super::{Answer, Layout, Member, Omit, Primitive, Type};
 use crate::api::Encoding;
 use crate::wire::json::{Json, Kind};
 
@@ -98,7 +98,7 @@ impl Member<'_> {
                 let target = self.of_type.pointee().form;
                 value.is_null() && matches!(target, Layout::Scalar(_) | Layout::Struct(_))
             }
-            (Omit::Nil | Omit::Empty, _) => self.omits(value, Encoding::Json) == Some(true),
+            (Omit::Nil | Omit::Empty, _) => self.omits(value, Encoding::Json) == Answer::Yes,
             // A struct can be other than zero in ways that its JSON does not show.
             (Omit::Never | Omit::Zero | Omit::Unknown, _) => false,
         };

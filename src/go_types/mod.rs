@@ -15,6 +15,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Encoding;
+pub use value::Answer;
 
 type Id = u32;
 

@@ -1,8 +1,23 @@
-//! What Go writes for a value that it has decoded. `None` means that a type's own code decides.
+//! What Go writes for a value that it has decoded.
 
 use super::{Layout, Member, Omit, Opaque, Primitive, Type};
 use crate::api::Encoding;
 use crate::wire::json::{Json, Kind};
+
+/// What a type says to a question about a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    No,
+    /// Its declaration does not tell, because code of its own decides.
+    Unknown,
+}
+
+impl From<bool> for Answer {
+    fn from(is_so: bool) -> Self {
+        if is_so { Self::Yes } else { Self::No }
+    }
+}
 
 impl Primitive {
     pub(super) fn zero(self) -> &'static str {
@@ -33,49 +48,54 @@ impl Opaque {
 
 impl Type<'_> {
     /// Whether `sent` is what Go writes for the zero value. A struct is judged by its fields.
-    fn writes_for_zero(self, sent: Json<'_>) -> Option<bool> {
+    fn writes_for_zero(self, sent: Json<'_>) -> Answer {
         match self.form {
-            Layout::Scalar(scalar) => Some(sent.raw() == scalar.zero()),
-            Layout::Quoted(scalar) => Some(sent.str().is_some_and(|text| text == scalar.zero())),
+            Layout::Scalar(scalar) => (sent.raw() == scalar.zero()).into(),
+            Layout::Quoted(scalar) => sent.str().is_some_and(|text| text == scalar.zero()).into(),
             Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => {
-                Some(sent.is_null())
+                sent.is_null().into()
             }
-            Layout::Opaque(opaque) => Some(sent.raw() == opaque.zero()?),
-            Layout::Struct(_) => None,
+            Layout::Opaque(opaque) => match opaque.zero() {
+                Some(zero) => (sent.raw() == zero).into(),
+                None => Answer::Unknown,
+            },
+            Layout::Struct(_) => Answer::Unknown,
         }
     }
 
     /// Whether `sent` is what Go writes for a list's or a map's entry that was stored as null.
-    pub fn writes_for_null(self, sent: Json<'_>) -> Option<bool> {
-        self.opaque()
-            .is_none()
-            .then(|| self.writes_for_zero(sent))?
+    pub fn writes_for_null(self, sent: Json<'_>) -> Answer {
+        if self.opaque().is_some() {
+            return Answer::Unknown;
+        }
+        self.writes_for_zero(sent)
     }
 
     /// Whether decoding `stored` leaves the zero value.
-    pub(super) fn decodes_to_zero(self, stored: Json<'_>) -> Option<bool> {
+    pub(super) fn decodes_to_zero(self, stored: Json<'_>) -> Answer {
         match self.form {
-            Layout::Opaque(Opaque::Time) => Some(stored.is_null()),
-            Layout::Opaque(_) => None,
-            _ if stored.is_null() => Some(true),
-            Layout::Scalar(scalar) => Some(scalar.is_zero(stored.raw())),
-            Layout::Quoted(scalar) => Some(scalar.is_zero(&stored.text())),
-            Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => Some(false),
+            Layout::Opaque(Opaque::Time) => stored.is_null().into(),
+            Layout::Opaque(_) => Answer::Unknown,
+            _ if stored.is_null() => Answer::Yes,
+            Layout::Scalar(scalar) => scalar.is_zero(stored.raw()).into(),
+            Layout::Quoted(scalar) => scalar.is_zero(&stored.text()).into(),
+            Layout::Bytes | Layout::Pointer(_) | Layout::List(_) | Layout::Map(_) => Answer::No,
             Layout::Struct(_) => self.fields_decode_to_zero(stored),
         }
     }
 
-    fn fields_decode_to_zero(self, stored: Json<'_>) -> Option<bool> {
-        let mut answer = Some(stored.kind() == Kind::Object);
+    fn fields_decode_to_zero(self, stored: Json<'_>) -> Answer {
+        let mut answer = Answer::from(stored.kind() == Kind::Object);
         for (key, value) in stored.members() {
             let Some(member) = self.member(&key) else {
                 continue;
             };
             match member.of_type.decodes_to_zero(value) {
-                _ if !member.field.pointers.is_empty() => return Some(false),
-                Some(false) => return Some(false),
-                Some(true) => {}
-                None => answer = None,
+                // Decoding this field has set the embedded pointer in front of it.
+                _ if !member.field.pointers.is_empty() => return Answer::No,
+                Answer::No => return false.into(),
+                Answer::Yes => {}
+                Answer::Unknown => answer = Answer::Unknown,
             }
         }
         answer
@@ -95,24 +115,24 @@ impl Type<'_> {
 
 impl Member<'_> {
     /// Whether Go leaves this field out, after decoding `stored` into it.
-    pub fn omits(self, stored: Json<'_>, encoding: Encoding) -> Option<bool> {
+    pub fn omits(self, stored: Json<'_>, encoding: Encoding) -> Answer {
         match (self.omit(encoding), self.of_type.form) {
-            (Omit::Never, _) => Some(false),
-            (Omit::Unknown, _) => None,
-            (Omit::Nil, _) => Some(stored.is_null()),
+            (Omit::Never, _) => Answer::No,
+            (Omit::Unknown, _) => Answer::Unknown,
+            (Omit::Nil, _) => stored.is_null().into(),
             (Omit::Empty, Layout::Bytes | Layout::List(_) | Layout::Map(_)) => {
-                Some(stored.is_blank())
+                stored.is_blank().into()
             }
             (Omit::Empty | Omit::Zero, _) => self.of_type.decodes_to_zero(stored),
         }
     }
 
     /// Whether `sent` is what Go writes for this field when nothing has set it.
-    pub fn writes_for_unset(self, sent: Json<'_>, encoding: Encoding) -> Option<bool> {
+    pub fn writes_for_unset(self, sent: Json<'_>, encoding: Encoding) -> Answer {
         match self.omit(encoding) {
             Omit::Never => self.of_type.writes_for_zero(sent),
-            Omit::Nil | Omit::Empty | Omit::Zero => Some(false),
-            Omit::Unknown => None,
+            Omit::Nil | Omit::Empty | Omit::Zero => Answer::No,
+            Omit::Unknown => Answer::Unknown,
         }
     }
 }

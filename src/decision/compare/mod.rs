@@ -14,7 +14,7 @@ use super::reason::Reason;
 use super::slot::Slot;
 use super::trail::{Name, Step, Trail};
 use super::{empty, metadata, pairing, respelling};
-use crate::go_types::Type;
+use crate::go_types::{Answer, Type};
 use crate::schema::Place;
 use crate::wire::json::{Json, Kind};
 
@@ -147,7 +147,7 @@ impl<'a> Walk<'a> {
 
     fn omits_default(&mut self, stored: Json<'a>, step: &Step<'a>) {
         // Go leaves a zero out by itself, and a rule holds whatever the default is.
-        let is_dropped = self.type_drops(stored, step) == Some(true);
+        let is_dropped = self.type_drops(stored, step) == Answer::Yes;
         if is_dropped || empty::is_omittable(stored, step.place) || self.is_ignored(step) {
             return self.record(Cause::Default);
         }
@@ -213,7 +213,7 @@ impl<'a> Walk<'a> {
             (Kind::Object, Kind::Object) => self.objects(stored, sent, step.place, step.slot),
             (Kind::Array, Kind::Array) => self.lists(stored, sent, step),
             _ if stored.same(sent) => {}
-            (Kind::Null, _) if self.type_adds(sent, step) == Some(true) => {
+            (Kind::Null, _) if self.type_adds(sent, step) == Answer::Yes => {
                 self.record(Cause::TypeAdds)
             }
             // The type shows that no serializer did this, however alike the two are.
@@ -319,7 +319,7 @@ impl<'a> Walk<'a> {
 
     fn appears(&mut self, sent: Json<'a>, step: &Step<'a>) {
         let type_adds = self.type_adds(sent, step);
-        if type_adds == Some(true) {
+        if type_adds == Answer::Yes {
             return self.record(Cause::TypeAdds);
         }
         let place = step.place;
@@ -391,7 +391,7 @@ impl<'a> Walk<'a> {
 
     fn vanishes(&mut self, stored: Json<'a>, step: &Step<'a>) {
         let type_drops = self.type_drops(stored, step);
-        if type_drops == Some(true) {
+        if type_drops == Answer::Yes {
             return self.dropped_by_type(step);
         }
         let place = step.place;

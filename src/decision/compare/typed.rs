@@ -7,30 +7,31 @@ use crate::decision::difference::{Cause, Class};
 use crate::decision::empty;
 use crate::decision::slot::Slot;
 use crate::decision::trail::Step;
-use crate::go_types::Type;
 use crate::go_types::protobuf::is_unnamed;
+use crate::go_types::{Answer, Type};
 use crate::wire::json::{Json, Kind};
 
 impl<'a> Walk<'a> {
-    /// Whether the type leaves `stored` out by itself. `None` if that is not known.
-    pub(super) fn type_drops(&self, stored: Json<'a>, step: &Step<'a>) -> Option<bool> {
+    /// Whether the type leaves `stored` out by itself.
+    pub(super) fn type_drops(&self, stored: Json<'a>, step: &Step<'a>) -> Answer {
         match step.slot {
-            Slot::Unknown => None,
+            Slot::Unknown => Answer::Unknown,
             Slot::Lacking
                 if step
                     .key()
                     .is_some_and(|key| self.basis.keys_beyond_type.contains(key)) =>
             {
-                Some(false)
+                Answer::No
             }
-            Slot::Lacking => Some(true),
-            Slot::Entry(_) => Some(false),
+            Slot::Lacking => Answer::Yes,
+            Slot::Entry(_) => Answer::No,
             // This is a null, which the server prunes.
-            Slot::Field { .. } if step.sent.is_some() => Some(false),
+            Slot::Field { .. } if step.sent.is_some() => Answer::No,
             Slot::Field { member, .. } => member.omits(stored, self.write.encoding),
         }
     }
 
+    /// Records a value that the type leaves out by itself. That is noise, unless the caller owns it.
     pub(super) fn dropped_by_type(&mut self, step: &Step<'a>) {
         let is_a_number =
             self.write.encoding == Encoding::Protobuf && step.key().is_some_and(is_unnamed);
@@ -46,7 +47,8 @@ impl<'a> Walk<'a> {
         });
     }
 
-    /// A field number has no name to look up, so any such path could be this one.
+    /// Whether the caller owns any path that its type lacks. A field number has no name to look up
+    /// in `managedFields`, so any such path could be the one in question.
     fn owns_what_type_lacks(&self) -> bool {
         *self.owns_unknown.get_or_init(|| {
             let root = self.root.of_type();
@@ -54,23 +56,22 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// Whether `sent` is what the type writes where nothing is stored, or null. `None` if that is
-    /// not known.
-    pub(super) fn type_adds(&self, sent: Json<'a>, step: &Step<'a>) -> Option<bool> {
+    /// Whether `sent` is what the type writes where nothing is stored, or null.
+    pub(super) fn type_adds(&self, sent: Json<'a>, step: &Step<'a>) -> Answer {
         match step.slot {
-            _ if self.is_refused_as_unknown(sent, step) => None,
-            Slot::Unknown | Slot::Lacking => None,
-            Slot::Entry(_) if step.stored.is_none() => Some(false),
+            _ if self.is_refused_as_unknown(sent, step) => Answer::Unknown,
+            Slot::Unknown | Slot::Lacking => Answer::Unknown,
+            Slot::Entry(_) if step.stored.is_none() => Answer::No,
             Slot::Entry(of_type) => of_type.writes_for_null(sent),
             Slot::Field {
                 is_allocated: false,
                 ..
-            } => Some(false),
+            } => Answer::No,
             Slot::Field { member, .. } => member.writes_for_unset(sent, self.write.encoding),
         }
     }
 
-    /// A patch must not hide that.
+    /// Whether strict validation would refuse `sent` for an unknown field. A patch must not hide that.
     fn is_refused_as_unknown(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
         self.write.query.strict && empty::has_undeclared(sent, step.place)
     }
@@ -130,8 +131,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// An empty value is only a guess where the type does not tell. `empties: drop` still drops.
-    pub(super) fn may_guess(&self, type_explains: Option<bool>) -> bool {
-        type_explains.is_none() || self.write.settings.empties == Empties::Drop
+    /// Whether a difference may be classed as an empty value. That is a guess, so it is made only
+    /// where the type does not tell. `empties: drop` asks for it everywhere.
+    pub(super) fn may_guess(&self, type_explains: Answer) -> bool {
+        type_explains == Answer::Unknown || self.write.settings.empties == Empties::Drop
     }
 }
