@@ -118,7 +118,7 @@ impl Inject {
         let sidecar = self.sidecar()?;
         if self.output == Output::Policy {
             let sidecar = sidecar.filter(|_| self.workload.is_empty());
-            return sidecar.as_ref().map(policy).ok_or(Error::PolicyIsForAll);
+            return Ok(policy(&sidecar.ok_or(Error::PolicyIsForAll)?)?);
         }
 
         if self.filename.is_empty() {

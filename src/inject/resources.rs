@@ -16,7 +16,7 @@ const MEMORY_LIMIT_MIB: i128 = budgets::SIDECAR_LIMIT as i128 >> 20;
 /// Amounts are in billionths of a core or a byte.
 pub(super) struct Dimension {
     pub(super) name: &'static str,
-    pub(super) suffix: &'static str,
+    suffix: &'static str,
     pub(super) unit: i128,
     /// The rest are in units. A larger request of the controller's is followed only this far.
     pub(super) most_requested: i128,

@@ -129,13 +129,15 @@ pub(super) fn hook(container: &str) -> Node {
     json!({"exec": {"command": [program, "hook", types_file(container)]}}).into()
 }
 
-pub(super) fn hook_mounts() -> Vec<Node> {
-    vec![
+/// What a controller mounts for its hook: the program, and the folder for what that writes.
+pub(super) fn hook_mounts() -> [Node; 2] {
+    [
         mount(HOOK, HOOK_PATH),
         json!({"name": TYPES, "mountPath": TYPES_PATH}).into(),
     ]
 }
 
+/// The sidecar's side of [`hook_mounts`], in which reading and writing are the other way round.
 pub(super) fn own_hook_mounts() -> Vec<Node> {
     vec![
         json!({"name": HOOK, "mountPath": HOOK_PATH}).into(),

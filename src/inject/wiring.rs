@@ -141,7 +141,7 @@ fn add_hook(container: &mut Node, receipt: &mut Receipt) -> Result<(), PodError>
         &name,
         "volumeMounts",
         END,
-        sidecar::hook_mounts(),
+        sidecar::hook_mounts().into(),
     )
 }
 

@@ -1,131 +1,119 @@
 //! The injection as a MutatingAdmissionPolicy: one JSON patch, which CEL computes from the pod.
 //!
+//! Read `policy.yaml` first: it is the policy, as CEL text with named holes. This file only says what
+//! goes into each hole, mostly the very pieces that `inject` adds to a pod.
+//!
 //! See <https://kubernetes.io/docs/reference/access-authn-authz/mutating-admission-policy/>.
 
 mod cel;
-mod variables;
+mod template;
 
-use serde_json::{Value, json};
+use serde_json::json;
+use strum::VariantArray;
 
+use super::error::InjectError;
 use super::options::Sidecar;
 use super::resources::{Amounts, DIMENSIONS};
-use super::sidecar::{self, HOOK_PATH, NAME, REDIRECT, TOKEN, TOKEN_PATH};
-use super::survey::Survey;
-use super::tree::{Node, Scalar, Style};
+use super::sidecar::{self, HOOK_PATH, REDIRECT, TOKEN, TOKEN_PATH, VOLUMES};
+use super::survey::{IMAGE_USER, Survey};
+use super::tree::Node;
 use super::write;
+use crate::config::Preset;
 use crate::defaults::{ADMIN_PORT, PROXY_PORT, SERVICE_ACCOUNT};
-use cel::{add, hole, literal, when};
-
-const API_VERSION: &str = "admissionregistration.k8s.io/v1beta1";
+use cel::{expression, list, literal, string, strings};
+use template::{Holes, render};
 
 /// The policy and its binding, as YAML.
-pub(crate) fn policy(sidecar: &Sidecar) -> String {
-    let operations = [controllers(), pod(sidecar), own_container(sidecar)].concat();
-    let expression = format!(
-        "!(variables.wanted && variables.fits) ? [] :\n{}",
-        operations.join(" +\n")
-    );
-    let mut mutation = Node::from(json!({"patchType": "JSONPatch"}));
-    mutation.set("jsonPatch", Some(with_expression(json!({}), expression)));
-    let variables = variables::all(sidecar).into_iter();
-    let variables =
-        variables.map(|(name, expression)| with_expression(json!({"name": name}), expression));
-
-    let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
-    let mut spec = Node::from(json!({
-        "failurePolicy": "Ignore",
-        "reinvocationPolicy": "Never",
-        "matchConstraints": {"resourceRules": [pods]},
-    }));
-    spec.set("variables", Some(Node::List(variables.collect())));
-    spec.set("mutations", Some(Node::List(vec![mutation])));
-
-    let not_the_system = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]});
-    let binding = json!({
-        "policyName": NAME,
-        "matchResources": {"namespaceSelector": {"matchExpressions": [not_the_system]}},
-    });
-    format!(
+pub(crate) fn policy(sidecar: &Sidecar) -> Result<String, InjectError> {
+    let mut policy = render(include_str!("policy.yaml"), &holes(sidecar))?;
+    for at in 0..DIMENSIONS.len() {
+        let amounts = render(include_str!("amounts.yaml"), &amount_holes(sidecar, at))?;
+        if let (Some(Node::List(variables)), Node::List(more)) =
+            (policy.descend(&["spec", "variables"]), amounts)
+        {
+            variables.extend(more);
+        }
+    }
+    Ok(format!(
         "{}---\n{}",
-        document("MutatingAdmissionPolicy", spec),
-        document("MutatingAdmissionPolicyBinding", binding.into()),
-    )
+        write::yaml(&policy),
+        include_str!("binding.yaml")
+    ))
 }
 
-fn document(kind: &str, spec: Node) -> String {
-    let mut object =
-        Node::from(json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": NAME}}));
-    object.set("spec", Some(spec));
-    write::yaml(&object)
-}
-
-fn with_expression(owner: Value, expression: String) -> Node {
-    let mut owner = Node::from(owner);
-    owner.set(
-        "expression",
-        Some(Node::Scalar(Scalar::new(expression, Style::Block))),
-    );
-    owner
-}
-
-/// Each of these functions gives expressions for lists of operations.
-fn controllers() -> Vec<String> {
-    let each = |condition: &str, path: &str, value: Node| {
-        let path = format!("/spec/containers/{}/{path}", hole("string(i)"));
-        format!(
-            "object.spec.containers.transformList(i, c, {condition}, {})",
-            add(&path, &literal(&value))
-        )
+fn holes(options: &Sidecar) -> Holes {
+    let [https_port, port, host] = sidecar::redirection(PROXY_PORT).map(variable);
+    let [program_mount, types_mount] = sidecar::hook_mounts();
+    let sidecar_path = if options.native {
+        "/spec/initContainers/0"
+    } else {
+        "/spec/containers/0"
     };
-    let redirected = "c.name in variables.redirected";
-    let hooked = "c.name in variables.hooked";
-    let token_mount = hole(&format!(
-        r#"string(c.volumeMounts.map(m, m.mountPath).indexOf("{SERVICE_ACCOUNT}"))"#
-    ));
-
-    let mut operations = vec![
-        each(
-            &format!("{redirected} && !has(c.env)"),
-            "env",
-            json!([]).into(),
+    Holes::from([
+        // What the user has asked for.
+        ("containers", strings(&options.containers)),
+        ("isNative", options.native.to_string()),
+        ("pullSecrets", strings(&options.pull_secrets)),
+        ("readsTypes", string(&options.reads_types.to_string())),
+        // Names and paths.
+        ("hookPath", string(HOOK_PATH)),
+        ("imageUser", IMAGE_USER.to_string()),
+        ("ports", format!("[{PROXY_PORT}, {ADMIN_PORT}]")),
+        ("presets", strings(Preset::VARIANTS)),
+        ("serviceAccount", string(SERVICE_ACCOUNT)),
+        ("tokenPath", string(TOKEN_PATH)),
+        (
+            "typesFileOfName",
+            string(&sidecar::types_file(&expression("name"))),
         ),
-        each(
-            redirected,
-            &format!("volumeMounts/{token_mount}/mountPath"),
-            json!(TOKEN_PATH).into(),
+        ("volumeNames", strings(VOLUMES)),
+        // What a controller gets.
+        (
+            "hookOfContainer",
+            literal(&sidecar::hook(&expression("c.name"))),
         ),
-        each(
-            redirected,
-            "volumeMounts/-",
-            sidecar::mount(REDIRECT, SERVICE_ACCOUNT),
+        ("hostVariable", host),
+        ("httpsPortVariable", https_port),
+        ("portVariable", port),
+        ("programMount", literal(&program_mount)),
+        (
+            "redirectMount",
+            literal(&sidecar::mount(REDIRECT, SERVICE_ACCOUNT)),
         ),
-        each(
-            &format!("{hooked} && !has(c.lifecycle)"),
-            "lifecycle",
-            json!({}).into(),
-        ),
-        each(
-            hooked,
-            "lifecycle/postStart",
-            sidecar::hook(&hole("c.name")),
-        ),
-    ];
-    for (name, value) in sidecar::redirection(PROXY_PORT) {
-        operations.push(each(
-            redirected,
-            "env/0",
-            json!({"name": name, "value": value}).into(),
-        ));
-    }
-    for mount in sidecar::hook_mounts() {
-        operations.push(each(hooked, "volumeMounts/-", mount));
-    }
-    operations
+        ("typesMount", literal(&types_mount)),
+        // What the pod gets.
+        ("hookVolumes", list(&sidecar::hook_volumes())),
+        ("sidecar", literal(&skeleton(options))),
+        ("sidecarHookMounts", list(&sidecar::own_hook_mounts())),
+        ("sidecarPath", string(sidecar_path)),
+        ("volumes", list(&sidecar::volumes(&plain_pod()))),
+    ])
 }
 
-const HAS_HOOKS: &str = "size(variables.hooked) > 0";
+/// The holes of `amounts.yaml`, for the dimension with this index.
+fn amount_holes(options: &Sidecar, at: usize) -> Holes {
+    let dimension = &DIMENSIONS[at];
+    let [request, limit] = [&options.requests, &options.limits].map(|given| {
+        given.0[at]
+            .as_ref()
+            .map_or(0, |amount| dimension.units(amount))
+    });
+    Holes::from([
+        ("dimension", dimension.name.to_owned()),
+        ("unit", format!("{:?}", dimension.unit as f64 / 1e9)),
+        ("givenRequest", request.to_string()),
+        ("givenLimit", limit.to_string()),
+        ("leastLimit", dimension.least_limit.to_string()),
+        ("mostLimit", dimension.most_limit.to_string()),
+        ("mostRequested", dimension.most_requested.to_string()),
+    ])
+}
 
-/// A pod that is like any other. What differs between pods is added by further operations.
+fn variable((name, value): (&str, String)) -> String {
+    literal(&json!({"name": name, "value": value}).into())
+}
+
+/// A pod that is like any other. What differs between pods is added by the policy's own operations.
 fn plain_pod() -> Survey {
     Survey {
         port: PROXY_PORT,
@@ -134,115 +122,12 @@ fn plain_pod() -> Survey {
     }
 }
 
-fn append(path: &str, items: &[Node]) -> String {
-    let operations = items
-        .iter()
-        .map(|item| add(&format!("{path}/-"), &literal(item)));
-    format!("[{}]", Vec::from_iter(operations).join(", "))
-}
-
-fn set(path: &str, value: Value) -> String {
-    format!("[{}]", add(path, &literal(&value.into())))
-}
-
-fn pod(sidecar: &Sidecar) -> Vec<String> {
-    let mut operations = vec![
-        append("/spec/volumes", &sidecar::volumes(&plain_pod())),
-        when(
-            HAS_HOOKS,
-            &append("/spec/volumes", &sidecar::hook_volumes()),
-        ),
-    ];
-    if sidecar.native {
-        operations.push(when(
-            "!has(object.spec.initContainers)",
-            &set("/spec/initContainers", json!([])),
-        ));
-    }
-    if !sidecar.pull_secrets.is_empty() {
-        operations.push(when(
-            "!has(object.spec.imagePullSecrets)",
-            &set("/spec/imagePullSecrets", json!([])),
-        ));
-    }
-    for name in &sidecar.pull_secrets {
-        let is_new = format!(
-            "!object.spec.?imagePullSecrets.orValue([]).exists(s, s.name == {})",
-            json!(name)
-        );
-        operations.push(when(
-            &is_new,
-            &set("/spec/imagePullSecrets/-", json!({"name": name})),
-        ));
-    }
-    operations
-}
-
-fn own_container(sidecar: &Sidecar) -> Vec<String> {
-    let path = if sidecar.native {
-        "/spec/initContainers/0"
-    } else {
-        "/spec/containers/0"
-    };
-    let argument = |text: String| add(&format!("{path}/args/-"), &literal(&json!(text).into()));
-    let inherited = json!({"name": hole("e.name"), "value": hole(r#"e.?value.orValue("")"#)});
-    let user = add(
-        &format!("{path}/securityContext/runAsUser"),
-        "variables.user",
-    );
-    let seccomp = set(
-        &format!("{path}/securityContext/seccompProfile"),
-        json!({"type": "RuntimeDefault"}),
-    );
-    let hook_output = format!("--hook-output={}", sidecar::types_file(&hole("name")));
-
-    let mut operations = vec![
-        format!("[{}]", add(path, &literal(&skeleton(sidecar)))),
-        format!(
-            "variables.proxies.map(e, {})",
-            add(&format!("{path}/env/-"), &literal(&inherited.into()))
-        ),
-        when("variables.user != 0", &format!("[{user}]")),
-        when("variables.hasSeccomp", &seccomp),
-        when(
-            HAS_HOOKS,
-            &append(&format!("{path}/volumeMounts"), &sidecar::own_hook_mounts()),
-        ),
-        when(
-            HAS_HOOKS,
-            &format!("[{}]", argument(format!("--hook-dir={HOOK_PATH}"))),
-        ),
-        format!("variables.hooked.map(name, {})", argument(hook_output)),
-    ];
-    // The last of two flags counts, so an annotation overrides the policy's own.
-    for flag in ["mode", "preset"] {
-        let value = format!("variables.{flag}");
-        let operation = argument(format!("--{flag}={}", hole(&value)));
-        operations.push(when(
-            &format!(r#"{value} != """#),
-            &format!("[{operation}]"),
-        ));
-    }
-    for dimension in &DIMENSIONS {
-        for (key, part) in [("requests", "Request"), ("limits", "Limit")] {
-            let units = format!("variables.{}{part}", dimension.name);
-            let amount = hole(&format!("string({units})")) + dimension.suffix;
-            let operation = set(
-                &format!("{path}/resources/{key}/{}", dimension.name),
-                json!(amount),
-            );
-            operations.push(when(&format!("{units} > 0"), &operation));
-        }
-    }
-    operations
-}
-
-/// The sidecar, with a place for each thing that is added to it.
-fn skeleton(sidecar: &Sidecar) -> Node {
+/// The sidecar, with an empty place for each thing that the policy adds to it.
+fn skeleton(options: &Sidecar) -> Node {
     let without_amounts = Sidecar {
         requests: Amounts::default(),
         limits: Amounts::default(),
-        ..sidecar.clone()
+        ..options.clone()
     };
     let mut container = sidecar::container(&without_amounts, &plain_pod());
     container.set(
@@ -250,10 +135,9 @@ fn skeleton(sidecar: &Sidecar) -> Node {
         Some(json!({"requests": {}, "limits": {}}).into()),
     );
     container.set("env", Some(Node::List(container.list("env").to_vec())));
-    // The ServiceAccount plugin has run already, and has named the token's volume.
     for mount in container.list_mut("volumeMounts").into_iter().flatten() {
         if mount.name() == TOKEN {
-            mount.set("name", Some(json!(hole("variables.token")).into()));
+            mount.set("name", Some(json!(expression("variables.token")).into()));
         }
     }
     container
