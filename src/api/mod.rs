@@ -14,6 +14,10 @@ pub const JSON: &str = "application/json";
 pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 pub const MERGE_PATCH: &str = "application/merge-patch+json";
 
+/// The largest body that the server takes: `MaxRequestBodyBytes` in
+/// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.
+pub const MAX_BODY: usize = 3 << 20;
+
 /// The encodings that putpatch can compare.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Encoding {

@@ -1,7 +1,8 @@
 //! The config file: settings, and rules that override them per resource.
 
-mod pattern;
+mod pointer;
 mod preset;
+mod resource_pattern;
 #[cfg(test)]
 mod tests;
 
@@ -9,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
 use crate::user_files::text::{self, TextError, null_as_default};
-pub use pattern::{Pointer, ResourcePattern};
+pub use pointer::Pointer;
 pub use preset::Preset;
+pub use resource_pattern::ResourcePattern;
 
 #[derive(
     Debug,

@@ -1,7 +1,10 @@
 //! Bounds the bytes that all requests together hold in memory for inspection.
 //!
-//! Requests queue for room. One that holds some and needs more could wait for ever for others that
-//! do the same, so one request at a time may overdraw.
+//! A [`Budget`] is the total. Each request has an [`Allowance`], through which it reads bodies. What
+//! it reads counts against the budget until the last user of those bytes drops them.
+//!
+//! Requests queue for room. One that holds some room and needs more could wait for ever for others
+//! that do the same. So one such request at a time may take more than the budget has: the overdraft.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -12,13 +15,16 @@ use hyper::body::Body;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
-/// A write that is composed from some bytes is at most as large again.
+/// Each byte that is read is charged twice, which pays for the write that is composed from it.
 const COST_PER_BYTE: usize = 2;
 
+/// A number of bytes that requests share. Clones share the same bytes.
 #[derive(Clone)]
 pub(crate) struct Budget {
     total: usize,
+    /// One permit for each byte.
     free: Arc<Semaphore>,
+    /// One permit, whose holder may go past the total.
     overdraft: Arc<Semaphore>,
 }
 
@@ -27,16 +33,22 @@ pub(crate) struct Allowance {
     budget: Budget,
     /// The likely size of a body that announces none.
     guess: usize,
+    /// Whether this request has asked for room before. Only then may it take the overdraft.
     has_drawn: AtomicBool,
+    /// Set once it has taken the overdraft, which then covers all that it reads.
     overdraft: OnceLock<Arc<OwnedSemaphorePermit>>,
 }
 
 /// Why a body was not read to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cut {
+    /// It is longer than the limit.
     TooLarge,
+    /// The budget had no room for it by the deadline, or could never have.
     Busy,
+    /// It had not arrived by the deadline.
     Late,
+    /// Its sender broke off.
     Broken,
 }
 
@@ -49,7 +61,7 @@ pub(super) struct Held {
     permits: Vec<Arc<OwnedSemaphorePermit>>,
 }
 
-/// They are paid for along with the next that are read.
+/// Starts from bytes that were left over. They are paid for along with the next that are read.
 impl From<Vec<u8>> for Held {
     fn from(bytes: Vec<u8>) -> Self {
         Self {
@@ -74,6 +86,7 @@ impl Budget {
         }
     }
 
+    /// An allowance for one request. `guess` is the likely size of a body that announces none.
     pub(crate) fn allowance(&self, guess: usize) -> Allowance {
         Allowance {
             budget: self.clone(),
@@ -145,6 +158,7 @@ impl Allowance {
         self.budget.total / COST_PER_BYTE
     }
 
+    /// Has `held` paid for up to `needed` bytes. It grows by doubling, as a `Vec` does.
     async fn make_room(
         &self,
         held: &mut Held,
@@ -170,6 +184,7 @@ impl Allowance {
         Ok(())
     }
 
+    /// Waits for room, or for the overdraft if this request may take that.
     async fn draw(&self, cost: u32) -> Option<Arc<OwnedSemaphorePermit>> {
         if let Some(overdraft) = self.overdraft.get() {
             return Some(Arc::clone(overdraft));

@@ -11,6 +11,7 @@ use crate::update::{Miss, Span};
 use crate::upstream::Download;
 use crate::wire::watch::{WatchEvent, take_event};
 
+/// An open watch of one object.
 pub(crate) struct History {
     events: Download,
     /// The last version that was given out.
@@ -19,7 +20,29 @@ pub(crate) struct History {
     unfinished: Vec<u8>,
 }
 
+/// How far a read has come through the span that it was asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    /// The span's last version has not come yet.
+    BeforeItsEnd,
+    /// It has, and one more version is needed.
+    AtItsEnd,
+    /// Only what has arrived already is taken from here on.
+    Enough,
+}
+
+impl Progress {
+    fn after(self, version: &str, span: &Span) -> Self {
+        match self {
+            Self::BeforeItsEnd if version != span.until => Self::BeforeItsEnd,
+            Self::BeforeItsEnd if span.is_outdated => Self::AtItsEnd,
+            Self::BeforeItsEnd | Self::AtItsEnd | Self::Enough => Self::Enough,
+        }
+    }
+}
+
 impl History {
+    /// `events` is a watch that begins after the version `after`.
     pub(super) fn new(events: Download, after: &str) -> Self {
         Self {
             events,
@@ -28,11 +51,12 @@ impl History {
         }
     }
 
+    /// Whether the next read goes on from this version.
     pub(crate) fn is_at(&self, version: &str) -> bool {
         self.at == version
     }
 
-    /// Waits for the versions in `span`, and adds those that have come meanwhile.
+    /// Waits for the versions in `span`, and adds those that have come meanwhile. Oldest first.
     pub(crate) async fn read(
         &mut self,
         subject: Subject<'_>,
@@ -40,42 +64,67 @@ impl History {
         deadline: Instant,
     ) -> Result<Vec<Bytes>, Miss> {
         let mut held = Held::from(std::mem::take(&mut self.unfinished));
-        let mut taken = 0;
-        let mut has_reached = self.at == span.until;
-        let mut is_enough = false;
-        loop {
-            // Once there is enough, only what is ready is taken.
-            let deadline = if is_enough { Instant::now() } else { deadline };
-            match subject
-                .allowance
-                .read_more(&mut self.events, &mut held, MAX_OBJECT, deadline)
-                .await
-            {
-                Ok(true) => {}
-                _ if is_enough => break,
-                Ok(false) => return Err(Miss::Failed),
-                Err(cut) => return Err(cut.into()),
-            }
-            let mut rest = &held.as_ref()[taken..];
+        // How many of the held bytes are whole events that have been looked at.
+        let mut seen = 0;
+        let mut progress = if self.at == span.until {
+            Progress::AtItsEnd
+        } else {
+            Progress::BeforeItsEnd
+        };
+
+        while self
+            .read_more(subject, &mut held, progress, deadline)
+            .await?
+        {
+            let mut rest = &held.as_ref()[seen..];
             while let Some(event) = take_event(subject.encoding, &mut rest) {
-                let WatchEvent::Modified(object) = event else {
-                    return Err(Miss::Gone);
-                };
-                let meta = ObjectMeta::read(subject.encoding, object).map_err(|_| Miss::Failed)?;
-                taken = held.as_ref().len() - rest.len();
-                is_enough = has_reached || meta.version == span.until && !span.is_outdated;
-                has_reached |= meta.version == span.until;
-                self.at = meta.version;
+                self.at = version_of(subject.encoding, &event)?;
+                progress = progress.after(&self.at, span);
             }
+            seen = held.as_ref().len() - rest.len();
         }
-        self.unfinished = held.as_ref()[taken..].to_vec();
+
+        self.unfinished = held.as_ref()[seen..].to_vec();
         Ok(objects_in(
             subject.encoding,
-            &Bytes::from_owner(held).slice(..taken),
+            &Bytes::from_owner(held).slice(..seen),
         ))
+    }
+
+    /// Adds the watch's next piece to `held`. `false` once there is enough and no more is ready.
+    async fn read_more(
+        &mut self,
+        subject: Subject<'_>,
+        held: &mut Held,
+        progress: Progress,
+        deadline: Instant,
+    ) -> Result<bool, Miss> {
+        let has_enough = progress == Progress::Enough;
+        let deadline = if has_enough { Instant::now() } else { deadline };
+        match subject
+            .allowance
+            .read_more(&mut self.events, held, MAX_OBJECT, deadline)
+            .await
+        {
+            Ok(true) => Ok(true),
+            _ if has_enough => Ok(false),
+            // The watch has ended too soon.
+            Ok(false) => Err(Miss::Failed),
+            Err(cut) => Err(cut.into()),
+        }
     }
 }
 
+/// Any event but a change means that the object, or the version to start from, is gone.
+fn version_of(encoding: Encoding, event: &WatchEvent<'_>) -> Result<String, Miss> {
+    let WatchEvent::Modified(object) = event else {
+        return Err(Miss::Gone);
+    };
+    let meta = ObjectMeta::read(encoding, object).map_err(|_| Miss::Failed)?;
+    Ok(meta.version)
+}
+
+/// The objects of whole events. They share the events' memory, and with it their place in the budget.
 fn objects_in(encoding: Encoding, events: &Bytes) -> Vec<Bytes> {
     let mut objects = Vec::new();
     let mut rest = &events[..];

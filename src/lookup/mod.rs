@@ -25,6 +25,6 @@ pub(crate) use content::{encoding, is_compressed, length, stream_encoding};
 pub(crate) use facts::Facts;
 pub(crate) use history::History;
 pub(crate) use permissions::Permissions;
-pub(crate) use reader::{MAX_RETRIES, Reader, retry_time};
+pub(crate) use reader::Reader;
 pub(crate) use schemas::{Published, SchemaStore};
 pub(crate) use subject::Subject;

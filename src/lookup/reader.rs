@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
-use hyper::header::{CONTENT_TYPE, ETAG, HeaderValue, IF_NONE_MATCH, RETRY_AFTER};
+use hyper::header::{CONTENT_TYPE, ETAG, HeaderValue, IF_NONE_MATCH};
 use hyper::{HeaderMap, Method, Response, StatusCode};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::budget::{Allowance, Cut};
 use super::content::{encoding, length};
@@ -18,13 +18,11 @@ use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
 use crate::api::{JSON, Target};
 use crate::update::Miss;
-use crate::upstream::{Download, Lane, Upstream};
+use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REVIEW: usize = 64 << 10;
 const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
-/// As many as client-go makes.
-pub(crate) const MAX_RETRIES: usize = 10;
 
 /// Makes the lookups. Clones share their queue.
 #[derive(Clone)]
@@ -107,23 +105,13 @@ impl Reader {
         lane: Lane,
         deadline: Instant,
     ) -> Result<Response<Download>, Miss> {
-        for _ in 0..=MAX_RETRIES {
-            let request = self
-                .upstream
-                .ask(Method::GET, path, headers.clone(), Vec::new(), lane);
-            let result = timeout_at(deadline, request)
-                .await
-                .map_err(|_| Miss::Timeout)?;
-            let response = result.map_err(|_| Miss::Failed)?;
-            match retry_time(&response) {
-                Some(time) if time < deadline => {
-                    drop(response);
-                    sleep_until(time).await;
-                }
-                _ => return Ok(response),
-            }
-        }
-        Err(Miss::Failed)
+        let exchange = self
+            .upstream
+            .ask(OwnRequest::get(path, headers, lane), deadline);
+        let result = timeout_at(deadline, exchange)
+            .await
+            .map_err(|_| Miss::Timeout)?;
+        result.map_err(|_| Miss::Failed)
     }
 
     /// The schemas of the target's kind. They are `held` again if those are current.
@@ -187,13 +175,14 @@ impl Reader {
         });
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
         let exchange = async {
-            let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-            let body = question.to_string().into();
-            let response = self
-                .upstream
-                .ask(Method::POST, path, headers, body, Lane::Request)
-                .await
-                .ok()?;
+            let request = OwnRequest {
+                method: Method::POST,
+                path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                headers,
+                body: question.to_string().into(),
+                lane: Lane::Request,
+            };
+            let response = self.upstream.ask(request, Instant::now()).await.ok()?;
             Limited::new(response.into_body(), MAX_REVIEW)
                 .collect()
                 .await
@@ -202,21 +191,6 @@ impl Reader {
         let answer = timeout(REVIEW_TIMEOUT, exchange).await.ok()??.to_bytes();
         serde_json::from_slice::<Value>(&answer).ok()?["status"]["allowed"].as_bool()
     }
-}
-
-/// When to ask again, after a 429.
-pub(crate) fn retry_time(response: &Response<Download>) -> Option<Instant> {
-    if response.status() != StatusCode::TOO_MANY_REQUESTS {
-        return None;
-    }
-    let seconds: u16 = response
-        .headers()
-        .get(RETRY_AFTER)?
-        .to_str()
-        .ok()?
-        .parse()
-        .ok()?;
-    Some(Instant::now() + Duration::from_secs(seconds.into()))
 }
 
 async fn whole_body(

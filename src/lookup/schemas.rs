@@ -1,4 +1,8 @@
 //! The schemas from `/openapi/v3`, fetched once for all callers and checked again as they age.
+//!
+//! [`SchemaStore::get`] takes a [`Question`]: a kind, and how fresh its schema has to be. The kind's
+//! [`Record`] says whether what is held answers that. If not, one asker fetches and all others
+//! share the result. A fetch that fails leaves what is held in use.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -14,6 +18,7 @@ use crate::schema::Schemas;
 use crate::sync::lock;
 use crate::update::{Freshness, Miss};
 
+/// For so long after a fetch, a schema counts as recent.
 const MAX_AGE: Duration = Duration::from_secs(25);
 /// How long a recheck holds up writes that could do with the schema that is held.
 const RECHECK_PATIENCE: Duration = Duration::from_secs(1);
@@ -28,12 +33,14 @@ pub(crate) struct Published {
     pub(super) etag: Option<HeaderValue>,
 }
 
+/// The schemas of the kinds that were written last.
 #[derive(Default)]
 pub(crate) struct SchemaStore {
     /// By path, such as `/apis/apps/v1/deployments`.
     shelves: Mutex<HashMap<String, Arc<Shelf>>>,
 }
 
+/// One kind's place in the store.
 #[derive(Default)]
 struct Shelf {
     record: Mutex<Record>,
@@ -41,22 +48,28 @@ struct Shelf {
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
+/// What is held of one kind, and how its fetches have gone.
 #[derive(Default)]
 struct Record {
+    /// The last document that was read. It may lack the kind.
     published: Option<Published>,
-    /// What that takes.
+    /// The memory that `published` takes.
     bytes: usize,
     last_asked: Option<Instant>,
-    /// The start of the fetch that last confirmed it.
+    /// The start of the fetch that last confirmed `published`. The server's schema was the same
+    /// at some moment after this.
     confirmed: Option<Instant>,
     /// The end of the last fetch, if it failed.
     failed: Option<Instant>,
     /// The start of the fetch that is under way.
     fetching: Option<Instant>,
+    /// Limits the fetches for a kind that is missing or old, and those after a failure.
     retries: Limiter,
+    /// Limits the fetches for an unknown field.
     field_checks: Limiter,
 }
 
+/// One write's wish for a schema.
 #[derive(Clone, Copy)]
 struct Question<'a> {
     plural: &'a str,
@@ -109,11 +122,11 @@ impl SchemaStore {
     /// Keeps the kinds that were asked for last, as far as they fit, and always one.
     pub(crate) fn evict(&self) {
         let mut shelves = lock(&self.shelves);
-        let describe = |(path, shelf): (&String, &Arc<Shelf>)| {
+        let mut newest_first = Vec::new();
+        for (path, shelf) in shelves.iter() {
             let record = lock(&shelf.record);
-            (Reverse(record.last_asked), record.bytes, path.clone())
-        };
-        let mut newest_first: Vec<_> = shelves.iter().map(describe).collect();
+            newest_first.push((Reverse(record.last_asked), record.bytes, path.clone()));
+        }
         newest_first.sort();
         let mut total = 0;
         for (at, (_, bytes, path)) in newest_first.into_iter().enumerate() {
@@ -126,6 +139,8 @@ impl SchemaStore {
 }
 
 impl Shelf {
+    /// Waits for any fetch that is under way. Then fetches, if that has not answered the question
+    /// and the rate limits allow it.
     async fn refresh<F>(
         self: &Arc<Self>,
         question: Question<'_>,
@@ -156,6 +171,7 @@ impl Shelf {
 }
 
 impl Record {
+    /// The schemas that are held, if they have this kind.
     fn with_kind(&self, plural: &str) -> Option<Arc<Schemas>> {
         let schemas = &self.published.as_ref()?.schemas;
         schemas.kind(plural).map(|_| Arc::clone(schemas))
@@ -180,10 +196,14 @@ impl Record {
         recent_will_do || has_just_failed || self.is_confirmed_since(question.asked)
     }
 
+    /// How long a write waits for a fetch. That depends on whether it could do with what is held.
     fn worth_waiting_until(&self, question: Question<'_>, deadline: Instant) -> Instant {
-        if question.freshness == Freshness::Current || self.with_kind(question.plural).is_none() {
+        let could_do_without =
+            question.freshness != Freshness::Current && self.with_kind(question.plural).is_some();
+        if !could_do_without {
             return deadline;
         }
+        // The server is in trouble, so the fetch goes on without this write.
         if self.failed.is_some() {
             return question.asked;
         }
@@ -201,6 +221,7 @@ impl Record {
         }
     }
 
+    /// What is held, if it is fresh enough for the question.
     fn answer(&self, question: Question<'_>) -> Option<Arc<Schemas>> {
         let is_fresh_enough = match question.freshness {
             Freshness::Current => self.is_confirmed_since(question.asked),
@@ -210,6 +231,7 @@ impl Record {
         self.with_kind(question.plural).filter(|_| is_fresh_enough)
     }
 
+    /// Takes in the result of the fetch that began at `started`.
     fn note(&mut self, started: Instant, result: Result<Published, Miss>) {
         self.fetching = None;
         let has_document = self
@@ -218,8 +240,8 @@ impl Record {
             .is_some_and(|held| !held.schemas.is_empty());
         self.published = match result {
             Ok(published) => Some(published),
-            // That the server publishes none is an answer too. But one that is starting says the
-            // same.
+            // A 404 says that the server publishes no schema. But a server that is starting says
+            // the same, so it never replaces a document that is held.
             Err(Miss::NotFound) if !has_document => Some(Published::default()),
             Err(_) => {
                 self.failed = Some(Instant::now());

@@ -1,13 +1,11 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 
-mod after_write;
 mod capacity;
 mod cork;
 mod handshakes;
 mod headers;
 mod http1;
 mod http2;
-mod inspect;
 mod listen;
 mod lookups;
 mod put;
@@ -30,7 +28,7 @@ use hyper::{Method, Request, Response, Version};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api::{self, Target};
+use crate::api::{self, MAX_BODY, Target};
 use crate::config::{Config, Mode};
 use crate::copies::Tap;
 use crate::lookup::Cut;
@@ -39,7 +37,6 @@ use crate::telemetry::{Telemetry, Verb};
 use crate::type_sources::TypeSources;
 use crate::upstream::{Lane, Payload, Upstream};
 pub(crate) use capacity::Capacity;
-use inspect::MAX_BODY;
 pub(crate) use listen::{accept, serve};
 pub(crate) use lookups::Lookups;
 use reply::Reply;

@@ -7,14 +7,13 @@ use http_body_util::BodyExt;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, USER_AGENT};
 use hyper::{HeaderMap, Method};
 use serde_json::Value;
-use tokio::time::{sleep_until, timeout};
+use tokio::time::{Instant, timeout_at};
 
 use super::error::ScanError;
 use crate::api::{JSON, encode};
 use crate::damage::text;
 use crate::files::read_text;
-use crate::lookup::{MAX_RETRIES, retry_time};
-use crate::upstream::{Lane, Timeouts, Upstream};
+use crate::upstream::{Lane, OwnRequest, Timeouts, Upstream};
 use crate::upstream_config::UpstreamConfig;
 use crate::wire::json::{Document, Json};
 
@@ -93,24 +92,16 @@ impl Client {
         let mut headers = self.headers.clone();
         headers.insert(ACCEPT, HeaderValue::from_static(accept));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let request = OwnRequest {
+            method,
+            path,
+            headers,
+            body: body.into(),
+            lane: Lane::Request,
+        };
+        let deadline = Instant::now() + TIMEOUT;
         let exchange = async {
-            let ask = || {
-                self.upstream.ask(
-                    method.clone(),
-                    path,
-                    headers.clone(),
-                    body.clone(),
-                    Lane::Request,
-                )
-            };
-            let mut response = ask().await?;
-            for _ in 0..MAX_RETRIES {
-                let Some(time) = retry_time(&response) else {
-                    break;
-                };
-                sleep_until(time).await;
-                response = ask().await?;
-            }
+            let response = self.upstream.ask(request, deadline).await?;
             let status = response.status();
             let reply = response.into_body().collect().await?.to_bytes();
             if status.is_success() {
@@ -122,7 +113,7 @@ impl Client {
                 message,
             })
         };
-        timeout(TIMEOUT, exchange)
+        timeout_at(deadline, exchange)
             .await
             .map_err(|_| ScanError::Timeout)?
     }

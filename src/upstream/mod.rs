@@ -9,6 +9,7 @@ mod error;
 mod http1;
 mod http2;
 mod options;
+mod own_request;
 mod payload;
 mod pool;
 mod tls;
@@ -18,13 +19,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hyper::http::request::Parts;
-use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use hyper::{Request, Response, StatusCode, Uri};
 
 use crate::upstream_config::{Credentials, Issued, UpstreamConfig};
 pub(crate) use download::Download;
 use error::SetupError;
 pub(crate) use error::{Error, Fault, UnusableConfig};
 pub(crate) use options::{Lane, Timeouts};
+pub(crate) use own_request::OwnRequest;
 pub(crate) use payload::Payload;
 use pool::Pool;
 
@@ -121,22 +123,6 @@ impl Upstream {
             Some((credentials, refused)) => credentials.renew(refused).await,
             None => false,
         }
-    }
-
-    /// A request of putpatch's own.
-    pub(crate) async fn ask(
-        &self,
-        method: Method,
-        path: &str,
-        headers: HeaderMap,
-        body: Vec<u8>,
-        lane: Lane,
-    ) -> Result<Response<Download>, Error> {
-        let (mut head, ()) = Request::new(()).into_parts();
-        head.uri = path.parse().map_err(invalid_url)?;
-        head.method = method;
-        head.headers = headers;
-        self.send(&head, Payload::from(body), lane).await
     }
 
     fn request(

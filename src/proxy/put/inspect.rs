@@ -6,21 +6,19 @@ use hyper::header::USER_AGENT;
 use hyper::http::request::Parts;
 use tokio::time::Instant;
 
-use super::{Proxy, Refusal};
-use crate::api::{Encoding, Target};
+use crate::api::{Encoding, MAX_BODY, Target};
 use crate::config::Settings;
 use crate::decision::Reason;
 use crate::lookup::{self, Cut};
+use crate::proxy::{Proxy, Refusal};
 use crate::sync::compute;
 use crate::update::{Heading, Put};
 use crate::upstream::Payload;
 
-/// The server's own limit: `MaxRequestBodyBytes` in
-/// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.
-pub(super) const MAX_BODY: usize = 3 << 20;
-
 pub(super) enum Inspection {
+    /// It has been read whole, and is worth a lookup.
     Put(Box<Put>),
+    /// It goes as it came, for this reason. The payload has what was read of it, and the rest.
     Forward(Reason, Payload),
 }
 

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hyper::Response;
 
-use super::{Proxy, Reply};
 use crate::api::{Encoding, Resource};
 use crate::config::Mode;
 use crate::damage::Before;
 use crate::lookup;
+use crate::proxy::{Proxy, Reply};
 use crate::wire::json::Document;
 
 /// Counts a write whose protected values come back respelled all the same, which a mutating webhook
