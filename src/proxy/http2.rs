@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hyper::server::conn::http2::Builder;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -37,9 +38,7 @@ pub(super) async fn serve(proxy: Arc<Proxy>, mut stream: Box<Stream>, header_tim
     let link = Arc::new(Link::of(&stream));
     let service = service_fn(|request| {
         has_spoken.store(true, Relaxed);
-        let (proxy, link) = (Arc::clone(&proxy), Arc::clone(&link));
-        // Boxed, or hyper would keep room for it for as long as the reply streams.
-        Box::pin(async move { Ok::<_, Infallible>(proxy.handle(request, link).await) })
+        proxy.handle(request, &link).map(Ok::<_, Infallible>)
     });
     let connection = Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())

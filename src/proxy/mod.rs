@@ -1,4 +1,8 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
+//!
+//! [`listen`] accepts connections, and [`http1`] or [`http2`] serves each. Every request then goes to
+//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`put`], an exec or port-forward
+//! to [`upgrade`], and everything else is forwarded. What the caller gets is a [`Reply`].
 
 mod capacity;
 mod cork;
@@ -17,6 +21,7 @@ mod upgrade;
 mod wake;
 mod write_queue;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -51,6 +56,7 @@ pub(crate) use write_queue::WriteQueue;
 /// A body up to this size is read before it is sent, whatever the memory budget says.
 const SMALL_BODY: usize = 32 << 10;
 
+/// All that requests share.
 pub(crate) struct Proxy {
     pub(crate) config: Config,
     pub(crate) upstream: Arc<Upstream>,
@@ -71,31 +77,36 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    /// Answers one request. A write first waits for its turn.
+    /// Answers one request. A write may first have to wait for its turn.
     ///
-    /// Thousands may wait, so this future is kept small: the rest is allocated afterwards.
+    /// The future is boxed, or hyper would keep room for it for as long as the reply streams.
     fn handle(
+        self: &Arc<Self>,
+        request: Request<Incoming>,
+        link: &Arc<Link>,
+    ) -> Pin<Box<dyn Future<Output = Response<Reply>> + Send>> {
+        let started = Instant::now();
+        let proxy = Arc::clone(self);
+        let link = Arc::clone(link);
+        if let Some(turn) = self.writes.turn_at_once(&request) {
+            return Box::pin(proxy.respond(request, link, Ok(turn), started));
+        }
+        // Thousands may wait, so the room for the answer is allocated only afterwards.
+        Box::pin(async move {
+            let _in_flight = proxy.in_flight.token();
+            let turn = proxy
+                .writes
+                .wait_for_turn(&request, &proxy.capacity, &link.share)
+                .await;
+            Box::pin(proxy.respond(request, link, turn, started)).await
+        })
+    }
+
+    /// Answers a request that has its turn, or has been refused one, and counts it.
+    async fn respond(
         self: Arc<Self>,
         request: Request<Incoming>,
         link: Arc<Link>,
-    ) -> impl Future<Output = Response<Reply>> {
-        let request = Box::new(request);
-        async move {
-            let started = Instant::now();
-            // A shutdown waits for a write that has yet to get its turn, too.
-            let _in_flight = (!request.body().is_end_stream()).then(|| self.in_flight.token());
-            let turn = self
-                .writes
-                .turn(&request, &self.capacity, &link.share)
-                .await;
-            Box::pin(self.respond(request, &link, turn, started)).await
-        }
-    }
-
-    async fn respond(
-        self: &Arc<Self>,
-        request: Box<Request<Incoming>>,
-        link: &Link,
         turn: Result<Turn, Refusal>,
         started: Instant,
     ) -> Response<Reply> {
@@ -122,20 +133,20 @@ impl Proxy {
             }
             (Err(refusal), _) => Err(refusal),
             (Ok(_turn), Some(protocols)) => {
-                Box::pin(upgrade::tunnel(self, head, body, protocols)).await
+                Box::pin(upgrade::tunnel(&self, head, body, protocols)).await
             }
             (Ok(turn), None) => {
                 let lane = if endless { Lane::Watch } else { Lane::Request };
                 let result = if head.method == Method::PUT {
-                    Box::pin(put::put(self, &link.peer, head, body)).await
+                    Box::pin(put::put(&self, &link.peer, head, body)).await
                 } else {
-                    self.forward(link, &head, body, lane).await
+                    self.forward(&link, &head, body, lane).await
                 };
                 result.map(|response| turn.end(response, version))
             }
         };
 
-        let mut response = result.unwrap_or_else(|refusal| refusal.into_response(self, verb));
+        let mut response = result.unwrap_or_else(|refusal| refusal.into_response(&self, verb));
         self.telemetry.metrics.request(
             verb,
             response.status(),
@@ -144,7 +155,7 @@ impl Proxy {
         );
         match in_flight {
             Some(token) => response.body_mut().hold(token),
-            None => Reply::make_endless(&mut response, self, watch),
+            None => Reply::make_endless(&mut response, &self, watch),
         }
         response
     }
@@ -161,6 +172,7 @@ impl Proxy {
             .is_some_and(|target| self.config.settings(&target.resource).mode != Mode::Off)
     }
 
+    /// Checks the caller's token where putpatch holds the credentials, and that a path is asked for.
     fn admit(&self, head: &mut Parts) -> Result<(), Refusal> {
         if let Some(token) = &self.token {
             let shown = head.headers.remove(AUTHORIZATION);
@@ -174,6 +186,7 @@ impl Proxy {
         Ok(())
     }
 
+    /// Relays any request but a PUT or an upgrade, and attaches what looks at its reply.
     async fn forward(
         self: &Arc<Self>,
         link: &Link,
@@ -210,7 +223,7 @@ impl Proxy {
         }
     }
 
-    /// A body that is held whole can be sent again if the server turns it away unread.
+    /// A request's body, read whole if memory allows. One that is held whole can be sent again if the server turns it away unread.
     async fn payload(&self, mut body: Incoming) -> Result<Payload, Refusal> {
         let bodies = &self.lookups.bodies;
         match body
@@ -241,6 +254,7 @@ impl Proxy {
         }
     }
 
+    /// Sends one request upstream, and gives its reply as the caller may have it.
     async fn relay(
         &self,
         head: &Parts,

@@ -34,8 +34,6 @@ pub(super) struct Reply {
 enum Content {
     Local(Option<Bytes>),
     Upstream(Download, Arc<Telemetry>),
-    /// Stands for a body that is sent in another way. It never yields or ends.
-    Withheld,
 }
 
 /// A copy of the body in the making, and those who wait for it.
@@ -76,17 +74,9 @@ impl Reply {
         Self::new(Content::Upstream(download, telemetry))
     }
 
-    pub(super) fn withheld() -> Self {
-        Self::new(Content::Withheld)
-    }
-
-    pub(super) fn is_endless(&self) -> bool {
-        self.endless.is_some() && !self.is_end_stream()
-    }
-
     pub(super) fn upstream_time(&self) -> Option<Duration> {
         match &self.source {
-            Content::Local(_) | Content::Withheld => None,
+            Content::Local(_) => None,
             Content::Upstream(download, _) => Some(download.waited),
         }
     }
@@ -180,7 +170,6 @@ impl Body for Reply {
                 return Poll::Ready(body.take().map(|body| Ok(Frame::data(body))));
             }
             Content::Upstream(download, telemetry) => (download, telemetry),
-            Content::Withheld => return Poll::Pending,
         };
         match ready!(Pin::new(download).poll_frame(cx)) {
             Some(Ok(frame)) => {
@@ -218,7 +207,6 @@ impl Body for Reply {
         match &self.source {
             Content::Local(body) => body.is_none(),
             Content::Upstream(download, _) => download.is_end_stream(),
-            Content::Withheld => false,
         }
     }
 }

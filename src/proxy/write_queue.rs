@@ -30,27 +30,36 @@ impl Default for WriteQueue {
 pub(super) struct Turn(Option<OwnedSemaphorePermit>);
 
 impl WriteQueue {
-    /// Waits for a request's turn. One without a body never waits, and neither does leader election.
-    pub(super) async fn turn(
+    /// A request's turn, if it need not wait. One without a body never does, nor leader election.
+    pub(super) fn turn_at_once(&self, request: &Request<Incoming>) -> Option<Turn> {
+        if request.body().is_end_stream() || api::is_lease(request.uri().path()) {
+            return Some(Turn(None));
+        }
+        let permit = Arc::clone(&self.0)
+            .try_acquire_many_owned(turns_for(request))
+            .ok()?;
+        Some(Turn(Some(permit)))
+    }
+
+    /// Waits for a write's turn, if there is room for it to wait.
+    pub(super) async fn wait_for_turn(
         &self,
         request: &Request<Incoming>,
         room: &Capacity,
         share: &Share,
     ) -> Result<Turn, Refusal> {
-        if request.body().is_end_stream() || api::is_lease(request.uri().path()) {
-            return Ok(Turn(None));
-        }
-        let length = lookup::length(request.headers(), request.body());
-        let turns = length.map_or(MOST_TURNS, |length| 1 + length / budgets::PER_WRITE_TURN);
-        let turns = turns.min(MOST_TURNS) as u32;
-        if let Ok(permit) = Arc::clone(&self.0).try_acquire_many_owned(turns) {
-            return Ok(Turn(Some(permit)));
-        }
         let _waiting = room.admit_waiting_write(request.version(), share)?;
-        Ok(Turn(
-            Arc::clone(&self.0).acquire_many_owned(turns).await.ok(),
-        ))
+        let permit = Arc::clone(&self.0)
+            .acquire_many_owned(turns_for(request))
+            .await;
+        Ok(Turn(permit.ok()))
     }
+}
+
+fn turns_for(request: &Request<Incoming>) -> u32 {
+    let length = lookup::length(request.headers(), request.body());
+    let turns = length.map_or(MOST_TURNS, |length| 1 + length / budgets::PER_WRITE_TURN);
+    turns.min(MOST_TURNS) as u32
 }
 
 impl Turn {

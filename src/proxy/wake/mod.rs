@@ -130,7 +130,8 @@ impl Wakes {
 impl Expected {
     /// Takes the event's version from the write's reply.
     pub(super) fn see_reply(&self, encoding: Encoding, reply: &[u8]) {
-        if let Ok(meta) = ObjectMeta::read(encoding, reply)
+        if self.version.get().is_none()
+            && let Ok(meta) = ObjectMeta::read(encoding, reply)
             && meta.uid == self.write.uid
         {
             self.version.get_or_init(|| meta.version);
