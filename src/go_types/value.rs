@@ -93,7 +93,7 @@ impl Type<'_> {
             match member.of_type.decodes_to_zero(value) {
                 // Decoding this field has set the embedded pointer in front of it.
                 _ if !member.field.pointers.is_empty() => return Answer::No,
-                Answer::No => return false.into(),
+                Answer::No => return Answer::No,
                 Answer::Yes => {}
                 Answer::Unknown => answer = Answer::Unknown,
             }
