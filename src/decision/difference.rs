@@ -142,6 +142,7 @@ impl Cause {
     }
 }
 
+/// One place at which the sent object differs from the stored one.
 #[derive(Debug, Clone)]
 pub struct Difference {
     /// A JSON pointer. In protobuf without types, the steps outside metadata are field numbers.

@@ -25,12 +25,6 @@ pub(super) fn appears_empty(
     keys: (Option<&str>, Option<&str>),
     strict: bool,
 ) -> bool {
-    let members_are_empty = || {
-        value.members().all(|(key, inner)| {
-            let place = place.member(&key);
-            appears_empty(inner, place, (keys.1, Some(&key)), strict)
-        })
-    };
     match (place, keys) {
         // Under strict validation the server refuses an undeclared field, which a patch must not
         // hide.
@@ -38,7 +32,9 @@ pub(super) fn appears_empty(
         _ if is_unset_creation_time(value, keys) => true,
         (Place::Property(field), _) => match value.kind() {
             Kind::Null => true,
-            Kind::Object => field.takes(Kind::Object) && members_are_empty(),
+            Kind::Object => {
+                field.takes(Kind::Object) && members_appear_empty(value, place, keys.1, strict)
+            }
             kind => {
                 value.is_blank()
                     && field.takes(kind)
@@ -50,13 +46,25 @@ pub(super) fn appears_empty(
                 parent.is_some_and(|key| key == "template" || key.ends_with("Template"));
             value.kind() == Kind::Object
                 && (is_in_template || !value.is_blank())
-                && members_are_empty()
+                && members_appear_empty(value, place, keys.1, strict)
         }
         _ => false,
     }
 }
 
-/// apimachinery writes this up to 0.33, and leaves it out from 0.34.
+/// Whether each member of an object does. `own_key` is the object's own.
+fn members_appear_empty(
+    object: Json<'_>,
+    place: Place<'_>,
+    own_key: Option<&str>,
+    strict: bool,
+) -> bool {
+    object
+        .members()
+        .all(|(key, inner)| appears_empty(inner, place.member(&key), (own_key, Some(&key)), strict))
+}
+
+/// Whether this is `metadata.creationTimestamp: null`. apimachinery writes that up to 0.33, and leaves it out from 0.34.
 pub(super) fn is_unset_creation_time(value: Json<'_>, keys: (Option<&str>, Option<&str>)) -> bool {
     value.is_null() && keys == (Some("metadata"), Some("creationTimestamp"))
 }
@@ -72,7 +80,7 @@ pub(super) fn is_default(stored: Json<'_>, place: Place<'_>) -> bool {
     default.is_some_and(|default| is_filled_in(stored, default.root(), place))
 }
 
-/// A default is itself defaulted: `{}` becomes an object with each of its properties' defaults.
+/// Whether `stored` is what the server makes of `default`. A default is itself defaulted: `{}` becomes an object with each of its properties' defaults.
 fn is_filled_in(stored: Json<'_>, default: Json<'_>, place: Place<'_>) -> bool {
     match (stored.kind(), default.kind()) {
         (Kind::Object, Kind::Object) => {
@@ -147,6 +155,7 @@ fn holds_only_zeros(value: Json<'_>, place: Place<'_>) -> bool {
         .all(|(key, inner)| holds_only_zeros(inner, place.member(&key)))
 }
 
+/// Whether the value is or holds a field that the schema does not know.
 pub(super) fn has_undeclared(value: Json<'_>, place: Place<'_>) -> bool {
     matches!(place, Place::Undeclared)
         || value

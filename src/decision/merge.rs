@@ -47,12 +47,12 @@ impl<'a> Merge<'a> {
                 .map(|change| change.applied_to(&new.finalizers)),
         };
 
-        let is_change = |difference: &&Difference| match difference.cause {
-            // A new order is a change to the list as a whole.
-            Cause::Finalizers => change.is_none(),
-            cause => self.is_change(cause, difference.withheld),
-        };
-        let changes: Vec<_> = self.verdict.differences.iter().filter(is_change).collect();
+        let mut changes = self.changes();
+        // Additions and removals are in the patch. A mere new order is a change to the whole list.
+        if change.is_none() {
+            let differences = self.verdict.differences.iter();
+            changes.extend(differences.filter(|difference| difference.cause == Cause::Finalizers));
+        }
         if changes.is_empty() && !self.write.target.is_status() {
             return Some(Decision::Patch(patch));
         }
@@ -73,11 +73,7 @@ impl<'a> Merge<'a> {
         if self.is_own_step(earlier, later).unwrap_or(false) {
             return true;
         }
-        let differences = self.verdict.differences.iter();
-        let changes: Vec<_> = differences
-            .filter(|difference| self.is_change(difference.cause, difference.withheld))
-            .collect();
-        self.merged(&changes, earlier, later).is_some()
+        self.merged(&self.changes(), earlier, later).is_some()
     }
 
     fn is_own_step(self, earlier: &[u8], later: &[u8]) -> Option<bool> {
@@ -90,6 +86,14 @@ impl<'a> Merge<'a> {
             earlier.root(),
             later.root(),
         ))
+    }
+
+    /// What the write means to change, apart from finalizers.
+    fn changes(self) -> Vec<&'a Difference> {
+        let differences = self.verdict.differences.iter();
+        differences
+            .filter(|difference| self.is_change(difference.cause, difference.withheld))
+            .collect()
     }
 
     fn is_change(self, cause: Cause, is_withheld: bool) -> bool {
@@ -162,6 +166,7 @@ impl<'a> Merge<'a> {
 /// The paths that a write changes, as a tree.
 #[derive(Default)]
 struct Touched {
+    /// Whether the value here is replaced as a whole. Otherwise only `members` change.
     is_whole: bool,
     members: BTreeMap<String, Touched>,
 }
@@ -176,14 +181,19 @@ impl Touched {
             .is_whole = true;
     }
 
+    /// Touches each member of `object`, and no longer the object as a whole.
+    fn touch_each_member(&mut self, object: Option<Json<'_>>) {
+        self.is_whole = false;
+        for key in members(object).into_keys() {
+            self.members.entry(key.into_owned()).or_default().is_whole = true;
+        }
+    }
+
     /// Where the write adds a whole object, lets it touch only the members that it has. Others may
     /// have added the same object, with members of their own.
     fn split_new_objects<'a>(&mut self, read: Option<Json<'a>>, mine: Json<'a>) {
         if self.is_whole && read.is_none() && mine.kind() == Kind::Object && !mine.is_blank() {
-            self.is_whole = false;
-            for (key, _) in mine.members() {
-                self.members.entry(key.into_owned()).or_default().is_whole = true;
-            }
+            self.touch_each_member(Some(mine));
         }
         for (key, inner) in &mut self.members {
             if let Some(value) = mine.get(key) {
@@ -207,8 +217,6 @@ struct Sides<'a> {
 impl Sides<'_> {
     /// The merged value's text, or `None` for an absent one.
     fn merge(self, touched: &Touched) -> Result<Option<String>, Conflict> {
-        let is_object =
-            |value: Option<Json<'_>>| value.is_some_and(|value| value.kind() == Kind::Object);
         let is_list = [self.read, self.mine]
             .iter()
             .flatten()
@@ -230,24 +238,14 @@ impl Sides<'_> {
         }
         // Both have added an object, such as the first label or the first part of a status.
         if self.read.is_none() && is_object(self.mine) && is_object(self.theirs) {
-            let whole = || Touched {
-                is_whole: true,
-                ..Touched::default()
-            };
-            let members = self.mine.into_iter().flat_map(Json::members);
-            let members = members
-                .map(|(key, _)| (key.into_owned(), whole()))
-                .collect();
-            return self
-                .merge_members(&Touched {
-                    is_whole: false,
-                    members,
-                })
-                .map(Some);
+            let mut by_member = Touched::default();
+            by_member.touch_each_member(self.mine);
+            return self.merge_members(&by_member).map(Some);
         }
         Err(Conflict)
     }
 
+    /// The other side's object, with each touched member merged in turn.
     fn merge_members(self, touched: &Touched) -> Result<String, Conflict> {
         let read = members(self.read);
         let mine = members(self.mine);
@@ -275,6 +273,10 @@ impl Sides<'_> {
         }
         Ok(format!("{{{}}}", merged.join(",")))
     }
+}
+
+fn is_object(value: Option<Json<'_>>) -> bool {
+    value.is_some_and(|value| value.kind() == Kind::Object)
 }
 
 fn members(object: Option<Json<'_>>) -> BTreeMap<Cow<'_, str>, Json<'_>> {

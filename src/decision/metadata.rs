@@ -17,34 +17,38 @@ pub(super) fn cause<'a>(
 ) -> Option<Cause> {
     let stored = stored.filter(|value| !value.is_null());
     let sent = sent.filter(|value| !value.is_null());
-    let is_empty = |value: Option<Json<'a>>, kind| {
-        value.is_none_or(|value| value.is_blank() && value.kind() == kind)
-    };
-    let both_empty = |kind| is_empty(stored, kind) && is_empty(sent, kind);
-    let same =
-        |equal: fn(Json<'a>, Json<'a>) -> bool| stored.zip(sent).is_some_and(|(a, b)| equal(a, b));
     let ignored = match key {
-        "finalizers" if !both_empty(Kind::Array) => return Some(Cause::Finalizers),
-        "deletionTimestamp" if same(same_time) => return Some(Cause::Time),
+        "finalizers" if !are_empty(&[stored, sent], Kind::Array) => return Some(Cause::Finalizers),
+        "deletionTimestamp" if stored.zip(sent).is_some_and(|(a, b)| same_time(a, b)) => {
+            return Some(Cause::Time);
+        }
         "managedFields" => return Some(managed_fields_cause(stored, sent, is_custom)),
         "finalizers" => true,
         "generation" => sent.is_none_or(|sent| sent.raw().parse::<i64>().is_ok()),
         "creationTimestamp" => sent.is_none_or(|sent| time::parse(&sent.text()).is_some()),
         "selfLink" => sent.is_none_or(|sent| sent.kind() == Kind::String),
-        "uid" | "namespace" => is_empty(sent, Kind::String),
+        "uid" | "namespace" => are_empty(&[sent], Kind::String),
         "deletionTimestamp" | "deletionGracePeriodSeconds" => sent.is_none(),
-        "labels" | "annotations" => both_empty(Kind::Object),
-        "ownerReferences" => both_empty(Kind::Array),
+        "labels" | "annotations" => are_empty(&[stored, sent], Kind::Object),
+        "ownerReferences" => are_empty(&[stored, sent], Kind::Array),
         _ => false,
     };
     ignored.then_some(Cause::Server)
+}
+
+/// Whether each value is absent, or is the empty one of this kind.
+fn are_empty(values: &[Option<Json<'_>>], kind: Kind) -> bool {
+    values
+        .iter()
+        .flatten()
+        .all(|value| value.is_blank() && value.kind() == kind)
 }
 
 fn same_time<'a>(a: Json<'a>, b: Json<'a>) -> bool {
     time::same(&a.text(), &b.text())
 }
 
-/// See `decodeLiveOrNew` and `isResetManagedFields` in
+/// The cause of a difference in `managedFields`. See `decodeLiveOrNew` and `isResetManagedFields` in
 /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/util/managedfields/internal/fieldmanager.go>.
 fn managed_fields_cause<'a>(
     stored: Option<Json<'a>>,
@@ -65,8 +69,7 @@ fn managed_fields_cause<'a>(
     else {
         return Cause::Changed;
     };
-    let entries = || stored.elements().zip(sent.elements());
-    if entries().all(|(stored, sent)| same_entry(stored, sent, &[])) {
+    if same_entries(stored, sent, &[]) {
         return Cause::Server;
     }
     // Up to Kubernetes 1.21 an entry had no such field, so those clients drop it from all.
@@ -74,12 +77,15 @@ fn managed_fields_cause<'a>(
         .elements()
         .all(|entry| entry.get("subresource").is_none());
     // In a protobuf write, their type has no name for it either.
-    if is_old_client
-        && entries().all(|(stored, sent)| same_entry(stored, sent, &["subresource", "#8"]))
-    {
+    if is_old_client && same_entries(stored, sent, &["subresource", "#8"]) {
         return Cause::Managers;
     }
     Cause::Changed
+}
+
+fn same_entries<'a>(stored: Json<'a>, sent: Json<'a>, may_lack: &[&str]) -> bool {
+    let mut pairs = stored.elements().zip(sent.elements());
+    pairs.all(|(stored, sent)| same_entry(stored, sent, may_lack))
 }
 
 /// Clients in other languages respell each entry's time, and write nulls for what it lacks.

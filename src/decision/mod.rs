@@ -1,6 +1,12 @@
 //! Tells what a PUT means from what its serializer did.
 //!
-//! [`decide`] is the one entry. What is then sent, and what follows a refusal, is up to `update`.
+//! [`decide`] is the one entry. It has `compare` list the [`Difference`]s between the write and the
+//! stored object, each with its [`Cause`]. `verdict` adds those up to a [`Decision`]: a [`Patch`], a
+//! body that `repair` has mended, or the original. Protobuf goes the same way through `view` if the
+//! caller's types are known, and else through `protobuf`.
+//!
+//! For a stale write, [`rebase`] and [`merge`] carry a decision to a newer version. What is then sent,
+//! and what follows a refusal, is up to `update`.
 
 mod compare;
 mod difference;
@@ -74,18 +80,18 @@ fn changes_finalizers(write: Write<'_>, basis: &Basis) -> bool {
     rebase::FinalizerChange::between(&stored.finalizers, &sent.finalizers).is_some()
 }
 
+/// Whether knowing the caller's Go type might have turned a blocking difference into noise.
 fn could_be_by_type(write: Write<'_>, verdict: &Verdict) -> bool {
-    let is_zero = |difference: &Difference| {
-        let sent = difference.sent.clone().map(|span| &write.body[span]);
-        matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
-    };
     verdict.blocking().any(|difference| match write.encoding {
         Encoding::Protobuf => !difference.path.starts_with("/metadata/"),
         // TypeMeta comes first in a Go struct, and has its kind first.
         Encoding::Json if !write.body.starts_with(b"{\"kind\":") => false,
         Encoding::Json => match difference.cause {
             Cause::EmptyAppears | Cause::EmptyVanishes | Cause::Removed => true,
-            Cause::Added => is_zero(difference),
+            Cause::Added => {
+                let sent = difference.sent.clone().map(|span| &write.body[span]);
+                matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
+            }
             _ => false,
         },
     })
@@ -106,10 +112,11 @@ fn decide_json(write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {
     let kinds = typing::candidates(write, basis, kind, |kind| {
         kind.root.wrote(write.body, sent.root())
     });
-    let compare_as = |of_type| compare::compare(write, basis, stored.root(), sent.root(), of_type);
-    let mut differences = compare_as(kinds.first().map(|kind| kind.root))?;
+    let first_type = kinds.first().map(|kind| kind.root);
+    let mut differences = compare::compare(write, basis, stored.root(), sent.root(), first_type)?;
     for other in kinds.iter().skip(1) {
-        differences = typing::agree(differences, compare_as(Some(other.root))?);
+        let theirs = compare::compare(write, basis, stored.root(), sent.root(), Some(other.root))?;
+        differences = typing::agree(differences, theirs);
     }
 
     let mut keys_beyond_type = BTreeSet::new();

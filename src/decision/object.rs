@@ -83,11 +83,6 @@ impl ObjectMeta {
             .all(numbers::ANNOTATIONS)
             .filter_map(|entry| Message::parse(entry.content?));
         let mut owners = metadata.all(numbers::OWNERS).filter_map(WireField::message);
-        let is_controller = |owner: Message<'_>| {
-            owner
-                .all(numbers::CONTROLLER)
-                .any(|field| field.integer() == Some(1))
-        };
         Some(Self {
             api_version: envelope.api_version.to_owned(),
             kind: envelope.kind.to_owned(),
@@ -105,7 +100,7 @@ impl ObjectMeta {
             has_no_grace: metadata
                 .all(numbers::GRACE_PERIOD)
                 .any(|field| field.integer() == Some(0)),
-            is_child: owners.any(is_controller),
+            is_child: owners.any(|owner| is_controller(&owner)),
             is_leader_lock: annotations
                 .any(|entry| entry.text(numbers::ENTRY_KEY) == Some(LEADER_ANNOTATION)),
         })
@@ -168,6 +163,13 @@ impl ObjectMeta {
     }
 }
 
+fn is_controller(owner: &Message<'_>) -> bool {
+    owner
+        .all(numbers::CONTROLLER)
+        .any(|field| field.integer() == Some(1))
+}
+
+/// Whether both are given, and differ.
 fn clash(sent: &str, stored: &str) -> bool {
     !sent.is_empty() && !stored.is_empty() && sent != stored
 }

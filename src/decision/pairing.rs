@@ -204,15 +204,16 @@ pub(super) fn by_round_trip<'a>(stored: Json<'a>, sent: Json<'a>, of_type: Type<
     from_origins(&stored, sent, matching.origins)
 }
 
+/// The pairs for these origins, one for each sent element, and then the stored ones that are gone.
 fn from_origins<'a>(
     stored: &[Json<'a>],
     sent: Json<'a>,
     origins: Vec<Option<Origin>>,
 ) -> Paired<'a> {
-    let sources = || origins.iter().flatten().map(|origin| origin.from);
-    let reordered = !sources().is_sorted();
+    let sources: Vec<_> = origins.iter().flatten().map(|origin| origin.from).collect();
+    let reordered = !sources.is_sorted();
     let mut is_removed = vec![true; stored.len()];
-    for from in sources() {
+    for from in sources {
         is_removed[from] = false;
     }
 
@@ -245,18 +246,19 @@ fn from_origins<'a>(
 /// `None` unless every element has the keys, and no two in one list have the same.
 fn by_keys<'a>(stored: Json<'a>, sent: Json<'a>, keys: &[&str]) -> Option<Paired<'a>> {
     // Most lists that have no keys show it at once, before anything is allocated for them.
-    stored
-        .elements()
-        .take(1)
-        .chain(sent.elements().take(1))
-        .try_for_each(|first| identity(first, keys).map(drop))?;
+    for first in stored.elements().take(1).chain(sent.elements().take(1)) {
+        identity(first, keys)?;
+    }
     let stored: Vec<_> = stored.elements().collect();
+    // By identity, the index of each stored element. `None` marks one that a sent element has used.
     let mut unpaired = HashMap::with_capacity(stored.len());
     for (at, element) in stored.iter().enumerate() {
-        unpaired
+        if unpaired
             .insert(identity(*element, keys)?, Some(at))
-            .is_none()
-            .then_some(())?;
+            .is_some()
+        {
+            return None;
+        }
     }
     let mut origins = Vec::with_capacity(stored.len());
     for element in sent.elements() {
@@ -272,16 +274,19 @@ fn by_keys<'a>(stored: Json<'a>, sent: Json<'a>, keys: &[&str]) -> Option<Paired
     Some(from_origins(&stored, sent, origins))
 }
 
+/// The values of an element's keys, as one text. `None` if it lacks one.
 fn identity<'a>(element: Json<'a>, keys: &[&str]) -> Option<Cow<'a, str>> {
-    // An empty name is an unset one.
-    let is_scalar = |value: &Json<'a>| {
-        !value.is_blank() && matches!(value.kind(), Kind::String | Kind::Number | Kind::Bool)
-    };
-    let mut values = keys
-        .iter()
-        .map(|key| element.get(key).filter(is_scalar).map(Json::text));
-    let first = values.next()??;
-    values.try_fold(first, |all, value| {
-        Some(format!("{all}\0{}", value?).into())
-    })
+    let (first, others) = keys.split_first()?;
+    let mut identity = key_value(element, first)?;
+    for key in others {
+        identity = format!("{identity}\0{}", key_value(element, key)?).into();
+    }
+    Some(identity)
+}
+
+/// An empty name is an unset one.
+fn key_value<'a>(element: Json<'a>, key: &str) -> Option<Cow<'a, str>> {
+    let value = element.get(key)?;
+    let is_scalar = matches!(value.kind(), Kind::String | Kind::Number | Kind::Bool);
+    (is_scalar && !value.is_blank()).then(|| value.text())
 }

@@ -91,7 +91,7 @@ pub(super) fn differs_within(
     Some(content.is_empty() && metadata.iter().all(|number| allowed.contains(number)))
 }
 
-/// Each of Kubernetes' own kinds that has a status subresource has the same number for its status:
+/// Whether field 3 is this object's status. Each of Kubernetes' own kinds that has a status subresource has the same number for its status:
 /// see the `generated.proto` files in <https://github.com/kubernetes/api/tree/v0.34.3>.
 fn has_status(resource: &Resource, object: &Object<'_>) -> bool {
     let is_built_in = !resource.group.contains('.') || resource.group.ends_with(".k8s.io");
@@ -132,11 +132,13 @@ fn metadata_cause(number: u64, stored: &Message<'_>, sent: &Message<'_>) -> Caus
     }
 }
 
+fn without_subresource(entry: WireField<'_>) -> Option<Vec<u8>> {
+    let nothing: &[&[u8]] = &[];
+    Some(entry.message()?.with(numbers::SUBRESOURCE, nothing))
+}
+
+/// Whether `managedFields` is as a client up to Kubernetes 1.21 would send it back.
 fn lacks_only_subresources(stored: &Message<'_>, sent: &Message<'_>) -> bool {
-    let without_subresource = |entry: WireField<'_>| {
-        let nothing: &[&[u8]] = &[];
-        Some(entry.message()?.with(numbers::SUBRESOURCE, nothing))
-    };
     let expected = stored.all(numbers::MANAGED_FIELDS).map(without_subresource);
     let entries = sent.all(numbers::MANAGED_FIELDS);
     expected.eq(entries.map(|entry| entry.content.map(Vec::from)))

@@ -21,15 +21,9 @@ pub struct FinalizerChange {
 impl FinalizerChange {
     /// `None` if nothing is added or removed, as in a reordering.
     pub fn between(read: &[String], sent: &[String]) -> Option<Self> {
-        let missing = |from: &[String], other: &[String]| {
-            from.iter()
-                .filter(|name| !other.contains(name))
-                .cloned()
-                .collect()
-        };
         let change = Self {
-            added: missing(sent, read),
-            removed: missing(read, sent),
+            added: only_in(sent, read),
+            removed: only_in(read, sent),
         };
         (!change.added.is_empty() || !change.removed.is_empty()).then_some(change)
     }
@@ -41,10 +35,12 @@ impl FinalizerChange {
         added.chain(removed).cloned().collect()
     }
 
+    /// Whether `list` has every addition and none of the removals.
     pub fn is_done(&self, list: &[String]) -> bool {
         self.in_effect(list).len() == self.added.len() + self.removed.len()
     }
 
+    /// The `live` list with this change made in it. Additions go to its end.
     pub fn applied_to(&self, live: &[String]) -> Vec<String> {
         let mut list: Vec<_> = live
             .iter()
@@ -58,6 +54,13 @@ impl FinalizerChange {
         }
         list
     }
+}
+
+fn only_in(list: &[String], other: &[String]) -> Vec<String> {
+    list.iter()
+        .filter(|name| !other.contains(name))
+        .cloned()
+        .collect()
 }
 
 /// The patch that makes, at `live`, the change that `patch` makes at the version that the caller
@@ -97,6 +100,8 @@ pub fn rebase(
     })
 }
 
+/// Whether `live` differs from what the caller read by no more than `leeway`. `None` if either
+/// cannot be read.
 fn differs_within(
     leeway: Leeway,
     write: Write<'_>,
@@ -104,16 +109,10 @@ fn differs_within(
     verdict: &Verdict,
     live: &[u8],
 ) -> Option<bool> {
-    let as_json = |old: &[u8], new: &[u8]| {
-        Some(json_differs_within(
-            leeway,
-            Document::parse(old).ok()?.root(),
-            Document::parse(new).ok()?.root(),
-        ))
-    };
     match (write.encoding, verdict.written_by(basis)) {
-        (Encoding::Json, _) => as_json(&basis.stored, live),
-        (Encoding::Protobuf, Some(of_type)) => as_json(
+        (Encoding::Json, _) => json_differs_within(leeway, &basis.stored, live),
+        (Encoding::Protobuf, Some(of_type)) => json_differs_within(
+            leeway,
             view::of(of_type, &basis.stored)?.as_bytes(),
             view::of(of_type, live)?.as_bytes(),
         ),
@@ -123,7 +122,9 @@ fn differs_within(
     }
 }
 
-fn json_differs_within<'a>(leeway: Leeway, old: Json<'a>, new: Json<'a>) -> bool {
+fn json_differs_within(leeway: Leeway, old: &[u8], new: &[u8]) -> Option<bool> {
+    let old = Document::parse(old).ok()?;
+    let new = Document::parse(new).ok()?;
     // A built-in kind's list items have no type.
     let mut top = vec!["apiVersion", "kind", "metadata"];
     let mut metadata = vec!["finalizers", "resourceVersion", "managedFields"];
@@ -132,11 +133,15 @@ fn json_differs_within<'a>(leeway: Leeway, old: Json<'a>, new: Json<'a>) -> bool
         // Without a status subresource, a change to status counts as a generation.
         metadata.push("generation");
     }
-    let same_but_for = |old: Json<'a>, new: Json<'a>, keys: &[&str]| {
-        old.join(new)
-            .all(|(key, a, b)| keys.contains(&&*key) || a.zip(b).is_some_and(|(a, b)| a.same(b)))
-    };
-    let both_metadata = old.get("metadata").zip(new.get("metadata"));
-    same_but_for(old, new, &top)
-        && both_metadata.is_some_and(|(old, new)| same_but_for(old, new, &metadata))
+    let old_metadata = old.root().get("metadata")?;
+    let new_metadata = new.root().get("metadata")?;
+    Some(
+        same_but_for(old.root(), new.root(), &top)
+            && same_but_for(old_metadata, new_metadata, &metadata),
+    )
+}
+
+fn same_but_for<'a>(old: Json<'a>, new: Json<'a>, keys: &[&str]) -> bool {
+    old.join(new)
+        .all(|(key, a, b)| keys.contains(&&*key) || a.zip(b).is_some_and(|(a, b)| a.same(b)))
 }

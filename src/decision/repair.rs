@@ -5,30 +5,44 @@ use std::collections::BTreeMap;
 use super::difference::{Difference, Fix};
 use crate::wire::json::{Json, Kind, quote};
 
-/// What happens to the sent value that starts at some offset.
+/// What happens to the sent values, each by the offset at which it starts.
+type Splices<'a> = BTreeMap<usize, Splice<'a>>;
+
 #[derive(Default)]
 struct Splice<'a> {
-    /// `Some(None)` drops the member.
-    replacement: Option<Option<&'a str>>,
-    /// New members, by the new map that holds them, if any.
+    fate: Fate<'a>,
+    /// For an object: the members that it gains, as text. Those under `Some(key)` go into a new map
+    /// of that key, because the map that held them has vanished too.
     additions: BTreeMap<Option<&'a str>, Vec<String>>,
 }
 
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum Fate<'a> {
+    #[default]
+    Kept,
+    /// This stored text takes its place.
+    Replaced(&'a str),
+    /// Its member is left out, since nothing is stored there.
+    Dropped,
+}
+
+/// The text of `sent`, with each of the `noise` undone.
 pub(super) fn repair<'a>(
     stored: Json<'a>,
     sent: Json<'a>,
     noise: impl Iterator<Item = &'a Difference>,
 ) -> Vec<u8> {
-    let mut changes = BTreeMap::<usize, Splice<'a>>::new();
+    let mut splices = Splices::new();
     let offset = stored.span().start;
     for difference in noise {
-        let value = difference
+        let old = difference
             .stored
             .as_ref()
             .map(|span| &stored.raw()[span.start - offset..span.end - offset]);
-        match (&difference.fix, &difference.sent, value) {
+        match (&difference.fix, &difference.sent, old) {
             (Some(Fix::Restore), Some(span), _) => {
-                changes.entry(span.start).or_default().replacement = Some(value)
+                splices.entry(span.start).or_default().fate =
+                    old.map_or(Fate::Dropped, Fate::Replaced);
             }
             (
                 Some(Fix::Insert {
@@ -37,72 +51,75 @@ pub(super) fn repair<'a>(
                     key,
                 }),
                 _,
-                Some(value),
+                Some(old),
             ) => {
-                let additions = &mut changes.entry(*object).or_default().additions;
-                additions
-                    .entry(within.as_deref())
-                    .or_default()
-                    .push(format!("{}:{value}", quote(key)));
+                let additions = &mut splices.entry(*object).or_default().additions;
+                let members = additions.entry(within.as_deref()).or_default();
+                members.push(format!("{}:{old}", quote(key)));
             }
             _ => {}
         }
     }
     let mut text = String::with_capacity(sent.raw().len());
-    write(sent, &changes, &mut text);
+    write(sent, &splices, &mut text);
     text.into_bytes()
 }
 
-fn write(value: Json<'_>, changes: &BTreeMap<usize, Splice<'_>>, text: &mut String) {
-    let change = |value: Json<'_>| changes.get(&value.span().start);
-    if let Some(Splice {
-        replacement: Some(Some(stored)),
-        ..
-    }) = change(value)
-    {
+fn fate<'a>(value: Json<'_>, splices: &Splices<'a>) -> Fate<'a> {
+    splices
+        .get(&value.span().start)
+        .map_or(Fate::Kept, |splice| splice.fate)
+}
+
+fn write(value: Json<'_>, splices: &Splices<'_>, text: &mut String) {
+    if let Fate::Replaced(stored) = fate(value, splices) {
         return text.push_str(stored);
     }
-    if changes.range(value.span()).next().is_none() {
+    if splices.range(value.span()).next().is_none() {
         return text.push_str(value.raw());
     }
-    let (open, close) = if value.kind() == Kind::Array {
-        ('[', ']')
-    } else {
-        ('{', '}')
-    };
-    text.push(open);
-    for element in value.elements() {
-        write(element, changes, text);
-        text.push(',');
+    if value.kind() == Kind::Array {
+        text.push('[');
+        for element in value.elements() {
+            write(element, splices, text);
+            text.push(',');
+        }
+        return close(text, ']');
     }
-    let additions = change(value).map(|change| &change.additions);
-    for (key, member) in value.members() {
-        let dropped = matches!(
-            change(member),
-            Some(Splice {
-                replacement: Some(None),
-                ..
-            })
-        );
+    write_object(value, splices, text);
+}
+
+fn write_object(object: Json<'_>, splices: &Splices<'_>, text: &mut String) {
+    let untouched = Splice::default();
+    let additions = &splices
+        .get(&object.span().start)
+        .unwrap_or(&untouched)
+        .additions;
+    text.push('{');
+    for (key, member) in object.members() {
         // A map that was sent as null makes way for the one that is put back.
-        if !dropped
-            && !additions
-                .is_some_and(|additions| additions.keys().any(|within| *within == Some(&*key)))
-        {
+        let is_put_back = additions.keys().any(|within| *within == Some(&*key));
+        if fate(member, splices) != Fate::Dropped && !is_put_back {
             text.push_str(&quote(&key));
             text.push(':');
-            write(member, changes, text);
+            write(member, splices, text);
             text.push(',');
         }
     }
-    for (within, members) in additions.into_iter().flatten() {
+    for (within, members) in additions {
+        let members = members.join(",");
         match within {
-            Some(map) => text.push_str(&format!("{}:{{{}}},", quote(map), members.join(","))),
-            None => text.push_str(&format!("{},", members.join(","))),
+            Some(map) => text.push_str(&format!("{}:{{{members}}},", quote(map))),
+            None => text.push_str(&format!("{members},")),
         }
     }
+    close(text, '}');
+}
+
+/// Ends a list or an object, each of whose parts was followed by a comma.
+fn close(text: &mut String, bracket: char) {
     if text.ends_with(',') {
         text.pop();
     }
-    text.push(close);
+    text.push(bracket);
 }

@@ -7,28 +7,30 @@ use crate::scalar::{duration, quantity, time};
 use crate::schema::{Place, Shape};
 use crate::wire::json::{Json, Kind};
 
+/// The kind of respelling that turns `stored` into `sent` at this place in the schema, if any does.
 pub(super) fn cause(
     stored: Json<'_>,
     sent: Json<'_>,
     place: Place<'_>,
     trail: &Trail<'_>,
 ) -> Option<Cause> {
-    let scalar = |value: Json<'_>| matches!(value.kind(), Kind::String | Kind::Number);
-    if !scalar(stored) || !scalar(sent) {
+    let kinds = [stored.kind(), sent.kind()];
+    if !kinds
+        .iter()
+        .all(|kind| matches!(kind, Kind::String | Kind::Number))
+    {
         return None;
     }
-    let a = stored.text();
-    let b = sent.text();
-    let both = |kind| stored.kind() == kind && sent.kind() == kind;
-    if both(Kind::Number) && same_number(stored, sent) {
+    if kinds == [Kind::Number; 2] && same_number(stored, sent) {
         return Some(Cause::Number);
     }
-    let (cause, same) = match (
-        place,
-        place
-            .field()
-            .map(|field| (field.shape(), field.is_custom())),
-    ) {
+
+    let a = stored.text();
+    let b = sent.text();
+    let shape_and_is_custom = place
+        .field()
+        .map(|field| (field.shape(), field.is_custom()));
+    let (cause, same) = match (place, shape_and_is_custom) {
         // A CRD's quantity is an integer or a string: the server refuses 0.5.
         (_, Some((Shape::Quantity, custom)))
             if !custom || sent.kind() == Kind::String || sent.is_integer() =>
@@ -40,7 +42,7 @@ pub(super) fn cause(
         // only text.
         (Place::Property(_), Some((Shape::String, true))) => (
             Cause::Duration,
-            both(Kind::String) && duration::respelled(&a, &b),
+            kinds == [Kind::String; 2] && duration::respelled(&a, &b),
         ),
         (Place::Schemaless, _) if is_resource_amount(trail) => {
             (Cause::Quantity, quantity::same(&a, &b))
@@ -62,6 +64,7 @@ pub(super) fn by_type(stored: Json<'_>, sent: Json<'_>, of_type: Type<'_>) -> Op
     }
 }
 
+/// Whether the trail ends directly under `resources.limits` or `resources.requests`.
 fn is_resource_amount(trail: &Trail<'_>) -> bool {
     trail.key(0).is_some()
         && matches!(trail.key(1), Some("limits" | "requests"))
@@ -70,24 +73,26 @@ fn is_resource_amount(trail: &Trail<'_>) -> bool {
 
 /// The server reads an integer exactly, and any other number as a float.
 fn same_number(a: Json<'_>, b: Json<'_>) -> bool {
-    let integer = |number: Json<'_>| number.raw().parse::<i64>().ok().map(i128::from);
-    let float = |number: Json<'_>| {
-        number
-            .raw()
-            .parse::<f64>()
-            .ok()
-            .filter(|float| float.is_finite())
-    };
-    let whole = |number: Json<'_>| {
-        float(number)
-            .filter(|float| float.fract() == 0.0)
-            .map(|float| float as i128)
-    };
-    let (x, y) = match (a.is_integer(), b.is_integer()) {
-        (false, false) => return float(a).is_some() && float(a) == float(b),
-        (true, true) => (integer(a), integer(b)),
-        (true, false) => (integer(a), whole(b)),
-        (false, true) => (whole(a), integer(b)),
-    };
-    x.is_some() && x == y
+    if !a.is_integer() && !b.is_integer() {
+        return float(a).is_some() && float(a) == float(b);
+    }
+    whole_number(a).is_some() && whole_number(a) == whole_number(b)
+}
+
+fn float(number: Json<'_>) -> Option<f64> {
+    number
+        .raw()
+        .parse::<f64>()
+        .ok()
+        .filter(|float| float.is_finite())
+}
+
+/// The value of an integer, or of a float without a fraction.
+fn whole_number(number: Json<'_>) -> Option<i128> {
+    if number.is_integer() {
+        return number.raw().parse::<i64>().ok().map(i128::from);
+    }
+    float(number)
+        .filter(|float| float.fract() == 0.0)
+        .map(|float| float as i128)
 }

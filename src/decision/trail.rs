@@ -6,7 +6,7 @@ use super::slot::Slot;
 use crate::config::Pointer;
 use crate::go_types::protobuf::is_unnamed;
 use crate::schema::Place;
-use crate::wire::json::{Json, push_step};
+use crate::wire::json::{Json, Kind, push_step};
 
 #[derive(Debug, Clone)]
 pub(super) enum Name<'a> {
@@ -29,6 +29,29 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// A step that leads to nothing, for asking which rules would reach there.
+    pub(super) fn bare(name: Name<'_>) -> Step<'_> {
+        Step {
+            name,
+            place: Place::Unknown,
+            slot: Slot::Unknown,
+            stored: None,
+            sent: None,
+        }
+    }
+
+    /// Whether the two values differ by more than key order, white space and escapes.
+    pub(super) fn differs(&self) -> bool {
+        match (self.stored, self.sent) {
+            (Some(stored), Some(sent)) => !stored.same(sent),
+            _ => true,
+        }
+    }
+
+    pub(super) fn has_only_lists(&self) -> bool {
+        let mut values = self.stored.iter().chain(&self.sent);
+        values.all(|value| value.kind() == Kind::Array)
+    }
     pub(super) fn key(&self) -> Option<&str> {
         match &self.name {
             Name::Key(key) => Some(key),
@@ -37,6 +60,7 @@ impl Step<'_> {
     }
 }
 
+/// The steps from the root, outermost first.
 #[derive(Debug, Default)]
 pub(super) struct Trail<'a>(pub(super) Vec<Step<'a>>);
 
@@ -48,12 +72,13 @@ impl Trail<'_> {
 
     /// Whether a rule reaches `below` steps further down, for every key or index there.
     pub(super) fn is_ignored(&self, rules: &[Pointer], below: usize) -> bool {
-        let anything = || std::iter::repeat_n(None, below);
         rules.iter().any(|rule| {
-            rule.depth() == self.0.len() + below && rule.agrees(self.names().chain(anything()))
+            let path = self.names().chain(std::iter::repeat_n(None, below));
+            rule.depth() == self.0.len() + below && rule.agrees(path)
         })
     }
 
+    /// Whether a rule covers some path inside the value at the trail's end.
     pub(super) fn has_rule_beneath(&self, rules: &[Pointer]) -> bool {
         rules
             .iter()
@@ -70,7 +95,7 @@ impl Trail<'_> {
             .collect()
     }
 
-    /// An element that has moved has no one index for a rule to name.
+    /// Each step as a rule would name it. An element that has moved has no one index for a rule to name.
     fn names(&self) -> impl Iterator<Item = Option<Cow<'_, str>>> {
         self.0.iter().map(|step| match &step.name {
             Name::Key(key) => Some(Cow::Borrowed(&**key)),
@@ -87,21 +112,26 @@ impl Trail<'_> {
                 Name::Index { at, .. } => push_step(&mut path, &at.to_string()),
                 Name::Key(key) => push_step(&mut path, key),
             }
-            // Where no schema says so, a key may be a map's, unless every object has it.
-            let is_field = |key: &&str| match step.place {
-                _ if matches!(step.slot, Slot::Field { .. }) => true,
-                _ if is_unnamed(key) => false,
-                Place::Property(_) | Place::Undeclared => true,
-                Place::Entry(_) => false,
-                Place::Schemaless | Place::Unknown => {
-                    depth == 0
-                        || depth == 1 && self.0[0].key() == Some("metadata")
-                        || is_common(key)
-                }
-            };
-            push_step(&mut folded, step.key().filter(is_field).unwrap_or("*"));
+            let field = step.key().filter(|key| self.names_a_field(depth, key));
+            push_step(&mut folded, field.unwrap_or("*"));
         }
         (path, folded)
+    }
+
+    /// Whether the key at this depth is a field's name, which may be shown. A map's key can be data.
+    fn names_a_field(&self, depth: usize, key: &str) -> bool {
+        let step = &self.0[depth];
+        match step.place {
+            _ if matches!(step.slot, Slot::Field { .. }) => true,
+            _ if is_unnamed(key) => false,
+            Place::Property(_) | Place::Undeclared => true,
+            Place::Entry(_) => false,
+            // With no schema to ask, only what every object has is taken for a field.
+            Place::Schemaless | Place::Unknown => {
+                let is_in_metadata = depth == 1 && self.0[0].key() == Some("metadata");
+                depth == 0 || is_in_metadata || is_common(key)
+            }
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use std::hash::Hash;
+
 use serde::{Deserialize, Serialize};
 
 use super::difference::{Cause, Class, Difference};
@@ -93,13 +95,6 @@ pub(super) fn keys_beyond(
 
 /// Keeps as noise only what two types agree on.
 pub(super) fn agree(mut ours: Vec<Difference>, theirs: Vec<Difference>) -> Vec<Difference> {
-    let identity = |difference: &Difference| {
-        (
-            difference.stored.clone(),
-            difference.sent.clone(),
-            difference.cause.class() as u8,
-        )
-    };
     let their_view: HashSet<_> = theirs.iter().map(identity).collect();
     for disputed in ours
         .iter_mut()
@@ -109,9 +104,19 @@ pub(super) fn agree(mut ours: Vec<Difference>, theirs: Vec<Difference>) -> Vec<D
     }
 
     let our_view: HashSet<_> = ours.iter().map(identity).collect();
-    let is_new_edit = |theirs: &Difference| {
-        theirs.cause.class() == Class::Edit && !our_view.contains(&identity(theirs))
-    };
-    ours.extend(theirs.into_iter().filter(is_new_edit));
+    for difference in theirs {
+        if difference.cause.class() == Class::Edit && !our_view.contains(&identity(&difference)) {
+            ours.push(difference);
+        }
+    }
     ours
+}
+
+/// What two types have to agree on: where a difference is in both texts, and its class.
+fn identity(difference: &Difference) -> impl Hash + Eq + use<> {
+    (
+        difference.stored.clone(),
+        difference.sent.clone(),
+        difference.cause.class() as u8,
+    )
 }

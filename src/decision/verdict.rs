@@ -13,6 +13,7 @@ use super::typing::Typing;
 use crate::config::{Edits, Empties};
 use crate::go_types::{GoKind, Type};
 
+/// What is to be sent for a write.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
     /// The write has no edit.
@@ -33,6 +34,7 @@ impl Decision {
     }
 }
 
+/// A decision, with all that led to it.
 #[derive(Debug, Clone)]
 pub struct Verdict {
     pub decision: Decision,
@@ -60,7 +62,8 @@ impl Verdict {
         }
     }
 
-    /// The result is a patch, or a forward that says what a repair would withhold.
+    /// Adds the differences up, and marks those that are withheld. The decision is a patch or a
+    /// forward: it is for the caller to build the repair, if [`Self::needs_repair`].
     pub(super) fn conclude(
         write: Write<'_>,
         stored: &ObjectMeta,
@@ -224,6 +227,7 @@ impl Verdict {
     }
 }
 
+/// For a write that deletes its object: none of its differences is stored, so none is an edit.
 fn make_moot(differences: &mut [Difference]) {
     for difference in differences {
         difference.changes_stored = false;

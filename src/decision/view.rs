@@ -8,7 +8,7 @@ use crate::go_types::{GoKind, Type, protobuf};
 use crate::wire::json::Document;
 use crate::wire::protobuf::Envelope;
 
-/// `None` unless the view holds all of the object, so that nothing can be lost through it.
+/// The object as JSON. `None` unless that holds all of it, so that nothing can be lost through it.
 pub(super) fn of(of_type: Type<'_>, object: &[u8]) -> Option<String> {
     let text = protobuf::view(of_type, &Envelope::parse(object)?.object)?.text;
     let again = encode(of_type, text.as_bytes(), object)?;
@@ -21,7 +21,7 @@ pub(super) fn encode(of_type: Type<'_>, view: &[u8], like: &[u8]) -> Option<Vec<
     Some(Envelope::parse(like)?.around(&object))
 }
 
-/// `None` if types cannot tell. Each type has names of its own, so several have to agree on the
+/// Decides a protobuf write by the caller's types. `None` if they cannot tell. Each type has names of its own, so several have to agree on the
 /// whole decision.
 pub(super) fn decide(write: Write<'_>, basis: &Basis) -> Option<Verdict> {
     if basis.types.is_empty() {
@@ -33,14 +33,15 @@ pub(super) fn decide(write: Write<'_>, basis: &Basis) -> Option<Verdict> {
     let stored_meta = ObjectMeta::of_protobuf(&stored)?;
     meta.check_against(&stored_meta, write.target, false).ok()?;
 
-    let fits =
-        |kind: &GoKind<'_>| protobuf::view(kind.root, &sent.object).is_some_and(|view| view.fits);
     let kind = if sent.kind.is_empty() {
         stored.kind
     } else {
         sent.kind
     };
-    let mut verdicts = typing::candidates(write, basis, kind, fits)
+    let fitting = typing::candidates(write, basis, kind, |kind| {
+        protobuf::view(kind.root, &sent.object).is_some_and(|view| view.fits)
+    });
+    let mut verdicts = fitting
         .into_iter()
         .map(|kind| decide_as(kind, write, basis, &stored_meta, meta.clone()));
     let first = verdicts.next()??;

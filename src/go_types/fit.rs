@@ -69,6 +69,10 @@ impl Type<'_> {
         }
     }
 
+    /// Whether an object has this struct's fields, in their declared order, and no others.
+    ///
+    /// A field that is always written may be missing if an embedded pointer in front of it is nil.
+    /// No other field behind that same pointer can then have been written.
     fn fields_fit(self, object: Json<'_>) -> bool {
         let mut written = object.members().peekable();
         let mut set_pointers = SmallVec::<[u16; 4]>::new();
@@ -109,11 +113,14 @@ impl Member<'_> {
 /// client-go writes with `json.Encoder`, so compactly and with a line break at the end:
 /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/runtime/serializer/json/json.go>.
 fn is_framed_by_client_go(body: &[u8], object: Json<'_>) -> bool {
-    let is_tight = |value: Json<'_>| {
-        let span = value.span();
-        body[span.start - 1] == b':' && !body[span.end].is_ascii_whitespace()
-    };
     body.starts_with(b"{\"")
         && body.ends_with(b"}\n")
-        && object.members().all(|(_, value)| is_tight(value))
+        && object
+            .members()
+            .all(|(_, value)| has_no_space_around(value, body))
+}
+
+fn has_no_space_around(value: Json<'_>, body: &[u8]) -> bool {
+    let span = value.span();
+    body[span.start - 1] == b':' && !body[span.end].is_ascii_whitespace()
 }

@@ -1,5 +1,9 @@
 //! A Go program's struct types, as far as they decide what it writes.
 //!
+//! [`reader`] takes a [`Program`] from an executable, and [`saved`] from a file. A program has
+//! [`GoKind`]s, and each of those a [`Type`]. `fit` says whether a type wrote a body, and `value`
+//! what it would write for a stored value. Finding the executable is up to `type_sources`.
+//!
 //! The rules are those of <https://github.com/golang/go/blob/go1.26.0/src/encoding/json/encode.go>.
 
 mod describe;
@@ -17,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::Encoding;
 pub use value::Answer;
 
+/// An index into a program's layouts.
 type Id = u32;
 
 /// The kinds of one executable, with every type that they hold.
@@ -183,6 +188,7 @@ fn is_api_version(name: &str) -> bool {
     }
 }
 
+/// One Go type, with the means to reach those that it holds.
 #[derive(Clone, Copy)]
 pub struct Type<'a> {
     forms: &'a [Layout],
@@ -245,7 +251,7 @@ impl<'a> Type<'a> {
         }
     }
 
-    /// Of a list's elements, or a map's values.
+    /// The type of a list's elements, or of a map's values.
     pub fn entries(self) -> Option<Self> {
         match self.form {
             Layout::List(inner) | Layout::Map(inner) => Some(self.sibling(*inner)),
@@ -270,7 +276,7 @@ impl<'a> Type<'a> {
 }
 
 impl Member<'_> {
-    /// Generated protobuf code takes no notice of JSON's options.
+    /// When this field is left out. Generated protobuf code takes no notice of JSON's options.
     fn omit(self, encoding: Encoding) -> Omit {
         match (encoding, self.of_type.form) {
             (Encoding::Json, _) => self.field.omit,

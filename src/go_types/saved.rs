@@ -89,13 +89,23 @@ impl Program {
     /// Whether every walk over these types stays in bounds, and ends with the value that it
     /// follows.
     fn is_sound(&self) -> bool {
-        let form = |id: Id| self.forms.get(id as usize);
-        let is_sound = |own: &Layout| match own {
-            Layout::Pointer(target) => !matches!(form(*target), None | Some(Layout::Pointer(_))),
-            Layout::List(inner) | Layout::Map(inner) => form(*inner).is_some(),
-            Layout::Struct(fields) => fields.iter().all(|field| form(field.form).is_some()),
+        self.forms.iter().all(|layout| self.refers_rightly(layout))
+            && self.kinds.iter().all(|kind| self.has(kind.form))
+    }
+
+    fn refers_rightly(&self, layout: &Layout) -> bool {
+        match layout {
+            Layout::Pointer(target) => !matches!(
+                self.forms.get(*target as usize),
+                None | Some(Layout::Pointer(_))
+            ),
+            Layout::List(inner) | Layout::Map(inner) => self.has(*inner),
+            Layout::Struct(fields) => fields.iter().all(|field| self.has(field.form)),
             Layout::Scalar(_) | Layout::Quoted(_) | Layout::Bytes | Layout::Opaque(_) => true,
-        };
-        self.forms.iter().all(is_sound) && self.kinds.iter().all(|kind| form(kind.form).is_some())
+        }
+    }
+
+    fn has(&self, id: Id) -> bool {
+        (id as usize) < self.forms.len()
     }
 }

@@ -177,26 +177,20 @@ impl<'de> Visitor<'de> for SchemaSeed<'_> {
             is_object: true,
             ..Keywords::default()
         };
-        let text = |map: &mut A| {
-            map.next_value::<Option<String>>()
-                .map(Option::unwrap_or_default)
-        };
-        let flag = |map: &mut A| {
-            map.next_value::<Option<bool>>()
-                .map(Option::unwrap_or_default)
-        };
         while let Some(keyword) = map.next_key()? {
             let node = &mut own.draft.node;
             match keyword {
-                Keyword::Type => own.of_type = text(&mut map)?,
-                Keyword::Format => own.format = text(&mut map)?,
+                Keyword::Type => own.of_type = value_or_default::<String, _>(&mut map)?,
+                Keyword::Format => own.format = value_or_default::<String, _>(&mut map)?,
                 // Generators escape the pattern in different ways, but all name the binary suffixes
                 // like this.
                 Keyword::Pattern => {
-                    own.has_quantity_pattern |= text(&mut map)?.contains("[KMGTPE]i")
+                    own.has_quantity_pattern |=
+                        value_or_default::<String, _>(&mut map)?.contains("[KMGTPE]i")
                 }
                 Keyword::Ref => {
-                    own.draft.reference = component_name(&text(&mut map)?).map(Box::from)
+                    own.draft.reference =
+                        component_name(&value_or_default::<String, _>(&mut map)?).map(Box::from)
                 }
                 Keyword::AllOf => {
                     let parts = map.next_value_seed(self.0.schema())?;
@@ -215,12 +209,22 @@ impl<'de> Visitor<'de> for SchemaSeed<'_> {
                     }
                 }
                 Keyword::Default => node.default = Some(map.next_value::<Box<RawValue>>()?.into()),
-                Keyword::Nullable => node.nullable = flag(&mut map)?,
-                Keyword::IntOrString => own.is_int_or_string = flag(&mut map)?,
-                Keyword::PreserveUnknownFields => node.open |= flag(&mut map)?,
-                Keyword::EmbeddedResource => own.draft.is_embedded_resource = flag(&mut map)?,
-                Keyword::MapType => node.atomic = text(&mut map)? == "atomic",
-                Keyword::ListType => own.is_atomic_list = text(&mut map)? == "atomic",
+                Keyword::Nullable => node.nullable = value_or_default::<bool, _>(&mut map)?,
+                Keyword::IntOrString => {
+                    own.is_int_or_string = value_or_default::<bool, _>(&mut map)?
+                }
+                Keyword::PreserveUnknownFields => {
+                    node.open |= value_or_default::<bool, _>(&mut map)?
+                }
+                Keyword::EmbeddedResource => {
+                    own.draft.is_embedded_resource = value_or_default::<bool, _>(&mut map)?
+                }
+                Keyword::MapType => {
+                    node.atomic = value_or_default::<String, _>(&mut map)? == "atomic"
+                }
+                Keyword::ListType => {
+                    own.is_atomic_list = value_or_default::<String, _>(&mut map)? == "atomic"
+                }
                 Keyword::ListMapKeys => {
                     node.list_keys = map.next_value::<Option<_>>()?.unwrap_or_default()
                 }
@@ -283,4 +287,11 @@ impl<'de> Visitor<'de> for Named<'_> {
         named.sort_unstable();
         Ok(named)
     }
+}
+
+/// The value of the keyword that was just read. A null is like an absent keyword.
+fn value_or_default<'de, T: serde::Deserialize<'de> + Default, A: MapAccess<'de>>(
+    map: &mut A,
+) -> Result<T, A::Error> {
+    map.next_value::<Option<T>>().map(Option::unwrap_or_default)
 }

@@ -1,4 +1,7 @@
 //! What the comparison needs to know about a kind, as a compact tree.
+//!
+//! [`Schemas`] is built from an OpenAPI document or from a CRD. It is read through [`Place`], which
+//! follows an object step by step, and always has an answer: a declared field, or why there is none.
 
 mod build;
 mod draft;
@@ -79,6 +82,7 @@ pub enum Place<'a> {
     Unknown,
 }
 
+/// The declaration of one value.
 #[derive(Debug, Clone, Copy)]
 pub struct Field<'a> {
     nodes: &'a [SchemaNode],
@@ -94,16 +98,14 @@ impl Schemas {
     pub fn bytes(&self) -> usize {
         /// Its entry, and the allocator's share.
         const PER_NAME: usize = 48;
-        let of_node = |node: &SchemaNode| {
-            let names = node
-                .properties
-                .iter()
-                .map(|(name, _)| name)
-                .chain(&node.list_keys)
-                .chain(&node.default);
-            size_of::<SchemaNode>() + names.map(|name| PER_NAME + name.len()).sum::<usize>()
-        };
-        self.nodes.iter().map(of_node).sum()
+        let mut bytes = self.nodes.len() * size_of::<SchemaNode>();
+        for node in &self.nodes {
+            let properties = node.properties.iter().map(|(name, _)| name);
+            for name in properties.chain(&node.list_keys).chain(&node.default) {
+                bytes += PER_NAME + name.len();
+            }
+        }
+        bytes
     }
 
     pub fn kind(&self, plural: &str) -> Option<Schema<'_>> {
@@ -195,23 +197,17 @@ impl<'a> Place<'a> {
 
     /// The place of a list's elements.
     pub fn element(self) -> Self {
-        match self.field() {
-            Some(
-                field @ Field {
-                    node:
-                        SchemaNode {
-                            shape: Shape::List,
-                            inner: Some(items),
-                            ..
-                        },
-                    ..
-                },
-            ) => Self::Entry(field.at(*items)),
-            Some(field) if field.node.open => Self::Schemaless,
-            _ => self.beneath(),
+        let Some(field) = self.field() else {
+            return self.beneath();
+        };
+        match (field.node.shape, field.node.inner) {
+            (Shape::List, Some(items)) => Self::Entry(field.at(items)),
+            _ if field.node.open => Self::Schemaless,
+            _ => Self::Unknown,
         }
     }
 
+    /// Any place inside one that has no declaration.
     fn beneath(self) -> Self {
         if matches!(self, Self::Schemaless) {
             self

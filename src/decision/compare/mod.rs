@@ -1,5 +1,10 @@
 //! Walks a stored and a sent JSON object together, and classes each difference.
+//!
+//! [`Walk::class`] is the heart: for one place at which the two differ, it asks the server's own
+//! rules first, then the schema's defaults, then the user's `ignore` rules, and then the values.
+//! What the caller's Go type says is in [`typed`], and what a difference would do in [`effects`].
 
+mod effects;
 mod typed;
 
 use std::borrow::Cow;
@@ -21,6 +26,7 @@ use crate::wire::json::{Json, Kind};
 /// Bounds the memory that one write's differences take.
 const MAX_BYTES: usize = crate::budgets::DIFFERENCES;
 
+/// Every difference between two objects. `of_type` is the Go type that wrote `sent`, if one is known.
 pub(super) fn compare<'a>(
     write: Write<'a>,
     basis: &'a Basis,
@@ -60,17 +66,23 @@ pub(super) fn compare<'a>(
     }
 }
 
+/// One comparison under way.
 struct Walk<'a> {
     write: Write<'a>,
     basis: &'a Basis,
+    /// The two whole objects.
     stored: Json<'a>,
     sent: Json<'a>,
+    /// The Go type of the whole object.
     root: Slot<'a>,
+    /// Whether the server ignores the status in a PUT to the object itself.
     has_status: bool,
+    /// The way to the place that is being compared.
     trail: Trail<'a>,
     owned: OnceCell<Owned>,
     owns_unknown: OnceCell<bool>,
     found: Vec<Difference>,
+    /// The memory that `found` takes.
     bytes: usize,
 }
 
@@ -108,6 +120,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Records the differences at and beneath the end of the trail.
     fn class(&mut self, step: &Step<'a>) {
         let &Step {
             place,
@@ -115,13 +128,8 @@ impl<'a> Walk<'a> {
             sent,
             ..
         } = step;
-        let differs = || {
-            !stored
-                .zip(sent)
-                .is_some_and(|(stored, sent)| stored.same(sent))
-        };
         if let Some(cause) = self.by_the_server(step) {
-            if differs() {
+            if step.differs() {
                 self.record(cause);
             }
             return;
@@ -129,12 +137,13 @@ impl<'a> Walk<'a> {
         // What the server would take the sent member for.
         let meant =
             sent.filter(|sent| !(sent.is_null() && step.key().is_some() && place.prunes_null()));
-        let defaulted = |stored| meant.is_none() && empty::is_default(stored, place);
         match (stored, meant) {
             (None, None) => self.record(Cause::Null),
-            (Some(stored), None) if defaulted(stored) => self.omits_default(stored, step),
+            (Some(stored), None) if empty::is_default(stored, place) => {
+                self.omits_default(stored, step)
+            }
             _ if self.is_ignored(step) => {
-                if differs() {
+                if step.differs() {
                     self.record(Cause::Rule);
                 }
             }
@@ -145,6 +154,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Records a stored value that is left out, and that the server would put back as its default.
     fn omits_default(&mut self, stored: Json<'a>, step: &Step<'a>) {
         // Go leaves a zero out by itself, and a rule holds whatever the default is.
         let is_dropped = self.type_drops(stored, step) == Answer::Yes;
@@ -173,11 +183,10 @@ impl<'a> Walk<'a> {
                 (!is_stored).then_some(Cause::Server)
             }
             (1, "status") if self.has_status => {
-                let refused = |sent: Json<'a>| {
-                    !matches!(sent.kind(), Kind::Object | Kind::Null)
-                        || self.write.query.strict && empty::has_undeclared(sent, step.place)
-                };
-                Some(if step.sent.is_some_and(refused) {
+                let is_refused = step
+                    .sent
+                    .is_some_and(|sent| self.is_refused_as_status(sent, step));
+                Some(if is_refused {
                     Cause::Undeclared
                 } else {
                     Cause::Server
@@ -192,22 +201,26 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Whether the server would refuse this status, although it would not store it.
+    fn is_refused_as_status(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
+        !matches!(sent.kind(), Kind::Object | Kind::Null) || self.is_refused_as_unknown(sent, step)
+    }
+
+    /// Whether an `ignore` rule covers this place. One for every element covers the whole list.
     fn is_ignored(&self, step: &Step<'a>) -> bool {
         let rules = &self.write.settings.ignore;
-        let are_lists = || {
-            [step.stored, step.sent]
-                .iter()
-                .flatten()
-                .all(|value| value.kind() == Kind::Array)
-        };
         match step.name {
             // An element can be restored in place, but not put back into a list whose other
             // elements have shifted.
             Name::Index { .. } if step.stored.is_none() || step.sent.is_none() => false,
-            _ => self.trail.is_ignored(rules, 0) || self.trail.is_ignored(rules, 1) && are_lists(),
+            _ => {
+                self.trail.is_ignored(rules, 0)
+                    || self.trail.is_ignored(rules, 1) && step.has_only_lists()
+            }
         }
     }
 
+    /// Compares two values that both exist.
     fn values(&mut self, stored: Json<'a>, sent: Json<'a>, step: &Step<'a>) {
         match (stored.kind(), sent.kind()) {
             (Kind::Object, Kind::Object) => self.objects(stored, sent, step.place, step.slot),
@@ -300,23 +313,18 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// For a trail that ends at a list: whether a rule covers this key in all of its elements.
     fn element_key_is_ignored(&mut self, key: &'a str) -> bool {
-        let step = |name| Step {
-            name,
-            place: Place::Unknown,
-            slot: Slot::Unknown,
-            stored: None,
-            sent: None,
-        };
-        self.trail.0.extend([
-            step(Name::Index { at: 0, moved: true }),
-            step(Name::Key(key.into())),
-        ]);
+        self.trail
+            .0
+            .push(Step::bare(Name::Index { at: 0, moved: true }));
+        self.trail.0.push(Step::bare(Name::Key(key.into())));
         let ignored = self.trail.is_ignored(&self.write.settings.ignore, 0);
         self.trail.0.truncate(self.trail.0.len() - 2);
         ignored
     }
 
+    /// Classes a value that is sent and not stored.
     fn appears(&mut self, sent: Json<'a>, step: &Step<'a>) {
         let type_adds = self.type_adds(sent, step);
         if type_adds == Answer::Yes {
@@ -339,6 +347,7 @@ impl<'a> Walk<'a> {
         if !self.has_ignored_members(sent, place) {
             return self.record(Cause::Added);
         }
+        // The new object may hold nothing but what a rule ignores, so its members are judged singly.
         let first = self.found.len();
         for (key, value) in sent.members() {
             self.member(key, (None, Some(value)), place, Slot::Unknown);
@@ -362,7 +371,7 @@ impl<'a> Walk<'a> {
             && !self.trail.has_rule_beneath(&self.write.settings.ignore)
     }
 
-    /// Since 0.34, apimachinery writes an unset ObjectMeta as `{}`. Where no schema says that it is
+    /// Whether `sent` is the `{}` that apimachinery, since 0.34, writes for an unset ObjectMeta. Where no schema says that it is
     /// one, a `spec` beside it does.
     fn is_unset_metadata(&self, sent: Json<'a>, place: Place<'a>) -> bool {
         matches!(place, Place::Schemaless | Place::Unknown)
@@ -389,6 +398,7 @@ impl<'a> Walk<'a> {
         self.owned().covers(&self.trail)
     }
 
+    /// Classes a value that is stored and not sent.
     fn vanishes(&mut self, stored: Json<'a>, step: &Step<'a>) {
         let type_drops = self.type_drops(stored, step);
         if type_drops == Answer::Yes {
@@ -426,6 +436,7 @@ impl<'a> Walk<'a> {
             && self.trail.has_rule_beneath(&self.write.settings.ignore)
     }
 
+    /// Whether the trail ends at the object's own labels or annotations.
     fn is_labels(&self) -> bool {
         self.trail.0.len() == 2
             && self.trail.key(1) == Some("metadata")
@@ -445,17 +456,7 @@ impl<'a> Walk<'a> {
         difference.stored = step.stored.map(Json::span);
         difference.sent = step.sent.map(Json::span);
         difference.fix = self.fix(step);
-        difference.changes_reading = changes_reading(cause, step);
-        // The server itself respells the times of a Go type.
-        if cause == Cause::Time && !step.place.field().is_some_and(|field| field.is_custom()) {
-            difference.changes_stored = false;
-        }
-        // The server prunes it.
-        if cause == Cause::TypeAdds && matches!(step.place, Place::Undeclared) {
-            difference.changes_stored = false;
-        }
-        difference.raises_generation =
-            self.trail.0[0].key() != Some("metadata") && differs_in_memory(&difference, step);
+        effects::note(&mut difference, &self.trail, step);
         self.found.push(difference);
     }
 
@@ -490,37 +491,5 @@ impl<'a> Walk<'a> {
             Some(step) => step.sent,
             None => Some(self.sent),
         }
-    }
-}
-
-/// Whether the server, once it has pruned and defaulted the sent object, still sees the difference.
-/// Outside metadata that raises the generation: `PrepareForUpdate` in
-/// <https://github.com/kubernetes/apiextensions-apiserver/blob/v0.34.3/pkg/registry/customresource/strategy.go>.
-fn differs_in_memory(difference: &Difference, step: &Step<'_>) -> bool {
-    // It holds `2` as an integer and `2.0` as a float, although it stores both as `2`.
-    if difference.cause == Cause::Number {
-        return step.stored.map(Json::is_integer) != step.sent.map(Json::is_integer);
-    }
-    difference.changes_stored && !matches!(step.place, Place::Undeclared)
-}
-
-/// Whether the controller can tell the stored value from the one that its own write would leave.
-///
-/// It cannot after a respelling, or where it lacks the field. A zero reads like an absent value,
-/// unless the server would fill in a default for that.
-fn changes_reading(cause: Cause, step: &Step<'_>) -> bool {
-    match (cause, step.stored, step.sent) {
-        (Cause::Rule, _, _) => true,
-        (Cause::TypeOmits | Cause::EmptyVanishes, Some(stored), _) => {
-            // Go decodes `[]` to an empty slice and `{}` to an empty map, but an absent one to nil.
-            let is_struct = step.slot.of_type().is_some_and(Type::is_struct);
-            let is_collection = matches!(stored.kind(), Kind::Array | Kind::Object) && !is_struct;
-            is_collection || empty::filling_in_place_of_nothing(step.place) != Filling::Nothing
-        }
-        // A pointer to a defaulted zero stays nil.
-        (Cause::TypeAdds | Cause::EmptyAppears, _, Some(sent)) => {
-            empty::filling_beneath(sent, step.place) != Filling::Nothing
-        }
-        _ => false,
     }
 }

@@ -72,7 +72,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether strict validation would refuse `sent` for an unknown field. A patch must not hide that.
-    fn is_refused_as_unknown(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
+    pub(super) fn is_refused_as_unknown(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
         self.write.query.strict && empty::has_undeclared(sent, step.place)
     }
 

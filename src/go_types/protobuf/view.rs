@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{RAW, UNNAMED, to_raw};
 use crate::api::Encoding;
-use crate::go_types::{Layout, Member, Opaque, Primitive, Type};
+use crate::go_types::{Layout, Opaque, Primitive, Type};
 use crate::wire::json::{Document, Kind, quote};
 use crate::wire::protobuf::{Message, WireField, numbers};
 
@@ -32,11 +32,12 @@ pub fn view(root: Type<'_>, object: &Message<'_>) -> Option<View> {
 /// A message's fields, by the embedded message that holds them and their number.
 type Fields<'a> = BTreeMap<(Option<u64>, u64), Vec<WireField<'a>>>;
 
+/// Lifts the fields of embedded messages beside the message's own, as JSON has them.
 fn flatten<'a>(of_type: Type<'_>, message: &Message<'a>) -> Option<Fields<'a>> {
     let mut fields = Fields::new();
     for field in &message.0 {
-        let holds = |member: Member<'_>| member.field.within.map(u64::from) == Some(field.number);
-        if !of_type.members().any(holds) {
+        let mut embedded = of_type.members().filter_map(|member| member.field.within);
+        if !embedded.any(|within| u64::from(within) == field.number) {
             fields.entry((None, field.number)).or_default().push(*field);
             continue;
         }

@@ -17,7 +17,6 @@ pub(super) fn kinds(descriptors: &mut Descriptors<'_>) -> Result<Vec<u64>> {
     let mut kinds = Vec::new();
     let mut has_structs = false;
     for section in &sections {
-        let is_field_list = |address, word| word == address + FIELDS_OF_NAMED_STRUCT - FIELDS;
         for address in descriptors
             .image
             .find_words(section.clone(), is_field_list)?
@@ -37,6 +36,12 @@ pub(super) fn kinds(descriptors: &mut Descriptors<'_>) -> Result<Vec<u64>> {
     }
     find_base(descriptors, &sections, &kinds)?;
     Ok(kinds)
+}
+
+/// Whether the `word` at this address points just past a named struct's descriptor, as its pointer
+/// to its fields does.
+fn is_field_list(address: u64, word: u64) -> bool {
+    word == address + FIELDS_OF_NAMED_STRUCT - FIELDS
 }
 
 fn is_kind(descriptors: &mut Descriptors<'_>, descriptor: u64) -> Result<bool> {

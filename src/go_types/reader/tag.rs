@@ -13,15 +13,18 @@ pub(super) struct JsonTag {
 pub(super) fn json(tag: &str) -> JsonTag {
     let value = lookup(tag, "json").unwrap_or_default();
     let (name, options) = value.split_once(',').unwrap_or((&value, ""));
-    let has = |wanted| options.split(',').any(|option| option == wanted);
-    let is_allowed = |c: char| c.is_alphanumeric() || "!#$%&()*+-./:;<=>?@[]^_{|}~ ".contains(c);
+    let options: Vec<_> = options.split(',').collect();
     JsonTag {
         is_skipped: value == "-",
-        name: (!name.is_empty() && name.chars().all(is_allowed)).then(|| name.to_owned()),
-        omits_empty: has("omitempty"),
-        omits_zero: has("omitzero"),
-        is_quoted: has("string"),
+        name: (!name.is_empty() && name.chars().all(is_allowed_in_name)).then(|| name.to_owned()),
+        omits_empty: options.contains(&"omitempty"),
+        omits_zero: options.contains(&"omitzero"),
+        is_quoted: options.contains(&"string"),
     }
+}
+
+fn is_allowed_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "!#$%&()*+-./:;<=>?@[]^_{|}~ ".contains(c)
 }
 
 /// The 2 of `protobuf:"bytes,2,opt,name=spec"`.

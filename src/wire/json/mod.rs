@@ -151,13 +151,15 @@ impl<'a> Json<'a> {
         } else {
             0
         };
-        let at = move |index: u32| {
-            (index < end).then_some(Json {
-                document: self.document,
-                index,
-            })
-        };
-        std::iter::successors(at(self.index + 1), move |child| at(child.token().next))
+        let mut index = self.index + 1;
+        std::iter::from_fn(move || {
+            if index >= end {
+                return None;
+            }
+            let child = Json { index, ..self };
+            index = child.token().next;
+            Some(child)
+        })
     }
 
     /// An array's elements. Any other value has none.
@@ -172,18 +174,25 @@ impl<'a> Json<'a> {
     }
 
     pub fn get(self, key: &str) -> Option<Json<'a>> {
-        let may_be_it = |name: &Json<'a>| {
-            name.token().escapes != Escapes::None || name.span().len() == key.len() + 2
-        };
-        let name = self
-            .children(Kind::Object)
-            .step_by(2)
-            .filter(may_be_it)
-            .find(|name| name.text() == key)?;
+        let mut names = self.children(Kind::Object).step_by(2);
+        let name = names.find(|name| name.is_string(key))?;
         Some(Json {
             index: name.index + 1,
             ..self
         })
+    }
+
+    /// Whether this string has this content. Most others differ in length, and are not read.
+    fn is_string(self, content: &str) -> bool {
+        let may_be_it =
+            self.token().escapes != Escapes::None || self.span().len() == content.len() + 2;
+        may_be_it && self.text() == content
+    }
+
+    fn sorted_members(self) -> SmallVec<[(Cow<'a, str>, Json<'a>); 8]> {
+        let mut members: SmallVec<_> = self.members().collect();
+        members.sort_unstable_by(|a: &(Cow<'a, str>, _), b| a.0.cmp(&b.0));
+        members
     }
 
     /// The string at `key`, with `""` for an absent or null one, as Go decodes it.
@@ -210,13 +219,8 @@ impl<'a> Json<'a> {
         self,
         other: Json<'a>,
     ) -> impl Iterator<Item = (Cow<'a, str>, Option<Json<'a>>, Option<Json<'a>>)> {
-        let sorted = |object: Json<'a>| {
-            let mut members: SmallVec<[_; 8]> = object.members().collect();
-            members.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            members.into_iter().peekable()
-        };
-        let mut left = sorted(self);
-        let mut right = sorted(other);
+        let mut left = self.sorted_members().into_iter().peekable();
+        let mut right = other.sorted_members().into_iter().peekable();
         std::iter::from_fn(move || {
             let behind = right.peek().map(|(key, _)| key);
             match left.next_if(|(key, _)| behind.is_none_or(|behind| key <= behind)) {

@@ -222,10 +222,12 @@ impl Parser<'_> {
 #[inline]
 fn next_special(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::MAX / 255;
+    /// The lowest top bit that this sets is that of the first byte below `limit`.
+    fn below(word: u64, limit: u64) -> u64 {
+        word.wrapping_sub(ONES * limit) & !word & (ONES << 7)
+    }
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let word = u64::from_le_bytes(*chunk);
-        // The lowest top bit that this sets is that of the first byte below `limit`.
-        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
         let found =
             below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1) | below(word, 0x20);
         if found != 0 {
@@ -244,15 +246,18 @@ fn has_duplicate(keys: &[Token], text: &str) -> bool {
         items.sort_unstable();
         items.windows(2).any(|pair| pair[0] == pair[1])
     }
-    let raw = |key: &Token| &text.as_bytes()[key.start as usize..key.end as usize];
+    fn raw<'a>(key: &Token, text: &'a str) -> &'a [u8] {
+        &text.as_bytes()[key.start as usize..key.end as usize]
+    }
     match keys.len() {
         _ if keys.iter().any(|key| key.escapes == Escapes::Any) => {
             repeats(keys.iter().map(|key| key.content(text)))
         }
-        ..12 => keys
-            .iter()
-            .enumerate()
-            .any(|(at, key)| keys[..at].iter().any(|earlier| raw(earlier) == raw(key))),
-        _ => repeats(keys.iter().map(raw)),
+        ..12 => keys.iter().enumerate().any(|(at, key)| {
+            keys[..at]
+                .iter()
+                .any(|earlier| raw(earlier, text) == raw(key, text))
+        }),
+        _ => repeats(keys.iter().map(|key| raw(key, text))),
     }
 }
