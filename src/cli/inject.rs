@@ -184,7 +184,8 @@ impl Inject {
     }
 }
 
-/// A mistake here would only show as a pod that does not start.
+/// Parses `--sidecar-arg` as `serve` will. A mistake would otherwise show only as a pod that does
+/// not start.
 fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(), Error> {
     let serve = Serve::augment_args(clap::Command::new("serve"));
     // This machine's variables will not be the sidecar's.
@@ -196,13 +197,12 @@ fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(),
         .try_get_matches_from(arguments)
         .map_err(Error::SidecarArgument)?;
 
-    let is_given = |flag: &str| {
-        matches.value_source(&flag.replace('-', "_"))
-            == Some(clap::parser::ValueSource::CommandLine)
-    };
     let configs = ["config", "config-text"].into_iter().filter(|_| has_config);
-    if let Some(flag) = WIRED.into_iter().chain(configs).find(|flag| is_given(flag)) {
-        return Err(Error::WiredArgument(flag));
+    for flag in WIRED.into_iter().chain(configs) {
+        let source = matches.value_source(&flag.replace('-', "_"));
+        if source == Some(clap::parser::ValueSource::CommandLine) {
+            return Err(Error::WiredArgument(flag));
+        }
     }
     if let Some(text) = matches.get_one::<String>("config_text") {
         crate::config::Config::parse(text).map_err(Error::ConfigText)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
@@ -57,14 +57,9 @@ impl Serve {
             wraps_command: false,
         })?;
         super::block_on(flags.threads, async {
-            let mut terminate =
-                signal(SignalKind::terminate()).map_err(Error::system("listen for signals"))?;
-            let mut interrupt =
-                signal(SignalKind::interrupt()).map_err(Error::system("listen for signals"))?;
-            let mut signalled =
-                async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+            let mut signals = StopSignals::listen().map_err(Error::system("listen for signals"))?;
             let app = App::start(options)?;
-            signalled().await;
+            signals.next().await;
             tracing::info!("shutting down");
             let drain = async {
                 tokio::time::sleep(self.shutdown_delay.unwrap_or_default()).await;
@@ -72,10 +67,32 @@ impl Serve {
             };
             tokio::select! {
                 () = drain => {}
-                () = signalled() => tracing::warn!("signalled again; leaving requests unfinished"),
+                () = signals.next() => tracing::warn!("signalled again; leaving requests unfinished"),
             }
             Ok(())
         })
+    }
+}
+
+/// SIGTERM and SIGINT, which mean the same here.
+struct StopSignals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl StopSignals {
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+        }
     }
 }
 

@@ -32,11 +32,16 @@ impl Types {
 }
 
 fn describe(programs: &Programs, wanted: String) -> Result<String, Error> {
-    let kinds = || programs.iter().flat_map(|program| program.kinds());
-    let matching = kinds().filter(|kind| kind.name.eq_ignore_ascii_case(&wanted));
+    let kinds: Vec<_> = programs
+        .iter()
+        .flat_map(|program| program.kinds())
+        .collect();
+    let matching = kinds
+        .iter()
+        .filter(|kind| kind.name.eq_ignore_ascii_case(&wanted));
     let descriptions: Vec<_> = matching.map(|kind| kind.describe()).collect();
     if descriptions.is_empty() {
-        let names: BTreeSet<_> = kinds().map(|kind| kind.name).collect();
+        let names: BTreeSet<_> = kinds.iter().map(|kind| kind.name).collect();
         let known = Vec::from_iter(names).join(", ");
         return Err(Error::NoSuchKind { wanted, known });
     }

@@ -30,20 +30,16 @@ pub(super) fn find(object: &Node) -> Vec<ServiceAccount> {
     }]
 }
 
-/// A manifest without a namespace may go to any.
+/// The account that a pod runs as. A manifest without a namespace may go to any.
 pub(super) fn of_pod<'a>(
     accounts: &'a [ServiceAccount],
     template: &Node,
     namespace: Option<&str>,
 ) -> Option<&'a ServiceAccount> {
-    let named = |key| {
-        template
-            .text_at(&["spec", key])
-            .filter(|name| !name.is_empty())
-    };
-    let name = named("serviceAccountName")
-        .or(named("serviceAccount"))
-        .unwrap_or("default");
+    let mut given = ["serviceAccountName", "serviceAccount"]
+        .into_iter()
+        .filter_map(|key| template.text_at(&["spec", key]));
+    let name = given.find(|name| !name.is_empty()).unwrap_or("default");
     accounts.iter().find(|account| {
         let namespaces = account.namespace.as_deref().zip(namespace);
         account.name == name && namespaces.is_none_or(|(own, wanted)| own == wanted)

@@ -1,4 +1,9 @@
 //! Manifests in, manifests out: adds the sidecar to each workload, or takes it out again.
+//!
+//! Start at [`transform`]. `documents` and `read` turn text into a `tree` that keeps every spelling,
+//! and `workloads` finds the pod templates in it. For each, `survey` looks at the pod, `sidecar` builds
+//! the container, and `wiring` puts it in, with a `receipt` for undoing that. `write` or `patch` gives
+//! the result. `policy` does the same as an admission policy.
 
 mod accounts;
 mod documents;
@@ -42,15 +47,12 @@ pub(crate) struct Failure {
 }
 
 pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Transformed, Failure> {
-    let blame = |input| {
-        move |cause| Failure {
-            input: Some(input),
-            cause,
-        }
-    };
     let mut files = Vec::new();
     for (at, input) in inputs.iter().enumerate() {
-        files.push(documents::split(input).map_err(blame(at))?);
+        files.push(documents::split(input).map_err(|cause| Failure {
+            input: Some(at),
+            cause,
+        })?);
     }
     let roots = files.iter().flatten().map(|manifest| &manifest.root);
     let mut pass = Pass {
@@ -67,7 +69,10 @@ pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Tran
             .into_iter()
             .map(|manifest| pass.manifest(manifest))
             .collect();
-        texts.push(text.map_err(blame(at))?);
+        texts.push(text.map_err(|cause| Failure {
+            input: Some(at),
+            cause,
+        })?);
     }
 
     if let Some(wanted) = pass.unmatched.into_iter().next() {
@@ -91,16 +96,20 @@ pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Tran
     })
 }
 
-/// The first separator makes kubectl read all as YAML, also if some are JSON.
+/// Several texts as one stream. The first separator makes kubectl read all as YAML, also if some are JSON.
 fn join(mut texts: Vec<String>) -> String {
     if texts.len() == 1 {
         return texts.remove(0);
     }
-    let document = |text: &String| {
-        let end = if text.ends_with('\n') { "" } else { "\n" };
-        format!("---\n{}{end}", text.trim_start_matches(BOM))
-    };
-    texts.iter().map(document).collect()
+    let mut stream = String::new();
+    for text in texts {
+        stream += "---\n";
+        stream += text.trim_start_matches(BOM);
+        if !text.ends_with('\n') {
+            stream.push('\n');
+        }
+    }
+    stream
 }
 
 /// One pass over all the input.

@@ -61,38 +61,48 @@ fn members(old: &Node, new: &Node) -> Node {
     patch
 }
 
-/// Kustomize moves the elements that a patch names to the front. So where order counts, those
+/// The patch for a keyed list. Kustomize moves the elements that a patch names to the front. So where order counts, those
 /// before a change are named too.
 fn elements(old: &[Node], new: &[Node], merge_key: &str, is_ordered: bool) -> Vec<Node> {
-    let twin = |element: &Node, list: &'_ [Node]| {
-        list.iter()
-            .position(|other| other.text_at(&[merge_key]) == element.text_at(&[merge_key]))
-    };
-    let keyed = |element: &Node, changes: &Node| {
-        let mut entry = Node::Map(Vec::new());
-        entry.set(merge_key, element.get(merge_key).cloned());
-        for (key, value) in changes.members() {
-            entry.set(key, Some(value.clone()));
-        }
-        entry
-    };
-
     let mut patch = Vec::new();
     let mut unchanged = Vec::new();
     for element in new {
-        let entry = match twin(element, old).map(|at| &old[at]) {
+        let entry = match twin(element, old, merge_key) {
             Some(before) if before.means(element) => {
-                unchanged.extend(is_ordered.then(|| keyed(element, &json!({}).into())));
+                unchanged.extend(is_ordered.then(|| keyed(element, merge_key, &json!({}).into())));
                 continue;
             }
-            Some(before) => keyed(element, &members(before, element)),
+            Some(before) => keyed(element, merge_key, &members(before, element)),
             None => element.clone(),
         };
         patch.append(&mut unchanged);
         patch.push(entry);
     }
-    for element in old.iter().filter(|element| twin(element, new).is_none()) {
-        patch.push(keyed(element, &json!({"$patch": "delete"}).into()));
+    for element in old
+        .iter()
+        .filter(|element| twin(element, new, merge_key).is_none())
+    {
+        patch.push(keyed(
+            element,
+            merge_key,
+            &json!({"$patch": "delete"}).into(),
+        ));
     }
     patch
+}
+
+/// The element of `list` that has the same key.
+fn twin<'a>(element: &Node, list: &'a [Node], merge_key: &str) -> Option<&'a Node> {
+    list.iter()
+        .find(|other| other.text_at(&[merge_key]) == element.text_at(&[merge_key]))
+}
+
+/// An entry of a patch: the element's key, and these changes.
+fn keyed(element: &Node, merge_key: &str, changes: &Node) -> Node {
+    let mut entry = Node::Map(Vec::new());
+    entry.set(merge_key, element.get(merge_key).cloned());
+    for (key, value) in changes.members() {
+        entry.set(key, Some(value.clone()));
+    }
+    entry
 }

@@ -127,23 +127,14 @@ impl YamlReader<'_> {
     /// As in kubectl, a merge overrides the keys before it and is overridden by those after it, and
     /// of several merged maps the first wins.
     fn map(&mut self, depth: usize) -> Result<Node, SyntaxError> {
-        let mut members = Vec::<(Scalar, Node)>::new();
-        let mut places = HashMap::new();
-        let mut put = |(key, value): (Scalar, Node)| {
-            let at = *places.entry(key.text.clone()).or_insert(members.len());
-            if at == members.len() {
-                members.push((key, value))
-            } else {
-                members[at].1 = value
-            }
-        };
+        let mut members = Members::default();
         while let Some(key) = self.node(depth + 1)? {
             let Node::Scalar(key) = key else {
                 return Err(SyntaxError::CollectionAsKey);
             };
             let value = self.node(depth + 1)?.ok_or(SyntaxError::NoValue)?;
             if (key.text.as_str(), key.style) != ("<<", Style::Plain) {
-                put((key, value));
+                members.put(key, value);
                 continue;
             }
             let maps = match value {
@@ -154,10 +145,31 @@ impl YamlReader<'_> {
                 let Node::Map(merged) = merged else {
                     return Err(SyntaxError::BadMerge);
                 };
-                merged.into_iter().for_each(&mut put);
+                for (key, value) in merged {
+                    members.put(key, value);
+                }
             }
         }
-        Ok(Node::Map(members))
+        Ok(Node::Map(members.list))
+    }
+}
+
+/// A map in the making. A key that comes again keeps its first place, and gets the last value.
+#[derive(Default)]
+struct Members {
+    list: Vec<(Scalar, Node)>,
+    places: HashMap<String, usize>,
+}
+
+impl Members {
+    fn put(&mut self, key: Scalar, value: Node) {
+        match self.places.get(&key.text) {
+            Some(at) => self.list[*at].1 = value,
+            None => {
+                self.places.insert(key.text.clone(), self.list.len());
+                self.list.push((key, value));
+            }
+        }
     }
 }
 

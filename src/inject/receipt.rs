@@ -46,22 +46,33 @@ const STYLES: [(Style, char); 4] = [
     (Style::Double, ':'),
 ];
 
+/// A scalar's text, after the mark of its style.
+fn marked(scalar: &Scalar) -> String {
+    let own = STYLES
+        .iter()
+        .find(|(style, _)| *style == scalar.style && scalar.tag.is_none());
+    let mark = own.map_or(':', |(_, mark)| *mark);
+    format!("{mark}{}", scalar.text)
+}
+
+fn unmarked(saved: &str) -> Scalar {
+    for (style, mark) in STYLES {
+        if let Some(text) = saved.strip_prefix(mark) {
+            return Scalar::new(text, style);
+        }
+    }
+    Scalar::new(saved, Style::Double)
+}
+
 impl From<&Node> for SavedNode {
     fn from(node: &Node) -> Self {
-        let scalar = |scalar: &Scalar| {
-            let mark = STYLES
-                .iter()
-                .find(|(style, _)| *style == scalar.style && scalar.tag.is_none())
-                .map_or(':', |(_, mark)| *mark);
-            format!("{mark}{}", scalar.text)
-        };
         match node {
-            Node::Scalar(value) => Self::Scalar(scalar(value)),
+            Node::Scalar(value) => Self::Scalar(marked(value)),
             Node::List(items) => Self::List(items.iter().map(Self::from).collect()),
             Node::Map(members) => Self::Map {
                 map: members
                     .iter()
-                    .map(|(key, value)| (scalar(key), value.into()))
+                    .map(|(key, value)| (marked(key), value.into()))
                     .collect(),
             },
         }
@@ -70,18 +81,12 @@ impl From<&Node> for SavedNode {
 
 impl From<&SavedNode> for Node {
     fn from(saved: &SavedNode) -> Self {
-        let scalar = |text: &String| {
-            let marked = STYLES
-                .iter()
-                .find_map(|(style, mark)| Some(Scalar::new(text.strip_prefix(*mark)?, *style)));
-            marked.unwrap_or_else(|| Scalar::new(text, Style::Double))
-        };
         match saved {
-            SavedNode::Scalar(text) => Self::Scalar(scalar(text)),
+            SavedNode::Scalar(text) => Self::Scalar(unmarked(text)),
             SavedNode::List(items) => Self::List(items.iter().map(Self::from).collect()),
             SavedNode::Map { map } => Self::Map(
                 map.iter()
-                    .map(|(key, value)| (scalar(key), value.into()))
+                    .map(|(key, value)| (unmarked(key), value.into()))
                     .collect(),
             ),
         }

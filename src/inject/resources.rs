@@ -1,7 +1,9 @@
 //! The sidecar's requests and limits.
 //!
 //! A quota, a LimitRange and the pod's QoS class each judge every container. The controller has
-//! passed them, so the sidecar takes its shape: the same amounts are set, at no wider a ratio.
+//! passed them, so the sidecar takes after it. If the controller has a CPU limit, the sidecar gets
+//! one too, and if it has none, neither has the sidecar. The same goes for requests and for memory.
+//! The sidecar's ratio of limit to request is never wider than the controller's.
 
 use std::str::FromStr;
 
@@ -13,12 +15,13 @@ use crate::scalar::quantity;
 
 const MEMORY_LIMIT_MIB: i128 = budgets::SIDECAR_LIMIT as i128 >> 20;
 
-/// Amounts are in billionths of a core or a byte.
+/// CPU or memory, with the bounds within which the sidecar follows the controller.
 pub(super) struct Dimension {
     pub(super) name: &'static str,
     suffix: &'static str,
+    /// One millicore or one mebibyte, in billionths of a core or a byte.
     pub(super) unit: i128,
-    /// The rest are in units. A larger request of the controller's is followed only this far.
+    /// This and the limits are in units. A larger request of the controller's is followed only this far.
     pub(super) most_requested: i128,
     pub(super) least_limit: i128,
     pub(super) most_limit: i128,
@@ -112,13 +115,9 @@ impl Amounts {
 pub(super) fn resources(model: Option<&Node>, requests: &Amounts, limits: &Amounts) -> Value {
     let mut resources = json!({});
     for (at, dimension) in DIMENSIONS.iter().enumerate() {
-        let own = |key| {
-            let amount = Amount::parse(model?.text_at(&["resources", key, dimension.name])?)?;
-            Some(dimension.units(&amount))
-        };
-        let own_limit = own("limits");
+        let own_limit = dimension.set_in(model, "limits");
         // The server takes a missing request to equal the limit.
-        let own_request = own("requests").or(own_limit);
+        let own_request = dimension.set_in(model, "requests").or(own_limit);
 
         let mut request = requests.0[at].clone();
         let mut limit = limits.0[at].clone();
@@ -142,7 +141,13 @@ pub(super) fn resources(model: Option<&Node>, requests: &Amounts, limits: &Amoun
 }
 
 impl Dimension {
-    /// Rounded up.
+    /// The units that a container has under `resources.<key>`.
+    fn set_in(&self, container: Option<&Node>, key: &str) -> Option<i128> {
+        let amount = Amount::parse(container?.text_at(&["resources", key, self.name])?)?;
+        Some(self.units(&amount))
+    }
+
+    /// An amount in whole units, rounded up.
     pub(super) fn units(&self, amount: &Amount) -> i128 {
         (amount.nanos + self.unit - 1) / self.unit
     }

@@ -105,7 +105,7 @@ fn arguments(sidecar: &Sidecar, survey: &Survey) -> Vec<String> {
     arguments
 }
 
-/// The kubelet turns `$$` back into `$`, and would replace `$(NAME)`.
+/// Escapes a text for an argument or a variable. The kubelet turns `$$` back into `$`, and would replace `$(NAME)`.
 fn unexpanded(text: &str) -> String {
     text.replace('$', "$$")
 }
@@ -154,7 +154,7 @@ fn wait(survey: &Survey, timeout: &str) -> Value {
     json!({"exec": {"command": ["putpatch", "wait", admin, format!("--timeout={timeout}")]}})
 }
 
-/// Not by HTTP: Istio sends such probes to its own proxy, which may be waiting for this container.
+/// A probe that runs `putpatch wait`. Istio would send an HTTP probe to its own proxy, which may be waiting for this container.
 fn probe(survey: &Survey, period: u32, failures: u32) -> Node {
     let mut probe = wait(survey, "4s");
     probe["periodSeconds"] = period.into();
@@ -179,18 +179,22 @@ fn security(survey: &Survey) -> Node {
     security.into()
 }
 
+fn is_inherited(variable: &Node) -> bool {
+    INHERITED.contains(&variable.name())
+}
+
+/// The sidecar's variables: those that it inherits, any that those refer to, and its own.
 fn environment(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
-    let inherits = |entry: &Node| INHERITED.contains(&entry.name());
     let own = survey
         .controllers
         .iter()
         .map(|container| container.list("env"))
-        .find(|env| env.iter().any(inherits))
+        .find(|env| env.iter().any(is_inherited))
         .unwrap_or_default();
     let mut entries: Vec<Node> = Vec::new();
     // Backwards, since a value can refer only to the variables before it.
     for entry in own.iter().rev() {
-        if inherits(entry)
+        if is_inherited(entry)
             || entries
                 .iter()
                 .any(|later| survey::value(later).contains(&format!("$({})", entry.name())))
@@ -217,11 +221,6 @@ fn mounts(survey: &Survey) -> Vec<Node> {
         json!({"name": STATE, "mountPath": STATE_PATH}).into(),
         json!({"name": REDIRECT, "mountPath": REDIRECT_PATH}).into(),
     ];
-    let own_token = |container: &Node| {
-        let mut mount = container.list("volumeMounts")[survey::token_mount(container)?].clone();
-        mount.set("mountPath", Some(json!(TOKEN_PATH).into()));
-        Some(mount)
-    };
     match &survey.kubeconfig {
         Some(kubeconfig) => mounts.extend_from_slice(&kubeconfig.mounts),
         None => mounts.push(
@@ -238,6 +237,14 @@ fn mounts(survey: &Survey) -> Vec<Node> {
     mounts
 }
 
+/// A container's own token volume, mounted where the sidecar looks for it.
+fn own_token(container: &Node) -> Option<Node> {
+    let mut mount = container.list("volumeMounts")[survey::token_mount(container)?].clone();
+    mount.set("mountPath", Some(json!(TOKEN_PATH).into()));
+    Some(mount)
+}
+
+/// A read-only mount.
 pub(super) fn mount(volume: &str, path: &str) -> Node {
     json!({"name": volume, "mountPath": path, "readOnly": true}).into()
 }

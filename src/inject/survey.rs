@@ -22,6 +22,7 @@ pub(super) struct Surroundings<'a> {
     pub(super) account: Option<&'a ServiceAccount>,
 }
 
+/// All that the sidecar has to be fitted to in one pod.
 #[derive(Default)]
 pub(super) struct Survey {
     /// Copies of the containers to redirect.
@@ -38,11 +39,20 @@ pub(super) struct Survey {
     pub(super) model: Option<Node>,
     /// The containers that get the hook which reads their types.
     pub(super) hooked: Vec<String>,
-    /// Those that the pod has to be given.
+    /// The pull secrets that the pod has to be given.
     pub(super) pull_secrets: Vec<String>,
     pub(super) warnings: Vec<String>,
 }
 
+impl Survey {
+    pub(super) fn redirects(&self, container: &Node) -> bool {
+        self.controllers
+            .iter()
+            .any(|chosen| chosen.name() == container.name())
+    }
+}
+
+/// A controller's `KUBECONFIG`, with the mounts that hold its files.
 pub(super) struct Kubeconfig {
     pub(super) path: String,
     pub(super) mounts: Vec<Node>,
@@ -216,61 +226,23 @@ fn controllers(pod: &Node, sidecar: &Sidecar) -> Result<Vec<Node>, PodError> {
     Ok(chosen)
 }
 
-/// Returns the kubeconfig that the container has in a volume, if any.
+/// Checks that a container can be redirected. Returns the kubeconfig that it has in a volume, if any.
 fn check_container(
     pod: &Node,
     container: &Node,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Kubeconfig>, PodError> {
-    let words = ["command", "args"]
-        .iter()
-        .flat_map(|key| container.list(key))
-        .filter_map(|argument| argument.text_at(&[]));
-    let is_server_flag = |word: &&str| {
-        let (flag, value) = word.split_once('=').unwrap_or((word, "next"));
-        flag.starts_with('-')
-            && matches!(flag.trim_start_matches('-'), "kubeconfig" | "master")
-            && !value.is_empty()
-    };
-    if let Some(word) = words.flat_map(str::split_whitespace).find(is_server_flag) {
-        let flag = word.split('=').next().unwrap_or(word);
+    if let Some(flag) = server_flag(container) {
         return Err(PodError::ServerFlag(flag.to_owned()));
     }
-    if variable(container, "KUBECONFIG")
-        .is_some_and(|entry| entry.get("valueFrom").is_some() || value(entry).contains("$("))
-    {
-        return Err(PodError::UnknownKubeconfig);
+    if let Some(kubeconfig) = mounted_kubeconfig(container, warnings)? {
+        return Ok(Some(kubeconfig));
     }
-    if let Some(path) = variable(container, "KUBECONFIG")
-        .map(value)
-        .filter(|path| !path.is_empty())
+    if let Some(mount) = container
+        .list("volumeMounts")
+        .iter()
+        .find(|mount| is_in_the_way(mount))
     {
-        let holds = |mount: &&Node| {
-            path.split(':')
-                .any(|file| Path::new(file).starts_with(mount_path(mount)))
-        };
-        let mounts: Vec<_> = container
-            .list("volumeMounts")
-            .iter()
-            .filter(holds)
-            .cloned()
-            .collect();
-        if !mounts.is_empty() {
-            return Ok(Some(Kubeconfig {
-                path: path.to_owned(),
-                mounts,
-            }));
-        }
-        warnings.push(format!("{path} is in no volume, so the sidecar cannot read it: KUBECONFIG now leads to the pod's own cluster and service account"));
-    }
-    let in_the_way = |mount: &&Node| {
-        let path = real_path(mount);
-        path.starts_with(SERVICE_ACCOUNT) && path != Path::new(SERVICE_ACCOUNT)
-            || Path::new(SERVICE_ACCOUNT)
-                .parent()
-                .is_some_and(|parent| parent.starts_with(&path))
-    };
-    if let Some(mount) = container.list("volumeMounts").iter().find(in_the_way) {
         return Err(PodError::OverlappingMount(mount_path(mount).to_owned()));
     }
     if token_mount(container).is_none() && pod.flag("automountServiceAccountToken") == Some(false) {
@@ -279,7 +251,65 @@ fn check_container(
     Ok(None)
 }
 
-/// Of two entries with one name, the last counts.
+/// A flag by which the container finds the server without its variables, such as `--master`.
+fn server_flag(container: &Node) -> Option<&str> {
+    let arguments = container
+        .list("command")
+        .iter()
+        .chain(container.list("args"));
+    let texts = arguments.filter_map(|argument| argument.text_at(&[]));
+    for word in texts.flat_map(str::split_whitespace) {
+        let (flag, value) = word.split_once('=').unwrap_or((word, "the next word"));
+        let names_server = matches!(flag.trim_start_matches('-'), "kubeconfig" | "master");
+        if flag.starts_with('-') && names_server && !value.is_empty() {
+            return Some(flag);
+        }
+    }
+    None
+}
+
+/// The files that `KUBECONFIG` names, if the sidecar can mount them too.
+fn mounted_kubeconfig(
+    container: &Node,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Kubeconfig>, PodError> {
+    let Some(entry) = variable(container, "KUBECONFIG") else {
+        return Ok(None);
+    };
+    let path = value(entry);
+    if entry.get("valueFrom").is_some() || path.contains("$(") {
+        return Err(PodError::UnknownKubeconfig);
+    }
+    if path.is_empty() {
+        return Ok(None);
+    }
+
+    let mut mounts = container.list("volumeMounts").to_vec();
+    mounts.retain(|mount| {
+        path.split(':')
+            .any(|file| Path::new(file).starts_with(mount_path(mount)))
+    });
+    if mounts.is_empty() {
+        warnings.push(format!(
+            "{path} is in no volume, so the sidecar cannot read it: \
+             KUBECONFIG now leads to the pod's own cluster and service account"
+        ));
+        return Ok(None);
+    }
+    Ok(Some(Kubeconfig {
+        path: path.to_owned(),
+        mounts,
+    }))
+}
+
+/// Whether a mount is inside the service account's folder, or around it.
+fn is_in_the_way(mount: &Node) -> bool {
+    let path = real_path(mount);
+    let folder = Path::new(SERVICE_ACCOUNT);
+    path != folder && (path.starts_with(folder) || folder.starts_with(&path))
+}
+
+/// A container's variable. Of two entries with one name, the last counts.
 pub(super) fn variable<'a>(container: &'a Node, name: &str) -> Option<&'a Node> {
     container
         .list("env")
@@ -295,7 +325,7 @@ pub(super) fn mount_path(mount: &Node) -> &str {
     mount.text_at(&["mountPath"]).unwrap_or("/")
 }
 
-/// In most images `/var/run` is a link to `/run`.
+/// A mount's path under `/var/run`, which in most images is a link to `/run`.
 fn real_path(mount: &Node) -> std::path::PathBuf {
     let path = mount_path(mount);
     if path.starts_with("/run/secrets") {

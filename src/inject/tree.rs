@@ -168,14 +168,18 @@ impl Node {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.means(b))
             }
             (Self::Map(a), Self::Map(b)) => {
-                let has = |(key, value): &(Scalar, Self), twin: &(Scalar, Self)| {
-                    if key.text == twin.0.text {
-                        value.means(&twin.1)
-                    } else {
-                        other.get(&key.text).is_some_and(|other| value.means(other))
-                    }
-                };
-                a.len() == b.len() && a.iter().zip(b).all(|(member, twin)| has(member, twin))
+                // Most keys stand in the same place, which spares a search.
+                a.len() == b.len()
+                    && a.iter()
+                        .zip(b)
+                        .all(|((key, value), (key_there, value_there))| {
+                            let twin = if key.text == key_there.text {
+                                Some(value_there)
+                            } else {
+                                other.get(&key.text)
+                            };
+                            twin.is_some_and(|twin| value.means(twin))
+                        })
             }
             _ => false,
         }

@@ -10,15 +10,24 @@ use super::survey::{self, LISTS, Surroundings, Survey};
 use super::tree::Node;
 use crate::defaults::SERVICE_ACCOUNT;
 
+/// As a place to insert at: the end of the list.
 const END: usize = usize::MAX;
-/// Helm 4 hides what a post-renderer says.
+const PROXY_VARIABLES: [&str; 6] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+];
+/// The annotation that repeats the warnings, since Helm 4 hides what a post-renderer says.
 const WARNINGS: &str = "putpatch/warnings";
 
 fn is_ours(node: &Node) -> bool {
     sidecar::VOLUMES.contains(&node.name())
 }
 
-/// Returns warnings.
+/// Puts the sidecar into a pod template that has none. Returns warnings.
 pub(super) fn add(
     template: &mut Node,
     sidecar: &Sidecar,
@@ -30,15 +39,12 @@ pub(super) fn add(
     }
     let survey = survey::survey(pod, sidecar, surroundings)?;
     let mut receipt = Receipt::new();
-    let is_chosen = |container: &Node| {
-        survey
-            .controllers
-            .iter()
-            .any(|chosen| chosen.name() == container.name())
-    };
     // An init container may be what writes the kubeconfig.
     let at = if survey.kubeconfig.is_some() && sidecar.native {
-        pod.list(LISTS[0]).iter().position(is_chosen).unwrap_or(END)
+        pod.list(LISTS[0])
+            .iter()
+            .position(|container| survey.redirects(container))
+            .unwrap_or(END)
     } else {
         0
     };
@@ -47,7 +53,7 @@ pub(super) fn add(
             .list_mut(list)
             .into_iter()
             .flatten()
-            .filter(|container| is_chosen(container))
+            .filter(|container| survey.redirects(container))
         {
             redirect(container, &survey, &mut receipt)
                 .map_err(|error| error.in_container(container.name()))?;
@@ -145,61 +151,67 @@ fn add_hook(container: &mut Node, receipt: &mut Receipt) -> Result<(), PodError>
     )
 }
 
-/// Go never sends loopback traffic to a proxy, but other clients do.
+/// Adds the sidecar's address to `NO_PROXY`, if the container has a proxy. Go never sends loopback
+/// traffic to one, but other clients do.
 fn exempt_from_proxy(container: &mut Node, receipt: &mut Receipt) -> Result<(), PodError> {
-    let has = |name: &str| survey::variable(container, name).is_some();
-    if ![
-        "HTTPS_PROXY",
-        "https_proxy",
-        "HTTP_PROXY",
-        "http_proxy",
-        "ALL_PROXY",
-        "all_proxy",
-    ]
-    .into_iter()
-    .any(has)
+    if !PROXY_VARIABLES
+        .iter()
+        .any(|name| survey::variable(container, name).is_some())
     {
         return Ok(());
     }
-    let lists: Vec<_> = ["NO_PROXY", "no_proxy"]
-        .into_iter()
-        .filter(|name| has(name))
-        .collect();
-    for name in if lists.is_empty() {
-        vec!["NO_PROXY"]
-    } else {
-        lists
-    } {
-        let at = container
-            .list("env")
-            .iter()
-            .rposition(|entry| entry.name() == name);
-        let own = match at.map(|at| (at, container.list("env")[at].clone())) {
-            // Its value is not known here, so it moves to another name that the kubelet fills in.
-            Some((at, mut entry)) if entry.get("valueFrom").is_some() => {
-                let alias = format!("{name}_BEFORE_PUTPATCH");
-                entry.set("name", Some(json!(alias).into()));
-                set_entry(container, receipt, entry, at)?;
-                format!("$({alias})")
-            }
-            Some((_, entry)) => survey::value(&entry).to_owned(),
-            None if !container.list("envFrom").is_empty() => format!("$({name})"),
-            None => String::new(),
-        };
-        if !own
+    let mut lists = vec!["NO_PROXY", "no_proxy"];
+    lists.retain(|name| survey::variable(container, name).is_some());
+    if lists.is_empty() {
+        lists.push("NO_PROXY");
+    }
+
+    for name in lists {
+        let hosts = exempt_hosts(container, receipt, name)?;
+        if !hosts
             .split(',')
             .any(|host| matches!(host.trim(), "127.0.0.1" | "*"))
         {
+            let extended = format!("{hosts},127.0.0.1");
             set_variable(
                 container,
                 receipt,
                 name,
-                format!("{own},127.0.0.1").trim_start_matches(','),
+                extended.trim_start_matches(','),
                 END,
             )?;
         }
     }
     Ok(())
+}
+
+/// The present value of the variable `name`, or a reference that the kubelet replaces by it.
+fn exempt_hosts(
+    container: &mut Node,
+    receipt: &mut Receipt,
+    name: &str,
+) -> Result<String, PodError> {
+    let Some(at) = container
+        .list("env")
+        .iter()
+        .rposition(|entry| entry.name() == name)
+    else {
+        let may_be_imported = !container.list("envFrom").is_empty();
+        return Ok(if may_be_imported {
+            format!("$({name})")
+        } else {
+            String::new()
+        });
+    };
+    let mut entry = container.list("env")[at].clone();
+    if entry.get("valueFrom").is_none() {
+        return Ok(survey::value(&entry).to_owned());
+    }
+    // Its value is not known here, so it is fetched under another name too.
+    let alias = format!("{name}_BEFORE_PUTPATCH");
+    entry.set("name", Some(json!(alias).into()));
+    set_entry(container, receipt, entry, at)?;
+    Ok(format!("$({alias})"))
 }
 
 fn set_variable(
@@ -240,6 +252,7 @@ fn set_entry(
     Ok(())
 }
 
+/// Undoes [`add`] by its receipt. A template without one stays as it is.
 pub(super) fn remove(template: &mut Node) -> Result<(), PodError> {
     let receipt = template
         .text_at(&["metadata", "annotations", ANNOTATION])

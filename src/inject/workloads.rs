@@ -51,13 +51,12 @@ impl Workload<'_> {
 pub(crate) fn kind_and_name(reference: &str) -> Option<(&'static str, &str)> {
     let (word, name) = reference.split_once('/')?;
     let word = word.split('.').next()?.to_lowercase();
-    let is_it = |(kind, nicknames): &(&str, &[&str])| {
-        kind.eq_ignore_ascii_case(&word) || nicknames.contains(&&*word)
-    };
-    NICKNAMES
-        .into_iter()
-        .find(is_it)
-        .map(|(kind, _)| (kind, name))
+    for (kind, nicknames) in NICKNAMES {
+        if kind.eq_ignore_ascii_case(&word) || nicknames.contains(&word.as_str()) {
+            return Some((kind, name));
+        }
+    }
+    None
 }
 
 pub(super) fn find(object: &mut Node) -> Result<Vec<Workload<'_>>, InjectError> {

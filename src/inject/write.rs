@@ -10,17 +10,16 @@ pub(super) fn yaml(node: &Node) -> String {
 
 /// Writes a node that starts at the current position, in column `indent`.
 fn block(node: &Node, indent: usize, text: &mut String) {
-    let margin = |at: usize| " ".repeat(if at == 0 { 0 } else { indent });
     match node {
         Node::List(items) if !items.is_empty() => {
             for (at, item) in items.iter().enumerate() {
-                text.push_str(&format!("{}- ", margin(at)));
+                text.push_str(&format!("{}- ", margin(at, indent)));
                 block(item, indent + 2, text);
             }
         }
         Node::Map(members) if !members.is_empty() => {
             for (at, (key, value)) in members.iter().enumerate() {
-                text.push_str(&format!("{}{}:", margin(at), inline(key)));
+                text.push_str(&format!("{}{}:", margin(at, indent), inline(key)));
                 match value {
                     Node::List(_) | Node::Map(_) if !value.is_blank() => {
                         text.push_str(&format!("\n{}", " ".repeat(indent + 2)))
@@ -39,6 +38,11 @@ fn block(node: &Node, indent: usize, text: &mut String) {
     }
 }
 
+/// The spaces before a collection's entry. Its first one continues the line that is begun.
+fn margin(at: usize, indent: usize) -> String {
+    " ".repeat(if at == 0 { 0 } else { indent })
+}
+
 /// A block scalar, where one can hold this text without an indentation indicator or blank lines at
 /// its end.
 fn literal(scalar: &Scalar, indent: usize) -> Option<String> {
@@ -46,23 +50,23 @@ fn literal(scalar: &Scalar, indent: usize) -> Option<String> {
     let simple = !body.starts_with(char::is_whitespace)
         && !body.ends_with(char::is_whitespace)
         && !body.is_empty();
-    (scalar.style == Style::Block
-        && scalar.tag.is_none()
-        && simple
-        && !body.contains(|c| c != '\n' && c != '\t' && needs_escape(c)))
-    .then(|| {
-        let line = |line: &str| {
-            format!(
-                "{}{line}\n",
-                " ".repeat(if line.is_empty() { 0 } else { indent })
-            )
-        };
-        format!(
-            "|{}\n{}",
-            if scalar.text.ends_with('\n') { "" } else { "-" },
-            body.split('\n').map(line).collect::<String>()
-        )
-    })
+    let has_odd_characters = body.contains(|c| c != '\n' && c != '\t' && needs_escape(c));
+    if scalar.style != Style::Block || scalar.tag.is_some() || !simple || has_odd_characters {
+        return None;
+    }
+    let mut text = String::from(if scalar.text.ends_with('\n') {
+        "|\n"
+    } else {
+        "|-\n"
+    });
+    for line in body.split('\n') {
+        if !line.is_empty() {
+            text += &" ".repeat(indent);
+        }
+        text += line;
+        text.push('\n');
+    }
+    Some(text)
 }
 
 fn inline(Scalar { text, style, tag }: &Scalar) -> String {
@@ -103,29 +107,29 @@ fn needs_escape(c: char) -> bool {
 
 /// A string that JSON and YAML read alike.
 fn quoted(text: &str) -> String {
-    let escape = |c: char| {
+    let mut escaped = String::new();
+    for c in crate::wire::json::quote(text).chars() {
         if needs_escape(c) {
-            format!("\\u{:04x}", u32::from(c))
+            escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
-            c.to_string()
+            escaped.push(c);
         }
-    };
-    crate::wire::json::quote(text).chars().map(escape).collect()
+    }
+    escaped
+}
+
+/// A JSON array or object, with each item on a line of its own.
+fn collection(indent: usize, open: char, items: Vec<String>, close: char) -> String {
+    if items.is_empty() {
+        return format!("{open}{close}");
+    }
+    let margin = " ".repeat(indent);
+    let items = items.join(&format!(",\n{margin}  "));
+    format!("{open}\n{margin}  {items}\n{margin}{close}")
 }
 
 /// For a node that was read from JSON.
 pub(super) fn json(node: &Node, indent: usize) -> String {
-    let collection = |open, items: Vec<String>, close| {
-        if items.is_empty() {
-            format!("{open}{close}")
-        } else {
-            let margin = " ".repeat(indent);
-            format!(
-                "{open}\n{margin}  {}\n{margin}{close}",
-                items.join(&format!(",\n{margin}  "))
-            )
-        }
-    };
     match node {
         Node::Scalar(Scalar {
             text,
@@ -134,11 +138,13 @@ pub(super) fn json(node: &Node, indent: usize) -> String {
         }) => text.clone(),
         Node::Scalar(scalar) => quoted(&scalar.text),
         Node::List(items) => collection(
+            indent,
             '[',
             items.iter().map(|item| json(item, indent + 2)).collect(),
             ']',
         ),
         Node::Map(members) => collection(
+            indent,
             '{',
             members
                 .iter()

@@ -106,9 +106,12 @@ impl Scene {
     }
 }
 
+fn compact_member((key, value): (Cow<'_, str>, Json<'_>)) -> String {
+    format!("{}:{}", json::quote(&key), compact(value))
+}
+
+/// The value without white space, and with its keys in their order.
 fn compact(value: Json<'_>) -> String {
-    let member =
-        |(key, value): (Cow<'_, str>, _)| format!("{}:{}", json::quote(&key), compact(value));
     match value.kind() {
         Kind::Array => format!(
             "[{}]",
@@ -116,7 +119,7 @@ fn compact(value: Json<'_>) -> String {
         ),
         Kind::Object => format!(
             "{{{}}}",
-            Vec::from_iter(value.members().map(member)).join(",")
+            Vec::from_iter(value.members().map(compact_member)).join(",")
         ),
         _ => value.raw().to_owned(),
     }
