@@ -78,14 +78,14 @@ pub(crate) fn read_objects(path: &Path) -> Result<Vec<String>, FileError> {
 
 /// The files that `kubectl -f` would read: a folder stands for the manifests directly in it.
 pub(crate) fn manifest_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, FileError> {
-    let is_manifest = |file: &PathBuf| file.is_file() && is_manifest_name(file);
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
             files.push(path.clone());
             continue;
         }
-        let inside: Vec<_> = entries(path)?.into_iter().filter(is_manifest).collect();
+        let mut inside = entries(path)?;
+        inside.retain(|file| file.is_file() && is_manifest_name(file));
         if inside.is_empty() {
             let cause = io::Error::other("it holds no .yaml, .yml or .json file");
             return Err(FileError::content(path, cause));

@@ -13,18 +13,20 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// It is always the same thread, because the allocator keeps each thread's peak.
+/// The queue of the one thread for large work. It is always the same thread, because the allocator
+/// keeps each thread's peak.
 static WORKER: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
-    let (sender, jobs) = mpsc::channel::<Job>();
-    let serve = move || {
-        for job in jobs {
-            catch_unwind(AssertUnwindSafe(job)).ok();
-        }
-    };
+    let (sender, jobs) = mpsc::channel();
     // Without the thread every send fails, and large writes are forwarded.
-    std::thread::Builder::new().spawn(serve).ok();
+    std::thread::Builder::new().spawn(|| work_off(jobs)).ok();
     sender
 });
+
+fn work_off(jobs: mpsc::Receiver<Job>) {
+    for job in jobs {
+        catch_unwind(AssertUnwindSafe(job)).ok();
+    }
+}
 
 /// Runs work on a text of `size` bytes. Large ones queue for another thread, so that they hold up
 /// no lease renewal. `None` if it panics.
@@ -36,8 +38,9 @@ pub(crate) async fn compute<T: Send + 'static>(
         return catch_unwind(AssertUnwindSafe(work)).ok();
     }
     let (sender, result) = tokio::sync::oneshot::channel();
-    let job = move || drop(sender.send(work()));
-    WORKER.send(Box::new(job)).ok()?;
+    WORKER
+        .send(Box::new(move || drop(sender.send(work()))))
+        .ok()?;
     result.await.ok()
 }
 

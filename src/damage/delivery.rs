@@ -14,6 +14,7 @@ pub(crate) struct NamespacedName {
     pub(crate) name: String,
 }
 
+/// What puts an object into the cluster.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Delivery {
     Helm(NamespacedName),
@@ -26,10 +27,11 @@ pub(crate) enum Delivery {
 impl NamespacedName {
     /// From two labels or annotations whose keys end in `name` and `namespace`.
     fn marked(marks: &Value, prefix: &str) -> Option<Self> {
-        let mark = |end: &str| marks[format!("{prefix}{end}")].as_str().map(str::to_owned);
+        let namespace = marks[format!("{prefix}namespace")].as_str();
+        let name = marks[format!("{prefix}name")].as_str()?;
         Some(Self {
-            namespace: mark("namespace").unwrap_or_default(),
-            name: mark("name")?,
+            namespace: namespace.unwrap_or_default().to_owned(),
+            name: name.to_owned(),
         })
     }
 }

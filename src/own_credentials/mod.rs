@@ -8,6 +8,7 @@ mod redirect;
 mod token;
 
 use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -25,23 +26,28 @@ pub(crate) struct StateFolder {
 
 impl StateFolder {
     pub(crate) fn open(folder: &Path) -> Result<Self, OwnCredentialsError> {
-        let unusable = |source| OwnCredentialsError::Folder {
-            flag: "--state-dir",
-            path: folder.to_owned(),
-            source,
-        };
+        Self::try_open(folder).map_err(|source| match source.kind() {
+            ErrorKind::WouldBlock => OwnCredentialsError::StateInUse(folder.to_owned()),
+            _ => OwnCredentialsError::Folder {
+                flag: "--state-dir",
+                path: folder.to_owned(),
+                source,
+            },
+        })
+    }
+
+    fn try_open(folder: &Path) -> io::Result<Self> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
-            .create(folder)
-            .map_err(unusable)?;
-        let lock = File::open(folder).map_err(unusable)?;
+            .create(folder)?;
+        let lock = File::open(folder)?;
         // A file system without locks is no reason to refuse.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(OwnCredentialsError::StateInUse(folder.to_owned()));
+            return Err(ErrorKind::WouldBlock.into());
         }
         Ok(Self {
-            folder: std::path::absolute(folder).map_err(unusable)?,
+            folder: std::path::absolute(folder)?,
             _lock: lock,
         })
     }

@@ -84,15 +84,15 @@ pub fn format(nanos: i64) -> String {
     let sign = if nanos < 0 { "-" } else { "" };
     let size = nanos.unsigned_abs();
     let minutes = size / (60 * SECOND);
-    let seconds = || scaled(size % (60 * SECOND), 9);
+    let seconds = scaled(size % (60 * SECOND), 9);
     match size {
         0 => "0s".to_owned(),
         1..1_000 => format!("{sign}{size}ns"),
         1_000..1_000_000 => format!("{sign}{}\u{b5}s", scaled(size, 3)),
         1_000_000..SECOND => format!("{sign}{}ms", scaled(size, 6)),
-        _ if minutes == 0 => format!("{sign}{}s", seconds()),
-        _ if minutes < 60 => format!("{sign}{minutes}m{}s", seconds()),
-        _ => format!("{sign}{}h{}m{}s", minutes / 60, minutes % 60, seconds()),
+        _ if minutes == 0 => format!("{sign}{seconds}s"),
+        _ if minutes < 60 => format!("{sign}{minutes}m{seconds}s"),
+        _ => format!("{sign}{}h{}m{seconds}s", minutes / 60, minutes % 60),
     }
 }
 

@@ -10,23 +10,20 @@ pub fn same(a: &str, b: &str) -> bool {
 /// Reads only the form that Go's `time.RFC3339` reads. jiff alone would also take `2026-01-01
 /// 00:00Z` and leap seconds.
 pub fn parse(text: &str) -> Option<Timestamp> {
-    let shaped = |text: &str, shape: &str| {
-        let fits = |(byte, wanted): (u8, u8)| {
-            if wanted == b'0' {
-                byte.is_ascii_digit()
-            } else {
-                byte == wanted
-            }
-        };
-        text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
-    };
     let (clock, rest) = text.split_at_checked(19)?;
     let zone = rest
         .strip_prefix('.')
         .map_or(rest, |fraction| super::digits(fraction).1);
-    let zoned = zone == "Z" || shaped(zone, "+00:00") || shaped(zone, "-00:00");
-    (shaped(clock, "0000-00-00T00:00:00") && !clock.ends_with("60") && zoned)
+    let zoned = zone == "Z" || has_shape(zone, "+00:00") || has_shape(zone, "-00:00");
+    (has_shape(clock, "0000-00-00T00:00:00") && !clock.ends_with("60") && zoned)
         .then(|| text.parse().ok())?
+}
+
+/// Whether the text is `shape`, with any digit for each 0.
+fn has_shape(text: &str, shape: &str) -> bool {
+    let mut pairs = text.bytes().zip(shape.bytes());
+    text.len() == shape.len()
+        && pairs.all(|(byte, wanted)| byte == wanted || wanted == b'0' && byte.is_ascii_digit())
 }
 
 #[cfg(test)]

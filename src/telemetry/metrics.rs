@@ -101,30 +101,42 @@ fn register<T: Collector + Clone + 'static>(
     registry.register(Box::new(metric.clone())).map(|()| metric)
 }
 
+fn counter(
+    registry: &Registry,
+    name: &str,
+    help: &str,
+    labels: &[&str],
+) -> prometheus::Result<IntCounterVec> {
+    register(registry, IntCounterVec::new(Opts::new(name, help), labels)?)
+}
+
+/// A counter whose first labels are `group` and `resource`.
+fn by_resource(
+    registry: &Registry,
+    name: &str,
+    help: &str,
+    labels: &[&str],
+) -> prometheus::Result<IntCounterVec> {
+    counter(
+        registry,
+        name,
+        help,
+        &[&["group", "resource"], labels].concat(),
+    )
+}
+
+/// A histogram of seconds, by verb.
+fn histogram(registry: &Registry, name: &str, help: &str) -> prometheus::Result<HistogramVec> {
+    const BUCKETS: [f64; 14] = [
+        25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0,
+    ];
+    let options = HistogramOpts::new(name, help).buckets(BUCKETS.into());
+    register(registry, HistogramVec::new(options, &["verb"])?)
+}
+
 impl Metrics {
     pub(super) fn new() -> prometheus::Result<Self> {
-        const BUCKETS: [f64; 14] = [
-            25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0,
-        ];
         let registry = Registry::new();
-        let counter = |name: &str, help: &str, labels: &[&str]| {
-            register(
-                &registry,
-                IntCounterVec::new(Opts::new(name, help), labels)?,
-            )
-        };
-        let by_resource = |name, help, labels: &[&str]| {
-            counter(name, help, &[&["group", "resource"], labels].concat())
-        };
-        let histogram = |name: &str, help: &str| {
-            register(
-                &registry,
-                HistogramVec::new(
-                    HistogramOpts::new(name, help).buckets(BUCKETS.into()),
-                    &["verb"],
-                )?,
-            )
-        };
         let build = IntGaugeVec::new(
             Opts::new(
                 "putpatch_build_info",
@@ -141,85 +153,102 @@ impl Metrics {
         ))?;
         let metrics = Self {
             updates: by_resource(
+                &registry,
                 "putpatch_updates_total",
                 "PUTs, by what was done with them and why.",
                 &["action", "reason", "mode"],
             )?,
             rewrites: by_resource(
+                &registry,
                 "putpatch_rewrites_total",
                 "Accepted patches and repairs, by whether the original would have changed more.",
                 &["effect", "mode"],
             )?,
             preserved: by_resource(
+                &registry,
                 "putpatch_values_preserved_total",
                 "Stored values that a write would have changed, by kind of noise.",
                 &["noise", "mode"],
             )?,
             empties: by_resource(
+                &registry,
                 "putpatch_empty_values_left_out_total",
                 "Empty values that a write would have added or removed.",
                 &["mode"],
             )?,
             conflicts: by_resource(
+                &registry,
                 "putpatch_conflicts_total",
                 "Conflicting writes, by whether the caller got the 409.",
                 &["outcome", "mode"],
             )?,
             respelled_anyway: by_resource(
+                &registry,
                 "putpatch_respelled_anyway_total",
                 "Writes whose protected values came back respelled.",
                 &[],
             )?,
             repeated: by_resource(
+                &registry,
                 "putpatch_repeated_writes_total",
                 "Writes that repeat a suppressed change in a tight loop.",
                 &[],
             )?,
             without_schema: by_resource(
+                &registry,
                 "putpatch_writes_without_schema_total",
                 "Writes that were decided without their kind's schema.",
                 &[],
             )?,
             ignore_bypassed: by_resource(
+                &registry,
                 "putpatch_ignore_bypassed_total",
                 "Accepted writes to which an ignore rule could not be applied.",
                 &[],
             )?,
             wakes: by_resource(
+                &registry,
                 "putpatch_wakes_total",
                 "Finalizer writes whose withheld noise would have raised the generation.",
                 &["outcome"],
             )?,
             typed: by_resource(
+                &registry,
                 "putpatch_compared_writes_total",
                 "Writes that were compared, by whether the caller's Go types fitted.",
                 &["types"],
             )?,
             taken: by_resource(
+                &registry,
                 "putpatch_fields_taken_total",
                 "Fields that writes have taken from the field managers of users' tools.",
                 &["mode"],
             )?,
             upstream_errors: counter(
+                &registry,
                 "putpatch_upstream_errors_total",
                 "Exchanges with the upstream that failed, by stage.",
                 &["stage"],
             )?,
             lookups: counter(
+                &registry,
                 "putpatch_lookups_total",
                 "Reads that putpatch needed for a decision, by result.",
                 &["lookup", "result"],
             )?,
             requests: counter(
+                &registry,
                 "putpatch_requests_total",
                 "Requests from callers, by verb and status code.",
                 &["verb", "code"],
             )?,
             added: histogram(
+                &registry,
                 "putpatch_added_duration_seconds",
                 "Time to a reply's headers beyond the upstream's, with lookups and retries.",
             )?,
             upstream: histogram(
+                &registry,
                 "putpatch_upstream_duration_seconds",
                 "Time that the upstream took to send the headers of a relayed reply.",
             )?,

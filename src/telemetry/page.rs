@@ -9,7 +9,7 @@ use super::report::{
 use crate::api::Resource;
 use crate::config::{Empties, Mode, Rebase};
 use crate::damage::Loss;
-use crate::decision::{Action, Cause, Class, Difference, Reason, Typing};
+use crate::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
 use crate::update::{Inspected, Summary};
 
 const MAX_PATHS: usize = 100;
@@ -20,6 +20,7 @@ const MAX_OBJECTS: usize = 16;
 /// Writes, by something that they had in common.
 struct Counts<K>(BTreeMap<K, u64>);
 
+/// What the report will say of one resource. Its fields are those of [`ResourceReport`], as counts.
 #[derive(Default)]
 pub(super) struct Page {
     pub(super) writes: BTreeMap<(Action, Reason, Mode), u64>,
@@ -55,15 +56,16 @@ pub(super) struct Page {
 struct Noise {
     path: String,
     cause: Cause,
-    /// If that is the cause.
+    /// The Go type's name, if that type is the cause.
     go_type: Option<String>,
 }
 
+/// How often a path kept writes from being patches, from which a rule for it may be suggested.
 #[derive(Default)]
 struct Evidence {
     writes: u64,
     with_finalizers: u64,
-    /// Of the writes with finalizers.
+    /// A hash of each object that those writes with finalizers went to.
     objects: BTreeSet<u64>,
 }
 
@@ -130,21 +132,24 @@ impl Page {
         self.finalizer_writes += u64::from(finalizers);
         self.without_schema += u64::from(write.lacked_schema);
 
-        let noise = |difference: &Difference| Noise {
-            path: difference.folded.clone(),
-            cause: difference.cause,
-            go_type: verdict
-                .go_type
-                .clone()
-                .filter(|_| difference.cause.is_by_type()),
-        };
         let (passing, lasting): (Vec<_>, Vec<_>) = short(verdict.withheld())
             .partition(|difference| is_protected_in_passing(write, difference));
-        self.protected_with_finalizers
-            .add(passing.into_iter().map(noise));
+        self.protected_with_finalizers.add(
+            passing
+                .into_iter()
+                .map(|difference| Noise::of(difference, verdict)),
+        );
         match reason {
-            Reason::Refused => self.unprotected.add(lasting.into_iter().map(noise)),
-            _ => self.protected.add(lasting.into_iter().map(noise)),
+            Reason::Refused => self.unprotected.add(
+                lasting
+                    .into_iter()
+                    .map(|difference| Noise::of(difference, verdict)),
+            ),
+            _ => self.protected.add(
+                lasting
+                    .into_iter()
+                    .map(|difference| Noise::of(difference, verdict)),
+            ),
         }
         if reason != Reason::Refused {
             let changed = verdict
@@ -204,10 +209,6 @@ impl Page {
                 mode,
                 count,
             });
-        let path_row = |path: &String, writes| PathCount {
-            path: path.clone(),
-            writes,
-        };
         ResourceReport {
             resource: resource.to_string(),
             writes: writes.collect(),
@@ -220,11 +221,11 @@ impl Page {
                 writes,
             }),
             conflicts: Conflicts {
-                paths: self.conflict_paths.rows(path_row),
+                paths: self.conflict_paths.path_rows(),
                 ..self.conflicts
             },
             refused: self.refused,
-            refused_paths: self.refused_paths.rows(path_row),
+            refused_paths: self.refused_paths.path_rows(),
             obstacles: self.obstacles.rows(|rule, writes| Obstacle {
                 rule: rule.clone(),
                 writes,
@@ -232,8 +233,8 @@ impl Page {
             protected: self.protected.rows(Noise::row),
             protected_with_finalizers: self.protected_with_finalizers.rows(Noise::row),
             unprotected: self.unprotected.rows(Noise::row),
-            sent_empties: self.sent_empties.rows(path_row),
-            read_differently: self.read_differently.rows(path_row),
+            sent_empties: self.sent_empties.path_rows(),
+            read_differently: self.read_differently.path_rows(),
             suggested_ignore: suggested.map(|path| path.path.clone()).collect(),
             blocking,
             missing_permissions: Vec::new(),
@@ -253,7 +254,8 @@ impl Page {
     }
 }
 
-/// In observe mode the first write stores the noise, so no later one shows that it would have too.
+/// Whether, in observe mode, a value is protected only because this write changes finalizers. The
+/// original stores the noise, so no later write can show that it would have lost the value.
 fn is_protected_in_passing(write: &Inspected<'_>, difference: &Difference) -> bool {
     let settings = write.settings;
     let holds_in_every_write = match difference.cause {
@@ -266,7 +268,26 @@ fn is_protected_in_passing(write: &Inspected<'_>, difference: &Difference) -> bo
     settings.mode == Mode::Observe && !holds_in_every_write
 }
 
+impl Counts<String> {
+    fn path_rows(&self) -> Vec<PathCount> {
+        self.rows(|path, writes| PathCount {
+            path: path.clone(),
+            writes,
+        })
+    }
+}
+
 impl Noise {
+    fn of(difference: &Difference, verdict: &Verdict) -> Self {
+        Self {
+            path: difference.folded.clone(),
+            cause: difference.cause,
+            go_type: verdict
+                .go_type
+                .clone()
+                .filter(|_| difference.cause.is_by_type()),
+        }
+    }
     fn row(&self, writes: u64) -> Protected {
         Protected {
             path: self.path.clone(),
@@ -311,6 +332,7 @@ fn paths<'a>(differences: impl Iterator<Item = &'a Difference>) -> impl Iterator
     short(differences).map(|difference| difference.folded.clone())
 }
 
+/// The entry for a key. A new key gets none once the map is full.
 fn entry<K: Ord, V: Default>(paths: &mut BTreeMap<K, V>, key: K) -> Option<&mut V> {
     if paths.len() < MAX_PATHS {
         Some(paths.entry(key).or_default())
@@ -324,7 +346,6 @@ mod tests {
     use super::*;
     use crate::api::Target;
     use crate::config::Settings;
-    use crate::decision::Verdict;
 
     /// Adds a write of a finalizer to the named object, with an edit at `path`.
     fn add_edit(page: &mut Page, name: &str, path: &str) {

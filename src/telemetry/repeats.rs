@@ -31,12 +31,6 @@ impl Repeats {
     /// Adds an accepted write, and says whether it is part of a loop.
     pub(super) fn extend_streak(&self, write: &Inspected<'_>) -> bool {
         let object = hash([&write.object].into_iter());
-        // Such as a time of the last attempt, which makes each write the cause of the next.
-        let is_a_stamp = |difference: &Difference| {
-            ["/metadata/annotations", "/metadata/labels"]
-                .iter()
-                .any(|map| difference.path.starts_with(map))
-        };
         if !write.verdict.meant().all(is_a_stamp) || write.verdict.withheld().next().is_none() {
             self.0.remove(&object);
             return false;
@@ -57,6 +51,13 @@ impl Repeats {
         );
         length >= STREAK
     }
+}
+
+/// Whether a change may be a mere stamp, such as the time of the last attempt. That makes each write
+/// the cause of the next.
+fn is_a_stamp(difference: &Difference) -> bool {
+    difference.path.starts_with("/metadata/annotations")
+        || difference.path.starts_with("/metadata/labels")
 }
 
 fn hash(items: impl Iterator<Item = impl Hash>) -> u64 {

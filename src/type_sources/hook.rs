@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -40,9 +40,13 @@ pub(crate) fn save_own_container(output: &Path) -> Result<(), FileError> {
     replace(output, text.as_bytes(), 0o644).map_err(|error| FileError::write(output, error))
 }
 
+/// A pod may share its processes, but each container has a mount namespace of its own.
+fn mounts(process: &Path) -> Option<PathBuf> {
+    process.join("ns/mnt").read_link().ok()
+}
+
+/// The types of this container's Go programs, as soon as there is one.
 fn search() -> Vec<Program> {
-    // A pod may share its processes, but each container has mounts of its own.
-    let mounts = |process: &Path| process.join("ns/mnt").read_link().ok();
     let own_mounts = mounts(Path::new("/proc/self"));
     let mut seen: HashSet<_> = Stamp::of(Path::new("/proc/self/exe")).into_iter().collect();
     let started = Instant::now();

@@ -45,18 +45,19 @@ fn folder(path: &Path) -> Result<Vec<Program>, FileError> {
     Ok(programs)
 }
 
+/// The types in an executable or a saved file, whichever it is.
 pub(super) fn file(path: &Path) -> Result<Vec<Program>, FileError> {
-    let unreadable = |error| FileError::read(path, error);
     // Opening a named pipe would wait for ever.
-    if !path.metadata().map_err(unreadable)?.is_file() {
+    let metadata = path
+        .metadata()
+        .map_err(|error| FileError::read(path, error))?;
+    if !metadata.is_file() {
         return Err(FileError::content(path, LoadError::NotAFile));
     }
-    let mut file = File::open(path).map_err(unreadable)?;
-    let mut bytes = Vec::new();
-    let read = |count: usize, bytes: &mut Vec<u8>| (&file).take(count as u64).read_to_end(bytes);
-    read(reader::MAGIC.len(), &mut bytes).map_err(unreadable)?;
-    if bytes != reader::MAGIC {
-        read(saved::MAX_BYTES, &mut bytes).map_err(unreadable)?;
+    let mut file = File::open(path).map_err(|error| FileError::read(path, error))?;
+    if let Some(bytes) =
+        content_unless_executable(&file).map_err(|error| FileError::read(path, error))?
+    {
         return saved::read(&bytes).map_err(|error| FileError::content(path, error));
     }
 
@@ -68,7 +69,19 @@ pub(super) fn file(path: &Path) -> Result<Vec<Program>, FileError> {
     Ok(vec![program])
 }
 
-/// Differs once a file has been replaced or changed.
+/// A file's bytes, as far as shows whether it is too large for saved types. `None` for an executable.
+fn content_unless_executable(file: &File) -> std::io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    file.take(reader::MAGIC.len() as u64)
+        .read_to_end(&mut bytes)?;
+    if bytes == reader::MAGIC {
+        return Ok(None);
+    }
+    file.take(saved::MAX_BYTES as u64).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// Stands for a file's content: it differs once the file has been replaced or changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stamp([u64; 3], [i64; 2]);
 
@@ -87,7 +100,7 @@ impl Stamp {
 /// The folders of the processes in `/proc`. There are none on other systems than Linux.
 pub(super) fn processes() -> impl Iterator<Item = PathBuf> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let is_process =
-        |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().parse::<u32>().is_ok();
-    entries.filter(is_process).map(|entry| entry.path())
+    let numbered =
+        entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok());
+    numbered.map(|entry| entry.path())
 }

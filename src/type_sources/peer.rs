@@ -1,7 +1,7 @@
 //! The executable of the process at the other end of a local connection.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpStream;
@@ -15,7 +15,7 @@ const MAX_EXECUTABLES: usize = 16;
 
 /// One connection.
 pub(crate) struct Peer {
-    /// The caller's and the proxy's. Absent unless the caller is on this host.
+    /// The caller's port and the proxy's. Absent unless the caller is on this host.
     ports: Option<(u16, u16)>,
     programs: OnceCell<Programs>,
 }
@@ -37,14 +37,18 @@ impl Peer {
         }
     }
 
+    /// The caller's types. They are looked for once for each connection.
     pub(super) async fn programs(&self, known: &Arc<Executables>) -> Programs {
-        let find = || {
-            let known = Arc::clone(known);
-            let ports = self.ports;
-            let task = tokio::task::spawn_blocking(move || known.of(executable(ports?)?));
-            async { task.await.ok().flatten().unwrap_or_default() }
-        };
-        self.programs.get_or_init(find).await.clone()
+        self.programs
+            .get_or_init(|| self.find(Arc::clone(known)))
+            .await
+            .clone()
+    }
+
+    async fn find(&self, known: Arc<Executables>) -> Programs {
+        let ports = self.ports;
+        let task = tokio::task::spawn_blocking(move || known.of(executable(ports?)?));
+        task.await.ok().flatten().unwrap_or_default()
     }
 }
 
@@ -55,42 +59,55 @@ impl Executables {
         if known.len() >= MAX_EXECUTABLES {
             known.clear();
         }
-        let read = || match load::file(&executable) {
-            Ok(programs) => programs.into_iter().map(Arc::new).collect(),
-            Err(error) => {
-                tracing::info!(%error, "the caller's types are not known");
-                Programs::default()
-            }
-        };
-        Some(known.entry(stamp).or_insert_with(read).clone())
+        Some(
+            known
+                .entry(stamp)
+                .or_insert_with(|| read(&executable))
+                .clone(),
+        )
     }
 }
 
-fn executable(ports: (u16, u16)) -> Option<PathBuf> {
-    let socket = PathBuf::from(format!("socket:[{}]", socket_inode(ports)?));
-    let holds_socket = |process: &PathBuf| {
-        let mut descriptors = std::fs::read_dir(process.join("fd"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        descriptors.any(|descriptor| {
-            descriptor
-                .path()
-                .read_link()
-                .is_ok_and(|link| link == socket)
-        })
-    };
-    load::processes()
-        .find(holds_socket)
-        .map(|process| process.join("exe"))
+fn read(executable: &Path) -> Programs {
+    match load::file(executable) {
+        Ok(programs) => programs.into_iter().map(Arc::new).collect(),
+        Err(error) => {
+            tracing::info!(%error, "the caller's types are not known");
+            Programs::default()
+        }
+    }
 }
 
-/// See <https://www.kernel.org/doc/html/v6.6/networking/proc_net_tcp.html>.
+/// The executable of the process that has the caller's end of the connection with these ports.
+fn executable(ports: (u16, u16)) -> Option<PathBuf> {
+    let socket = PathBuf::from(format!("socket:[{}]", socket_inode(ports)?));
+    let process = load::processes().find(|process| has_open(process, &socket))?;
+    Some(process.join("exe"))
+}
+
+fn has_open(process: &Path, socket: &Path) -> bool {
+    let mut descriptors = std::fs::read_dir(process.join("fd"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    descriptors.any(|descriptor| {
+        descriptor
+            .path()
+            .read_link()
+            .is_ok_and(|link| link == socket)
+    })
+}
+
+fn has_port(address: &str, port: u16) -> bool {
+    address.ends_with(&format!(":{port:04X}"))
+}
+
+/// The inode of the caller's socket: see
+/// <https://www.kernel.org/doc/html/v6.6/networking/proc_net_tcp.html>.
 fn socket_inode((caller, own): (u16, u16)) -> Option<String> {
     const ESTABLISHED: &str = "01";
 
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
-    let has_port = |address: &str, port: u16| address.ends_with(&format!(":{port:04X}"));
     let mut rows = tables.iter().flatten().flat_map(|table| table.lines());
     rows.find_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
         [_, from, to, ESTABLISHED, _, _, _, _, _, inode, ..]

@@ -37,13 +37,11 @@ impl Idle {
     }
     pub(super) fn take(&self, identity: Option<u64>) -> Option<Connection> {
         let mut idle = lock(&self.0);
-        let fresh = |connection: &Connection| {
-            connection
-                .idle_since
-                .is_some_and(|since| since.elapsed() < IDLE_TIMEOUT)
-        };
         idle.retain(|connection| {
-            connection.identity == identity && connection.sender.is_ready() && fresh(connection)
+            let is_fresh = connection
+                .idle_since
+                .is_some_and(|since| since.elapsed() < IDLE_TIMEOUT);
+            connection.identity == identity && connection.sender.is_ready() && is_fresh
         });
         idle.pop()
     }

@@ -62,9 +62,6 @@ impl Connection {
         bearer: u64,
         timeouts: Timeouts,
     ) -> Result<StreamPermit, Error> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::new(Fault::Connect, format!("HTTP/2 handshake: {cause}"))
-        };
         let handshake = h2::client::Builder::new()
             .initial_window_size(window)
             .initial_connection_window_size(CONNECTION_WINDOW)
@@ -76,16 +73,24 @@ impl Connection {
             .max_local_error_reset_streams(None)
             .enable_push(false)
             .handshake(stream);
-        let (sender, mut driver) = handshake.await.map_err(|error| failed(&error))?;
-        let mut pings = driver.ping_pong().ok_or_else(|| failed(&"no pings"))?;
-        // A server that is shedding connections may send GOAWAY at once.
-        let closed = || Error::new(Fault::Unprocessed, "the server closed a new connection");
+        let (sender, mut driver) = handshake.await.map_err(handshake_failed)?;
+        let mut pings = driver
+            .ping_pong()
+            .ok_or_else(|| handshake_failed("no pings"))?;
         // The server's settings come before its answer to a ping, so after one the stream limit is
         // known.
-        tokio::select! {
-            pong = timeout(timeouts.connect, pings.ping(Ping::opaque())) => pong.map_err(|_| failed(&"timed out"))?.map_err(|_| closed())?,
-            _ = &mut driver => return Err(closed()),
+        let pong = timeout(timeouts.connect, pings.ping(Ping::opaque()));
+        let is_open = tokio::select! {
+            pong = pong => pong.map_err(|_| handshake_failed("timed out"))?.is_ok(),
+            _ = &mut driver => false,
         };
+        // A server that is shedding connections may send GOAWAY at once.
+        if !is_open {
+            return Err(Error::new(
+                Fault::Unprocessed,
+                "the server closed a new connection",
+            ));
+        }
         let doubted = watch::Sender::new(false);
         let connection = Arc::new(Self {
             sender,
@@ -146,7 +151,11 @@ impl Connection {
     }
 }
 
-/// Ends when the server has gone silent, or when the connection has been idle for three intervals.
+fn handshake_failed(cause: impl std::fmt::Display) -> Error {
+    Error::new(Fault::Connect, format!("HTTP/2 handshake: {cause}"))
+}
+
+/// Pings the server. Ends when that has gone silent, or when the connection has been idle for three intervals.
 async fn keep_alive(
     mut pings: PingPong,
     connection: Weak<Connection>,

@@ -164,14 +164,17 @@ impl Pool {
         let mut connections = lock(&self.shared(need.lane).connections);
         connections.retain(|connection| connection.is_usable(identity));
 
-        let fitting = || {
-            connections
-                .iter()
-                .filter(|connection| connection.window == need.window)
-        };
-        let trusted = || fitting().filter(|connection| !connection.is_doubted());
-        let own = trusted().filter(|connection| connection.bearer == need.bearer);
-        let others = trusted().filter(|_| fitting().count() >= MAX_SEPARATE);
+        let fitting = connections
+            .iter()
+            .filter(|connection| connection.window == need.window);
+        let trusted = fitting
+            .clone()
+            .filter(|connection| !connection.is_doubted());
+        let own = trusted
+            .clone()
+            .filter(|connection| connection.bearer == need.bearer);
+        // Another bearer's connection is shared only once no further one may be opened.
+        let others = trusted.filter(|_| fitting.clone().count() >= MAX_SEPARATE);
         match own.chain(others).find_map(http2::Connection::reserve) {
             Some(permit) => Some(Route::Http2(permit)),
             None => self.idle.take(identity).map(Route::Http1),

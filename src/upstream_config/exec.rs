@@ -121,16 +121,19 @@ impl Plugin {
     }
 }
 
+/// A text in an ExecCredential's status, unless it is empty.
+fn status_field<'a>(credential: &'a Value, name: &str) -> Option<&'a str> {
+    credential["status"][name]
+        .as_str()
+        .filter(|value| !value.is_empty())
+}
+
+/// Reads what a plugin has printed.
 fn credential(output: &[u8]) -> Result<Issued, PluginError> {
     // The parser's error is dropped, since it may quote a token.
     let credential = text::decode(output).and_then(|output| text::document::<Value>(&output));
     let Ok(Some(credential @ Value::Object(_))) = credential else {
         return Err(PluginError::Unreadable);
-    };
-    let field = |name: &str| {
-        credential["status"][name]
-            .as_str()
-            .filter(|value| !value.is_empty())
     };
 
     let mut issued = Issued {
@@ -138,16 +141,18 @@ fn credential(output: &[u8]) -> Result<Issued, PluginError> {
         certificate: None,
         expires: None,
     };
-    if let Some(token) = field("token") {
+    if let Some(token) = status_field(&credential, "token") {
         issued.authorization = Some(bearer(token)?);
     }
-    if let Some((chain, key)) = field("clientCertificateData").zip(field("clientKeyData")) {
+    if let Some((chain, key)) = status_field(&credential, "clientCertificateData")
+        .zip(status_field(&credential, "clientKeyData"))
+    {
         issued.certificate = Some(Certificate::from_pem(chain, key)?);
     }
     if issued.authorization.is_none() && issued.certificate.is_none() {
         return Err(PluginError::NoCredential);
     }
-    if let Some(text) = field("expirationTimestamp") {
+    if let Some(text) = status_field(&credential, "expirationTimestamp") {
         issued.expires = time::parse(text)
             .ok_or(PluginError::Expiry)?
             .try_into()

@@ -26,8 +26,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
         _ => UTF_8.decode_without_bom_handling(bytes),
     };
     // The YAML parser would take a NUL for the end of the file.
-    let is_damage = |c| c == '\0' || has_errors && c == char::REPLACEMENT_CHARACTER;
-    match text.lines().position(|line| line.contains(is_damage)) {
+    let mut damage = vec!['\0'];
+    if has_errors {
+        damage.push(char::REPLACEMENT_CHARACTER);
+    }
+    match text.lines().position(|line| line.contains(&damage[..])) {
         Some(index) => Err(TextError::Encoding { line: index + 1 }),
         None => Ok(text.into_owned()),
     }
@@ -85,11 +88,16 @@ pub fn refuse_absorbed_comments(text: &str, lines_before: usize) -> Result<(), T
     Ok(())
 }
 
+/// `/*/` does not, since it can start a pointer.
+fn starts_comment(word: &str) -> bool {
+    word.starts_with("//") || word.starts_with("/*") && !word.starts_with("/*/")
+}
+
 fn refuse_comment(unquoted: &str, line: usize) -> Result<(), TextError> {
-    // `/*/` can start a pointer.
-    let starts_comment =
-        |word: &&str| word.starts_with("//") || word.starts_with("/*") && !word.starts_with("/*/");
-    match unquoted.split_whitespace().find(starts_comment) {
+    match unquoted
+        .split_whitespace()
+        .find(|word| starts_comment(word))
+    {
         Some(word) => Err(TextError::Comment {
             line,
             mark: word[..2].to_owned(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Permission, Protected, Report, ResourceReport, Typed, count};
+use super::{Permission, Protected, Report, ResourceReport, Typed, Writes, count};
 use crate::api::Resource;
 use crate::config::Mode;
 use crate::decision::{Class, Typing};
@@ -99,23 +99,7 @@ impl ResourceReport {
 impl fmt::Display for ResourceReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.resource)?;
-        let observed = |mode| {
-            if mode == Mode::Observe {
-                " (observed: the original was sent)"
-            } else {
-                ""
-            }
-        };
-        let writes = self.writes.iter().map(|row| {
-            format!(
-                "{:>6}  {:<8} {}{}",
-                row.count,
-                row.action,
-                row.reason,
-                observed(row.mode)
-            )
-        });
-        section(f, "Writes", writes)?;
+        section(f, "Writes", self.writes.iter().map(writes_row))?;
         section(f, "Waking the controller", self.wake_rows().into_iter())?;
         section(f, "Go types", self.types.iter().map(typed_row))?;
         let title = if self.writes.iter().all(|row| row.mode == Mode::Observe) {
@@ -197,6 +181,14 @@ impl fmt::Display for ResourceReport {
             .map(|(writes, what)| format!("  {} {what}", count(writes, "write")));
         section(f, "Not helping", warnings)
     }
+}
+
+fn writes_row(row: &Writes) -> String {
+    let remark = match row.mode {
+        Mode::Observe => " (observed: the original was sent)",
+        Mode::Rewrite | Mode::Off => "",
+    };
+    format!("{:>6}  {:<8} {}{remark}", row.count, row.action, row.reason)
 }
 
 fn typed_row(row: &Typed) -> String {
