@@ -12,6 +12,8 @@ mod fit;
 pub mod protobuf;
 pub mod reader;
 pub mod saved;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::sync::Arc;

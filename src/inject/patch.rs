@@ -106,3 +106,46 @@ fn keyed(element: &Node, merge_key: &str, changes: &Node) -> Node {
     }
     entry
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inject::write;
+
+    #[test]
+    fn a_patch_names_what_changes_and_what_keeps_the_order() {
+        let cases = [
+            (json!({"a": "1"}), json!({"a": "1"}), json!({})),
+            (
+                json!({"a": "1", "b": "2"}),
+                json!({"b": "3"}),
+                json!({"a": null, "b": "3"}),
+            ),
+            (
+                json!({"args": ["a"]}),
+                json!({"args": ["a", "b"]}),
+                json!({"args": ["a", "b"]}),
+            ),
+            (
+                json!({"volumes": [{"name": "a"}]}),
+                json!({"volumes": [{"name": "a"}, {"name": "b"}]}),
+                json!({"volumes": [{"name": "b"}]}),
+            ),
+            (
+                json!({"env": [{"name": "a", "value": "1"}]}),
+                json!({"env": [{"name": "a", "value": "1"}, {"name": "b"}]}),
+                json!({"env": [{"name": "a"}, {"name": "b"}]}),
+            ),
+            (
+                json!({"volumeMounts": [{"mountPath": "/a"}]}),
+                json!({"volumeMounts": []}),
+                json!({"volumeMounts": [{"mountPath": "/a", "$patch": "delete"}]}),
+            ),
+        ];
+        for (old, new, wanted) in cases {
+            let patch = between(&old.into(), &new.into(), "");
+            let patch: Value = serde_json::from_str(&write::json(&patch, 0)).unwrap();
+            assert_eq!(patch, wanted);
+        }
+    }
+}

@@ -185,3 +185,74 @@ impl Dimension {
             .unwrap_or(request)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn amounts(text: &str) -> Amounts {
+        text.parse().unwrap_or_default()
+    }
+
+    #[test]
+    fn the_sidecar_takes_after_the_controller() {
+        // The controller's resources, `--requests`, and the sidecar's resources.
+        let cases = [
+            (json!({}), "", json!({})),
+            (json!({}), "cpu=5m", json!({"requests": {"cpu": "5m"}})),
+            (
+                json!({"requests": {"cpu": "10m"}}),
+                "",
+                json!({"requests": {"cpu": "10m"}}),
+            ),
+            (
+                json!({"requests": {"cpu": "2"}}),
+                "",
+                json!({"requests": {"cpu": "100m"}}),
+            ),
+            (
+                json!({"limits": {"cpu": "2"}}),
+                "",
+                json!({"requests": {"cpu": "500m"}, "limits": {"cpu": "500m"}}),
+            ),
+            (
+                json!({"requests": {"cpu": "1"}, "limits": {"cpu": "2"}}),
+                "",
+                json!({"requests": {"cpu": "250m"}, "limits": {"cpu": "500m"}}),
+            ),
+            (
+                json!({"limits": {"cpu": "200m"}}),
+                "cpu=1",
+                json!({"requests": {"cpu": "1"}, "limits": {"cpu": "1"}}),
+            ),
+            (
+                json!({"limits": {"memory": "16Mi"}}),
+                "",
+                json!({"requests": {"memory": "128Mi"}, "limits": {"memory": "128Mi"}}),
+            ),
+        ];
+        for (controller, requests, wanted) in cases {
+            let model = Node::from(json!({"resources": controller}));
+            let found = resources(Some(&model), &amounts(requests), &Amounts::default());
+            assert_eq!(found, wanted, "{controller} {requests}");
+        }
+    }
+
+    #[test]
+    fn amounts_that_no_pod_could_have_are_refused() {
+        for text in [
+            "cpu",
+            "cpu=0",
+            "cpu=-1",
+            "cpu=lots",
+            "disk=1Gi",
+            "memory=32",
+            "memory=32m",
+        ] {
+            assert!(text.parse::<Amounts>().is_err(), "{text}");
+        }
+        let limits = amounts("cpu=1, memory=1Gi");
+        assert!(amounts("cpu=1000m").check_within(&limits).is_ok());
+        assert!(amounts("cpu=1001m").check_within(&limits).is_err());
+    }
+}

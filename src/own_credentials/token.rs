@@ -51,3 +51,37 @@ impl Token {
         shown.is_some_and(|(_, token)| digest(&SHA256, token).as_ref() == self.digest.as_ref())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_token_authorizes() {
+        let folder = tempfile::tempdir().unwrap();
+        let token = Token::open(folder.path()).unwrap();
+        let reopened = Token::open(folder.path()).unwrap();
+        let text = token.expose();
+        for (header, wanted) in [
+            (format!("Bearer {text}"), true),
+            (format!("bearer {text}"), true),
+            (format!("Bearer {text}x"), false),
+            (format!("Bearer {}", &text[1..]), false),
+            (format!("Digest {text}"), false),
+            ("Bearer".to_owned(), false),
+        ] {
+            assert_eq!(reopened.authorizes(header.as_bytes()), wanted, "{header}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_holds_no_such_token_is_refused_and_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("caller.token");
+        for content in ["", "short", &"two words ".repeat(5)] {
+            std::fs::write(&file, content).unwrap();
+            assert!(Token::open(folder.path()).is_err(), "{content}");
+            assert_eq!(read_text(&file).unwrap(), content);
+        }
+    }
+}

@@ -6,6 +6,8 @@
 mod build;
 mod draft;
 mod openapi;
+#[cfg(test)]
+mod tests;
 
 use crate::wire::json::Kind;
 

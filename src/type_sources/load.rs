@@ -104,3 +104,32 @@ pub(super) fn processes() -> impl Iterator<Item = PathBuf> {
         entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok());
     numbered.map(|entry| entry.path())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_saved_types_or_an_executable_and_else_is_refused_by_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("given");
+        let saved = include_str!("../../tests/data/types-v1.json");
+        for (content, is_read) in [
+            (saved.to_owned(), true),
+            (
+                r#"{"format": "putpatch-types", "version": 2, "programs": []}"#.to_owned(),
+                false,
+            ),
+            (saved.replace("putpatch", "other"), false),
+            ("#!/bin/sh\n".to_owned(), false),
+            ("\x7fELF".to_owned(), false),
+            (String::new(), false),
+        ] {
+            std::fs::write(&path, &content).unwrap();
+            match file(&path) {
+                Ok(programs) => assert!(is_read && !programs.is_empty(), "{content}"),
+                Err(error) => assert!(!is_read && error.to_string().contains("given"), "{error}"),
+            }
+        }
+    }
+}

@@ -106,3 +106,41 @@ fn leads_to(host: &str, listener: IpAddr) -> bool {
 pub(crate) fn host(url: &Uri) -> &str {
     url.host().unwrap_or_default().trim_matches(['[', ']'])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_is_an_https_url_or_a_host() {
+        for (text, wanted) in [
+            ("https://a.test:6443/prefix", Some("a.test")),
+            ("a.test:6443", Some("a.test")),
+            ("https://[::1]", Some("::1")),
+            ("http://a.test", None),
+            ("https://a.test:port", None),
+            ("https://user@a.test", None),
+            ("https://a.test/?a=b", None),
+            ("https://:6443", None),
+        ] {
+            assert_eq!(server_url(text).as_ref().map(host), wanted, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_upstream_that_is_the_listener_is_refused() {
+        for (server, listener, is_refused) in [
+            ("127.0.0.1:7643", "127.0.0.1:7643", true),
+            ("localhost:7643", "0.0.0.0:7643", true),
+            ("127.0.0.2:7643", "0.0.0.0:7643", true),
+            ("127.0.0.1", "127.0.0.1:443", true),
+            ("127.0.0.2:7643", "127.0.0.1:7643", false),
+            ("127.0.0.1:6443", "127.0.0.1:7643", false),
+            ("a.test:7643", "0.0.0.0:7643", false),
+        ] {
+            let config = UpstreamConfig::new("a test", server, Trust::System).unwrap();
+            let checked = config.check_is_not(listener.parse().unwrap());
+            assert_eq!(checked.is_err(), is_refused, "{server} {listener}");
+        }
+    }
+}

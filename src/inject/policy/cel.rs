@@ -53,3 +53,27 @@ pub(super) fn strings(texts: impl IntoIterator<Item = impl ToString>) -> String 
     let quoted = texts.into_iter().map(|text| quote(&text.to_string()));
     format!("[{}]", Vec::from_iter(quoted).join(", "))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_marked_expression_leaves_its_string() {
+        let cases = [
+            ("plain".to_owned(), r#""plain""#),
+            (
+                r#"" + object.spec + ""#.to_owned(),
+                r#""\" + object.spec + \"""#,
+            ),
+            ("a\\\nb".to_owned(), r#""a\\\nb""#),
+            (
+                format!("--mode={}", expression("mode")),
+                r#""--mode=" + mode + """#,
+            ),
+        ];
+        for (text, wanted) in cases {
+            assert_eq!(string(&text), wanted);
+        }
+    }
+}

@@ -138,3 +138,36 @@ fn find<'a, T>(
         found: others,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "
+current-context: a
+contexts: [{name: a, context: {cluster: one}}, {name: lost, context: {cluster: none}}, {name: bare}]
+clusters: [{name: one, cluster: {server: first}}]";
+    const SECOND: &str = "
+current-context: b
+contexts: [{name: b, context: {cluster: two}}, {name: userless, context: {cluster: one, user: u}}]
+clusters: [{name: one, cluster: {server: shadowed}}, {name: two, cluster: {server: second}}]";
+
+    #[test]
+    fn the_first_file_that_has_a_name_wins() {
+        let files = [FIRST, SECOND].map(|content| Located {
+            folder: PathBuf::new(),
+            content: text::document(content).unwrap().unwrap(),
+        });
+        for (context, wanted) in [
+            (None, Some("first")),
+            (Some("b"), Some("second")),
+            (Some("absent"), None),
+            (Some("lost"), None),
+            (Some("bare"), None),
+            (Some("userless"), None),
+        ] {
+            let server = select(&files, context).ok().map(|entries| entries.server);
+            assert_eq!(server, wanted, "{context:?}");
+        }
+    }
+}
