@@ -65,13 +65,21 @@ fn a_config_file_and_the_sidecars_copy_of_it_keep_every_value() {
 
 #[test]
 fn an_injection_can_be_undone_and_replaced() {
-    let injected = released("injected.yaml");
     let original = released("original.yaml");
-    assert_eq!(
-        run(putpatch().args(["inject", "--remove"]), &injected).expect_success(),
-        original
-    );
-    let [again, afresh] = [injected, original]
-        .map(|input| run(putpatch().args(["inject", "--image", "new"]), input).expect_success());
-    assert_eq!(yaml(&again), yaml(&afresh));
+    for injected in [released("injected.yaml"), released("../v2/injected.yaml")] {
+        let removed = run(putpatch().args(["inject", "--remove"]), &injected);
+        assert_eq!(removed.expect_success(), original);
+
+        let [again, afresh] = [&injected, &original].map(|input| {
+            run(putpatch().args(["inject", "--image", "new"]), input).expect_success()
+        });
+        assert_eq!(yaml(&again), yaml(&afresh));
+    }
+}
+
+#[test]
+fn saved_types_open_whole() {
+    let file = project("tests/data/released/v2/types.json");
+    let saved_again = run(putpatch().arg("types").arg(file), "").expect_success();
+    assert_eq!(yaml(&saved_again), yaml(&released("../v2/types.json")));
 }
