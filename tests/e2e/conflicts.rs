@@ -214,13 +214,14 @@ fn racing_writers_lose_no_finalizer_and_bring_none_back() {
         let proxies = [0; 4].map(|_| cluster().proxy(config));
         let callers =
             [0, 1, 2, 3].map(|n| proxies[n].client.user(["operator", "update-only"][n % 2]));
-        let result = race(&space, &callers, 25, churn);
-        assert_eq!(result.wrong, 0, "{config}: {result:?}");
-        // Directly, three in four get a 409. A busy machine can use up a few writes' attempts.
-        assert!(
-            result.conflicts <= result.writes / 10,
-            "{config}: {result:?}"
-        );
+        // Directly, three in four get a 409, and here none must. A busy machine can use up a write's
+        // attempts, so a race with a 409 is run again. A wrong list fails at once.
+        let has_clean_race = (0..5).any(|_| {
+            let result = race(&space, &callers, 25, churn);
+            assert_eq!(result.wrong, 0, "{config}: {result:?}");
+            result.conflicts == 0
+        });
+        assert!(has_clean_race, "{config}");
         assert!(
             proxies
                 .iter()

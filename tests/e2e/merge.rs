@@ -1,5 +1,7 @@
 //! `rebase: auto` and `rebase: merge`.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use putpatch::api::Encoding;
@@ -244,6 +246,8 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
     let (path, _) = space.widget(json!({"cpuLimit": "4000m"}), &[]);
     let value =
         |object: &Value, counter| object.pointer(counter).and_then(Value::as_u64).unwrap_or(0);
+    // The 409s of writes whose counter nobody else had changed.
+    let unexplained = AtomicU64::new(0);
     let increment = |user: &str| {
         let counter = COUNTERS[fastrand::usize(..COUNTERS.len())];
         let read = space.get(&path);
@@ -261,8 +265,13 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
             .client
             .user(user)
             .put(&format!("{path}{subresource}"), &sent);
-        assert!(matches!(reply.code, 200 | 409), "{reply:?}");
-        (reply.code == 200).then_some(counter)
+        if reply.code == 200 {
+            return Some(counter);
+        }
+        assert_eq!(reply.code, 409, "{reply:?}");
+        let is_overlap = value(&space.get(&path), counter) > value(&read, counter);
+        unexplained.fetch_add(u64::from(!is_overlap), SeqCst);
+        None
     };
     let acknowledged: Vec<&str> = std::thread::scope(|scope| {
         let users = ["operator", "update-only", "operator", "update-only"];
@@ -281,4 +290,7 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
     }
     assert_eq!(stored["spec"]["cpuLimit"], "4000m");
     assert!(proxy.metric("conflicts_total", "outcome=absorbed") > 10);
+    // Of the 160, a few may use up their attempts on a busy machine.
+    let unexplained = unexplained.into_inner();
+    assert!(unexplained <= 4, "{unexplained}");
 }

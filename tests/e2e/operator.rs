@@ -56,7 +56,8 @@ fn a_finalizer_leaves_quantities_as_they_were_applied() {
     let patches: Vec<_> = cluster()
         .audit(&proxied.1)
         .into_iter()
-        .filter(|event| event["verb"] == "patch")
+        // A reconcile from the operator's cache can repeat the removal, and gets a 404.
+        .filter(|event| event["verb"] == "patch" && event["responseStatus"]["code"] == 200)
         .map(|event| event["requestObject"].clone())
         .collect();
     for patch in &patches {

@@ -152,12 +152,16 @@ fn callers_that_say_too_little_or_too_much_are_cut_off() {
         for (http, start) in [(Http::One, "GET / HTTP/1.1\r\nHost"), (Http::Two, "PRI *")] {
             let mut slow = proxy.client.over(http).tls().await.unwrap();
             slow.write_all(start.as_bytes()).await.unwrap();
-            slow.read_to_end(&mut Vec::new()).await.ok();
+            // Closed or reset, it must end at the timeout that was given, and not at the default.
+            let mut reply = Vec::new();
+            let ending = timeout(Duration::from_secs(8), slow.read_to_end(&mut reply));
+            assert!(ending.await.is_ok(), "{http:?}");
         }
         let client = proxy
             .client
             .over(Http::One)
             .with("x-large", &"x".repeat(600 << 10));
+        // The 431 can be lost, since the connection is reset with the rest of the header unread.
         assert!(
             client
                 .connect()

@@ -140,10 +140,11 @@ fn many_unread_streams_share_a_fixed_total() {
         let hose = Firehose::start(Http::Two, 1 << 14);
         let proxy = hose.upstream.proxy(&[]);
         let _streams = block_on(proxy.client.with_window(0).streams(path, 300));
+        let taken = hose.stall(&proxy);
         // The upstream's own buffers take up to 112 KiB of each.
         assert!(
-            hose.stall(&proxy) < (20 << 20) + 300 * (112 << 10),
-            "{path}"
+            taken < windows_of(300) + 300 * (112 << 10),
+            "{path}: {taken}"
         );
     }
 }
@@ -242,8 +243,9 @@ fn the_kernel_holds_little_for_a_caller_that_reads_nothing() {
         let proxy = hose.upstream.proxy(&[]);
         let client = proxy.client.over(Http::One).with_small_socket();
         let _streams = block_on(client.streams(path, 10));
-        // A window of up to 512 KiB, and the buffers on both sides of it.
-        assert!(hose.stall(&proxy) < 10 << 20, "{path}");
+        // For each, a window of up to 256 KiB, and the buffers on both sides of it.
+        let taken = hose.stall(&proxy);
+        assert!(taken < 10 * (768 << 10), "{path}: {taken}");
     }
 }
 
@@ -255,5 +257,10 @@ fn many_frozen_connections_share_a_fixed_total() {
     assert!(streams.iter().all(|(status, _)| *status == 200));
     // The windows, then each connection's narrow buffers and the upstream's own.
     let taken = hose.stall(&proxy);
-    assert!(taken < (32 << 20) + 200 * (256 << 10), "{taken}");
+    assert!(taken < windows_of(200) + 200 * (256 << 10), "{taken}");
+}
+
+/// The most that the windows of so many streams hold, by the figures in `src/budgets.rs`.
+fn windows_of(streams: usize) -> usize {
+    (20 * 256 + 16 * 64 + (streams - 36) * 16) << 10
 }
