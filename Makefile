@@ -32,7 +32,7 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-toolchains test-node test-clients test-install lint bench stress fuzz
+.PHONY: build demo test test-long test-toolchains test-node test-clients test-install lint bench stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
@@ -79,3 +79,6 @@ stress:
 FUZZ_SECONDS ?= 120
 fuzz:
 	@$(TOOLS) go -- scripts/fuzz.sh $(FUZZ_SECONDS) $(ONLY)
+
+mutants:
+	@$(TOOLS) cargo-mutants -- scripts/mutants.sh $(ONLY:%=--re %)

@@ -115,6 +115,14 @@ use_old_toolchains() {
   GO_TOOLCHAINS+=" $(command -v go)"
 }
 
+# conda-forge has no build of it.
+use_cargo_mutants() {
+  local prefix=$cache/cargo-mutants-25.3.1
+  bin=$prefix/bin
+  [[ -x $bin/cargo-mutants ]] || cargo install --quiet --locked --debug --root "$prefix" cargo-mutants@25.3.1
+  offer cargo-mutants
+}
+
 go_build() {
   use_go
   echo "Building $1" >&2
@@ -141,6 +149,7 @@ while [[ ${1:---} != -- ]]; do
     prometheus) install prometheus=2.34.0 && offer prometheus && use_promtool ;;
     linters) install shellcheck=0.11.0 && offer shellcheck && install ruff=0.15.9 && offer ruff && install actionlint=1.7.7 && offer actionlint ;;
     cargo-deny) install cargo-deny=0.19.0 && offer cargo-deny ;;
+    cargo-mutants) use_cargo_mutants ;;
     node) command -v npm >/dev/null || { install nodejs=22 && PATH=$bin:$PATH; } ;;
     java) command -v mvn >/dev/null || { install maven=3.9 openjdk=17 && PATH=$bin:$PATH; } ;;
     python) need python3 "Python 3.10 or later" ;;
