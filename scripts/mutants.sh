@@ -8,7 +8,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 copy=$root/target/mutants
-pure='api|budgets|config|decision|go_types|managed_fields|objects|scalar|schema|update|user_files|wire'
+pure='api|budgets|config|damage|decision|go_types|managed_fields|objects|scalar|schema|update|user_files|wire'
 
 rm -rf "$copy/src"
 mkdir -p "$copy"

@@ -3,6 +3,8 @@
 //! h2 flushes after every DATA frame, which costs a TLS record and a system call each. Here a flush
 //! only wakes the connection's task again. By the time that runs, every stream that was ready has
 //! added its frames, and since h2 starts each turn by reading, that is where the bytes are written.
+//!
+//! It saves about a quarter of a relayed request's CPU time: see docs/performance.md.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
