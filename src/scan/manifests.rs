@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::discovery::Served;
 use super::error::ScanError;
 use crate::damage::text;
-use crate::files::{FileError, manifest_files, read_objects};
+use crate::files::{FileError, manifest_files, read_input};
+use crate::user_files::objects;
 
 #[derive(Default)]
 pub(crate) struct Manifests {
@@ -20,7 +21,8 @@ impl Manifests {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self, FileError> {
         let mut manifests = Self::default();
         for file in manifest_files(paths)? {
-            for object in read_objects(&file)? {
+            let objects = objects::parse_as_applied(&read_input(&file)?);
+            for object in objects.map_err(|error| FileError::content(&file, error))? {
                 manifests
                     .add(object)
                     .map_err(|error| FileError::content(&file, error))?;
@@ -81,14 +83,11 @@ impl Manifests {
     }
 
     pub(super) fn unserved_kinds<'a>(&'a self, all: &'a [Served]) -> impl Iterator<Item = &'a str> {
-        let is_served = |(group, kind): &(String, String)| {
-            all.iter()
+        let unserved = self.kinds.keys().filter(|(group, kind)| {
+            !all.iter()
                 .any(|served| served.collection.resource.group == *group && served.kind == *kind)
-        };
-        self.kinds
-            .keys()
-            .filter(move |key| !is_served(key))
-            .map(|(_, kind)| kind.as_str())
+        });
+        unserved.map(|(_, kind)| kind.as_str())
     }
 
     pub(super) fn get(&self, served: &Served, name: &str, namespace: &str) -> Option<Value> {

@@ -2,6 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
+use serde_saphyr::DuplicateKeyPolicy;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, StructureStyle};
 
 pub const BOM: char = '\u{feff}';
@@ -38,12 +39,24 @@ pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
 
 /// Reads every document that is not empty.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, TextError> {
+    documents_with(text, DuplicateKeyPolicy::Error)
+}
+
+/// The same, with a choice of what a key means that a map has twice.
+pub fn documents_with<T: DeserializeOwned>(
+    text: &str,
+    duplicates: DuplicateKeyPolicy,
+) -> Result<Vec<T>, TextError> {
     let text = text.trim_start_matches(BOM);
     refuse_absorbed_comments(text, 0)?;
     // The defaults would refuse a large chart's manifests.
     let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 5_000_000, max_events: 10_000_000, max_depth: 128 };
-    let options =
-        serde_saphyr::options! { with_snippet: false, legacy_octal_numbers: true, budget: budget };
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        legacy_octal_numbers: true,
+        budget: budget,
+        duplicate_keys: duplicates,
+    };
     let all = serde_saphyr::from_multiple_with_options::<Option<T>>(text, options)
         .map_err(|error| TextError::Yaml(Box::new(error)))?;
     Ok(all.into_iter().flatten().collect())
