@@ -161,8 +161,8 @@ step "putpatch report"
 echo
 step "Mending the widget that was written without putpatch"
 mend() {
-  echo "\$ putpatch $* -n direct -f widget.yaml"
-  manifest | "$putpatch" "$@" -n direct -f - --kubeconfig "$cluster/admin.kubeconfig"
+  echo "\$ putpatch $* -n direct -f widget.yaml --types ./operator"
+  manifest | "$putpatch" "$@" -n direct -f - --types "$(command -v operator)" --kubeconfig "$cluster/admin.kubeconfig"
   echo
 }
 mend scan

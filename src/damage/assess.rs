@@ -1,54 +1,19 @@
 //! Finds the fields of one object that the user's tool applies and someone else owns.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::Value;
 
 use super::delivery::Delivery;
+use super::findings::{Assessment, FieldClass, Grounds, TakenField};
 use super::managers::Manager;
-use super::{list, paths};
-use crate::api::{Encoding, Query, Target};
-use crate::config::Settings;
-use crate::decision::{Basis, Cause, Class, Verdict, Write, decide};
+use super::style::Applier;
+use super::unowned::Search;
+use super::{changes, list, paths, proof};
+use crate::api::Target;
+use crate::decision::Basis;
 use crate::managed_fields::Step;
-use crate::schema::{Place, Schemas};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum FieldClass {
-    /// Only spelling or empty values differ from the manifest.
-    Noise,
-    Edit,
-    /// There is no manifest.
-    Unknown,
-}
-
-#[derive(Debug)]
-pub(crate) struct TakenField {
-    pub(crate) pointer: String,
-    pub(crate) owner: String,
-    pub(crate) class: FieldClass,
-    pub(crate) stored: Value,
-    pub(crate) applied: Option<Value>,
-    pub(super) path: Vec<Step>,
-}
-
-/// The field manager of the user's tool.
-#[derive(Debug, Clone)]
-pub(crate) struct Applier {
-    pub(crate) name: String,
-    /// A client-side apply overwrites, and never conflicts.
-    pub(crate) is_server_side: bool,
-}
-
-#[derive(Debug)]
-pub(crate) struct Assessment {
-    pub(crate) applier: Option<Applier>,
-    pub(crate) fields: Vec<TakenField>,
-}
+use crate::schema::Place;
 
 /// How likely a manager is to be the user's tool. The weightiest sign comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +32,7 @@ impl Likelihood {
         let in_manifest = leaves
             .iter()
             .filter_map(|path| paths::locate(manifest?, path));
-        let is_usual = usual_names.contains(&manager.name.as_str());
+        let is_usual = usual_names.contains(&manager.name.as_str()) || manager.is_helm();
         Self {
             is_usual,
             is_usual_and_applies: is_usual && manager.applies_on_server(),
@@ -99,15 +64,6 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether anyone but a tool owns a field. It is cheap, and spares most objects the rest.
-    pub(crate) fn is_shared(&self) -> bool {
-        let appliers = self
-            .managers
-            .iter()
-            .filter(|manager| manager.applies_on_server());
-        appliers.count() > 1 || self.managers.iter().any(|manager| !manager.may_be_a_tool())
-    }
-
     /// Whether a user's tool has made it. A controller's child often has its parent's marks.
     pub(crate) fn is_deployed(&self) -> bool {
         let mut owners = list(self.object, "/metadata/ownerReferences").iter();
@@ -121,6 +77,12 @@ impl<'a> Case<'a> {
             .filter(|manager| manager.may_be_a_tool());
         !is_child
             && (self.delivery.is_some() || appliers.any(|manager| !manager.is_part_of_kubernetes()))
+    }
+
+    /// Whether kubectl's annotation is up to date. It stays behind when another tool takes over.
+    pub(crate) fn keeps_last_applied(&self) -> bool {
+        self.applier(None)
+            .is_none_or(|applier| !applier.is_server_side || applier.name.starts_with("kubectl"))
     }
 
     /// The version that the tool writes in, which its paths are in too.
@@ -142,16 +104,14 @@ impl<'a> Case<'a> {
         if let Some(manager) =
             candidates.max_by_key(|manager| Likelihood::of(manager, usual_names, manifest))
         {
-            return Some(Applier {
-                name: manager.name.clone(),
-                is_server_side: manager.applies_on_server(),
-            });
+            return Some(manager.as_applier());
         }
         // It has lost every field, and with them its entry.
         let name = self.named_applier.or(usual_names.first().copied())?;
         Some(Applier {
             name: name.to_owned(),
             is_server_side: name != "kubectl-client-side-apply",
+            is_helm: false,
         })
     }
 
@@ -173,85 +133,134 @@ impl<'a> Case<'a> {
 
     /// After a failed upgrade, either of two manifests may be the one that was applied last. The
     /// one that explains the most is taken.
-    pub(crate) fn assess(
-        &self,
-        target: &Target,
-        schemas: Option<Arc<Schemas>>,
-        manifests: &[Value],
-    ) -> Assessment {
-        let basis = Basis {
-            schemas,
-            ..Basis::default()
-        };
+    ///
+    /// `basis` has the kind's schema, and the controller's types.
+    pub(crate) fn assess(&self, target: &Target, basis: &Basis, manifests: &[Value]) -> Assessment {
         let each = manifests
             .iter()
-            .map(|manifest| self.against(manifest, target, &basis));
+            .map(|manifest| self.against(manifest, target, basis));
         let best =
             each.min_by_key(|found| (found.count(FieldClass::Edit), Reverse(found.fields.len())));
-        best.unwrap_or_else(|| self.without_manifest())
+        best.unwrap_or_else(|| self.without_manifest(basis.is_custom(target)))
     }
 
     /// What a controller owns may also be what it has added, so this errs towards too much.
-    fn without_manifest(&self) -> Assessment {
+    fn without_manifest(&self, is_custom: bool) -> Assessment {
         let applier = self.applier(None);
-        let mut found = Vec::new();
+        let mut fields = Vec::new();
         for manager in self.others(applier.as_ref()) {
-            if manager.applies_on_server() || manager.is_part_of_kubernetes() {
+            if manager.applies_on_server() || manager.is_part_of_kubernetes() || manager.is_merged()
+            {
                 continue;
             }
-            for field in self.fields_of(manager) {
-                let is_content = !matches!(field.path[0].name(), Some("metadata" | "status"));
-                if is_content
-                    && !self.is_container(&field, Place::Unknown)
-                    && !self.owns(applier.as_ref(), &field)
-                {
-                    found.push(field);
+            for path in manager.fields.leaves() {
+                let pointer = match paths::locate(self.object, &path) {
+                    Some(_) if self.is_container(&path, Place::Unknown) => continue,
+                    Some((pointer, _)) => pointer,
+                    None if self.is_foreign(manager) => paths::spelled(&path),
+                    None => continue,
+                };
+                let is_content = !matches!(path[0].name(), Some("metadata" | "status"));
+                if is_content && !self.owns(applier.as_ref(), &path) {
+                    fields.push(TakenField {
+                        pointer,
+                        owner: manager.name.clone(),
+                        grounds: Grounds::NoManifest,
+                        applied: None,
+                        changes: Vec::new(),
+                        path,
+                    });
                 }
             }
         }
         Assessment {
             applier,
-            fields: found,
+            is_custom,
+            fields,
         }
     }
 
     fn against(&self, manifest: &Value, target: &Target, basis: &Basis) -> Assessment {
         let applier = self.applier(Some(manifest));
+        let is_custom = basis.is_custom(target);
         let root = basis
             .schema(target)
             .map_or(Place::Unknown, |schema| Place::Property(schema.root));
-        let mut found = Vec::new();
-        for mut field in self
-            .others(applier.as_ref())
-            .flat_map(|manager| self.fields_of(manager))
+
+        if manifest
+            .get("apiVersion")
+            .is_some_and(|version| *version != self.object["apiVersion"])
         {
-            let applied = paths::locate(manifest, &field.path).map(|(_, value)| value);
-            field.applied = applied.filter(|value| !value.is_null()).cloned();
-            let is_shared_in_peace = !field.differs() && self.owns(applier.as_ref(), &field);
-            if field.applied.is_some() && !is_shared_in_peace && !self.is_container(&field, root) {
-                found.push(field);
+            let mut fields = self.without_manifest(is_custom).fields;
+            for field in &mut fields {
+                field.grounds = Grounds::OtherVersion;
             }
+            return Assessment {
+                applier,
+                is_custom,
+                fields,
+            };
         }
-        if !found.is_empty() {
-            classify(&mut found, self.object, target, basis);
+        let mut fields = self.taken_by_others(manifest, applier.as_ref(), root);
+        if !fields.is_empty() {
+            proof::weigh(&mut fields, self.object, target, basis);
         }
+
+        let is_server_side = applier
+            .as_ref()
+            .is_some_and(|applier| applier.is_server_side);
+        let foreigner = self
+            .others(applier.as_ref())
+            .find(|manager| self.is_foreign(manager));
+        let search = Search {
+            taken: &fields,
+            skips_empties: !is_custom && !is_server_side,
+            foreign_owner: foreigner.map(|manager| manager.name.as_str()),
+            found: Vec::new(),
+        };
+        let entry = applier.as_ref().and_then(|applier| self.entry_of(applier));
+        let unowned = search.run(
+            manifest,
+            self.object,
+            root,
+            entry.map(|entry| &entry.fields),
+        );
+        fields.extend(unowned);
         Assessment {
             applier,
-            fields: found,
+            is_custom,
+            fields,
         }
     }
 
-    /// What a manager owns in the object, each as yet without a class.
-    fn fields_of(&self, manager: &Manager) -> Vec<TakenField> {
+    /// The fields that the manifest sets and another manager owns, each as yet without proof.
+    fn taken_by_others(
+        &self,
+        manifest: &Value,
+        applier: Option<&Applier>,
+        root: Place<'_>,
+    ) -> Vec<TakenField> {
         let mut fields = Vec::new();
-        for path in manager.fields.leaves() {
-            if let Some((pointer, stored)) = paths::locate(self.object, &path) {
+        for manager in self.others(applier) {
+            for path in manager.fields.leaves() {
+                let Some((_, applied)) = paths::locate(manifest, &path) else {
+                    continue;
+                };
+                let Some((pointer, stored)) = paths::locate(self.object, &path) else {
+                    continue;
+                };
+                // The merged entry may hold what the tool itself once wrote.
+                let is_at_peace =
+                    applied == stored && (self.owns(applier, &path) || manager.is_merged());
+                if applied.is_null() || is_at_peace || self.is_container(&path, root) {
+                    continue;
+                }
                 fields.push(TakenField {
+                    changes: changes::between(&pointer, Some(applied), Some(stored)),
                     pointer,
                     owner: manager.name.clone(),
-                    class: FieldClass::Unknown,
-                    stored: stored.clone(),
-                    applied: None,
+                    grounds: Grounds::Changed,
+                    applied: Some(applied.clone()),
                     path,
                 });
             }
@@ -259,122 +268,27 @@ impl<'a> Case<'a> {
         fields
     }
 
-    fn owns(&self, applier: Option<&Applier>, field: &TakenField) -> bool {
+    /// Whether a manager's paths are in another API version than the object as it was read.
+    fn is_foreign(&self, manager: &Manager) -> bool {
+        !manager.api_version.is_empty() && self.object["apiVersion"] != manager.api_version.as_str()
+    }
+
+    fn owns(&self, applier: Option<&Applier>, path: &[Step]) -> bool {
         let entry = applier.and_then(|applier| self.entry_of(applier));
-        entry.is_some_and(|entry| entry.fields.at(&field.path).is_some())
+        entry.is_some_and(|entry| entry.fields.at(path).is_some())
     }
 
     /// To own a map or a struct that is not atomic is to own nothing in it.
-    fn is_container(&self, field: &TakenField, root: Place<'_>) -> bool {
-        let place = field
-            .path
-            .iter()
-            .fold(root, |place, step| step.beneath(place));
-        let is_empty = field
-            .stored
-            .as_object()
-            .is_some_and(|members| members.is_empty());
+    fn is_container(&self, path: &[Step], root: Place<'_>) -> bool {
+        let place = path.iter().fold(root, |place, step| step.beneath(place));
+        let stored = paths::locate(self.object, path).and_then(|(_, stored)| stored.as_object());
+        let is_empty = stored.is_some_and(|members| members.is_empty());
+
         let mut nodes = self
             .managers
             .iter()
-            .filter_map(|manager| manager.fields.at(&field.path));
+            .filter_map(|manager| manager.fields.at(path));
         nodes.any(|node| !node.is_leaf())
             || is_empty && !place.field().is_some_and(|own| own.is_atomic())
-    }
-}
-
-impl TakenField {
-    fn differs(&self) -> bool {
-        self.applied
-            .as_ref()
-            .is_some_and(|applied| *applied != self.stored)
-    }
-}
-
-/// The object with these fields as the manifest has them.
-pub(super) fn restored<'a>(object: &Value, taken: impl Iterator<Item = &'a TakenField>) -> Value {
-    let mut restored = object.clone();
-    for field in taken {
-        if let Some((place, applied)) = restored
-            .pointer_mut(&field.pointer)
-            .zip(field.applied.as_ref())
-        {
-            place.clone_from(applied);
-        }
-    }
-    restored
-}
-
-/// Asks the proxy's own decision about the write that would have done this.
-fn classify(taken: &mut [TakenField], object: &Value, target: &Target, basis: &Basis) {
-    let applied = restored(object, taken.iter()).to_string();
-    let live = object.to_string();
-    let damage = compare(&applied, &live, target, basis);
-    // A default that the server has filled in shows only the other way round.
-    let undoing = compare(&live, &applied, target, basis);
-    let defaults = undoing
-        .differences
-        .iter()
-        .filter(|other| other.cause == Cause::Default);
-    let defaults: Vec<_> = defaults.map(|default| &default.path).collect();
-    let edits: Vec<_> = damage
-        .differences
-        .iter()
-        .filter(|own| own.cause.class() == Class::Edit && !defaults.contains(&&own.path))
-        .collect();
-
-    for field in taken {
-        let within = format!("{}/", field.pointer);
-        let has_edit = edits
-            .iter()
-            .any(|edit| edit.path == field.pointer || edit.path.starts_with(&within));
-        // Metadata has no spellings.
-        let is_edit = has_edit
-            || !damage.is_compared()
-            || field.differs() && field.path[0].name() == Some("metadata");
-        field.class = if is_edit {
-            FieldClass::Edit
-        } else {
-            FieldClass::Noise
-        };
-    }
-}
-
-fn compare(stored: &str, sent: &str, target: &Target, basis: &Basis) -> Verdict {
-    let write = Write {
-        target,
-        query: &Query::default(),
-        manager: "",
-        encoding: Encoding::Json,
-        body: sent.as_bytes(),
-        settings: &Settings::default(),
-    };
-    decide(
-        write,
-        &Basis {
-            stored: stored.to_owned().into(),
-            ..basis.clone()
-        },
-    )
-}
-
-impl Assessment {
-    pub(crate) fn count(&self, class: FieldClass) -> usize {
-        self.fields
-            .iter()
-            .filter(|field| field.class == class)
-            .count()
-    }
-
-    /// Whether the next apply by the user's tool will be refused. Unknown without a manifest.
-    pub(crate) fn will_conflict(&self) -> Option<bool> {
-        if self
-            .applier
-            .as_ref()
-            .is_some_and(|applier| !applier.is_server_side)
-        {
-            return Some(false);
-        }
-        (self.count(FieldClass::Unknown) == 0).then(|| self.fields.iter().any(TakenField::differs))
     }
 }

@@ -1,18 +1,31 @@
 //! Which fields a controller has taken from a user's tool, and how they are given back.
+//!
+//! Start at [`Case::assess`], which compares one live object with its manifest. It finds the fields
+//! by their owners, and `unowned` adds those that have none. `proof` says why each differs, and a
+//! [`Reclamation`] is the write that gives the proven noise back. [`Before`] is for the proxy, which
+//! sees the same happen in a single write.
 
 mod assess;
+mod changes;
 mod delivery;
+mod findings;
 mod managers;
 mod paths;
+mod proof;
 mod reclaim;
+mod style;
 mod taken;
 #[cfg(test)]
 mod tests;
+mod unowned;
 
-pub(crate) use assess::{Assessment, Case, FieldClass, TakenField};
+pub(crate) use assess::Case;
+pub(crate) use changes::Change;
 pub(crate) use delivery::{Delivery, LAST_APPLIED, NamespacedName};
-pub(crate) use managers::is_kubectl;
+pub(crate) use findings::{Assessment, FieldClass, Grounds, TakenField};
+pub(crate) use managers::is_controller;
 pub(crate) use reclaim::Reclamation;
+pub(crate) use style::NextApply;
 pub(crate) use taken::{Before, Loss};
 
 use serde_json::Value;

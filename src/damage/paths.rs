@@ -24,6 +24,15 @@ pub(super) fn locate<'a>(object: &'a Value, path: &[Step]) -> Option<(String, &'
     Some((pointer, value))
 }
 
+/// A path as a pointer with `*` for each element, where there is no object to find it in.
+pub(super) fn spelled(path: &[Step]) -> String {
+    let mut pointer = String::new();
+    for step in path {
+        push_step(&mut pointer, step.name().unwrap_or("*"));
+    }
+    pointer
+}
+
 /// The index of the element that a step names.
 pub(super) fn position(list: &[Value], step: &Step) -> Option<usize> {
     match step {
@@ -37,8 +46,8 @@ pub(super) fn position(list: &[Value], step: &Step) -> Option<usize> {
             let exact = list.iter().position(|element| has_all(element, &keys));
             // A manifest may leave out a key that has a default.
             exact.or_else(|| {
-                list.iter()
-                    .position(|element| contradicts_none(element, &keys))
+                let mut fitting = (0..list.len()).filter(|at| contradicts_none(&list[*at], &keys));
+                fitting.next().filter(|_| fitting.next().is_none())
             })
         }
     }

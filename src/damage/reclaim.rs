@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::assess::{Assessment, Case, FieldClass, restored};
+use super::assess::Case;
+use super::changes::{self, is_within};
+use super::findings::{Assessment, restored};
 use super::paths;
 use crate::managed_fields::{FieldSet, Step};
 
@@ -22,16 +24,21 @@ pub(crate) struct Reclamation {
     pub(crate) is_apply: bool,
     /// It carries the version that was read.
     pub(crate) body: Value,
-    pointers: Vec<String>,
+    /// The paths of the values that the plan shows.
+    planned: Vec<String>,
 }
 
 impl Reclamation {
     /// `None` if it is not known whom to give them to.
-    pub(crate) fn new(case: &Case<'_>, assessment: &Assessment) -> Option<Self> {
+    pub(crate) fn new(
+        case: &Case<'_>,
+        assessment: &Assessment,
+        with_empties: bool,
+    ) -> Option<Self> {
         let applier = assessment.applier.as_ref()?;
         let fields = assessment.fields.iter();
         let noise: Vec<_> = fields
-            .filter(|field| field.class == FieldClass::Noise)
+            .filter(|field| field.is_reclaimed(with_empties))
             .collect();
         let mut body = restored(case.object, noise.iter().copied());
         if applier.is_server_side {
@@ -54,29 +61,26 @@ impl Reclamation {
             }
             body = owned_part(&body, &own, &everyones);
         }
+        let planned = noise.iter().flat_map(|field| &field.changes);
         Some(Self {
             manager: applier.name.clone(),
             is_apply: applier.is_server_side,
             body,
-            pointers: noise.iter().map(|field| field.pointer.clone()).collect(),
+            planned: planned.map(|change| change.path.clone()).collect(),
         })
     }
 
-    /// Whether the result of a dry run differs from the object in nothing but those fields.
+    /// Whether the result of a dry run differs from the object only where the plan says so.
     pub(crate) fn changes_nothing_else(&self, object: &Value, result: &Value) -> bool {
-        self.without_own_changes(object) == self.without_own_changes(result)
-    }
-
-    fn without_own_changes(&self, object: &Value) -> Value {
-        let mut rest = object.clone();
-        for pointer in self.pointers.iter().map(String::as_str).chain(BOOKKEEPING) {
-            if let Some(value) = rest.pointer_mut(pointer) {
-                *value = Value::Null;
-            }
-        }
-        // A webhook may stamp any write with an annotation.
-        rest["metadata"]["annotations"] = Value::Null;
-        rest
+        changes::between("", Some(result), Some(object))
+            .iter()
+            .all(|change| {
+                // A webhook may stamp any write with an annotation, and the server sets kubectl's.
+                let is_stamp =
+                    is_within(&change.path, "/metadata/annotations") && change.applied.is_some();
+                let mut allowed = self.planned.iter().map(String::as_str).chain(BOOKKEEPING);
+                is_stamp || allowed.any(|path| is_within(&change.path, path))
+            })
     }
 }
 

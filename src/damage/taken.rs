@@ -5,7 +5,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::managers::Manager;
+use super::style::NextApply;
 use crate::api::{Encoding, Target};
+use crate::decision::Basis;
 use crate::managed_fields::Step;
 use crate::schema::{Place, Schemas};
 use crate::wire::json::push_step;
@@ -42,8 +44,7 @@ pub(crate) struct Loss {
     /// With `*` for map keys and list elements, which can be data.
     pub(crate) path: String,
     pub(crate) from: String,
-    /// Whether that tool applies on the server, so that its next apply conflicts.
-    pub(crate) conflicts: bool,
+    pub(crate) next_apply: NextApply,
 }
 
 impl Before {
@@ -63,12 +64,20 @@ impl Before {
                     losses.push(Loss {
                         path: self.folded(&path),
                         from: tool.name.clone(),
-                        conflicts: tool.applies_on_server(),
+                        next_apply: tool.as_applier().next_apply(self.is_custom()),
                     });
                 }
             }
         }
         losses
+    }
+
+    fn is_custom(&self) -> bool {
+        let basis = Basis {
+            schemas: self.schemas.clone(),
+            ..Basis::default()
+        };
+        self.encoding == Encoding::Json && basis.is_custom(&self.target)
     }
 
     /// A path as a JSON pointer, with `*` for each step that may be data.

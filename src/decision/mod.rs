@@ -40,6 +40,7 @@ mod wake;
 use std::collections::BTreeSet;
 
 use crate::api::Encoding;
+use crate::go_types::GoKind;
 use crate::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use input::{Basis, Write};
@@ -72,6 +73,25 @@ pub fn decide(write: Write<'_>, basis: &Basis) -> Verdict {
     }
     verdict.wants_types = verdict.typing == Typing::None && could_be_by_type(write, &verdict);
     verdict
+}
+
+/// The differences between `stored` and the JSON of a write, on the caller's word that `kind` wrote
+/// it. This is for a write that was made long ago, so that its bytes can no longer be checked.
+pub(crate) fn differences(
+    write: Write<'_>,
+    basis: &Basis,
+    stored: &[u8],
+    kind: Option<GoKind<'_>>,
+) -> Result<Vec<Difference>, Reason> {
+    let stored = Document::parse(stored)?;
+    let sent = Document::parse(write.body)?;
+    compare::compare(
+        write,
+        basis,
+        stored.root(),
+        sent.root(),
+        kind.map(|kind| kind.root),
+    )
 }
 
 fn changes_finalizers(write: Write<'_>, basis: &Basis) -> bool {

@@ -25,6 +25,13 @@ impl Type<'_> {
         keys
     }
 
+    /// Whether this type has a field for each key in a value, at any depth.
+    pub fn has_every_key_of(self, value: Json<'_>) -> bool {
+        let mut beyond = BTreeSet::new();
+        self.gather_keys_beyond(value, &mut beyond);
+        beyond.is_empty()
+    }
+
     fn gather_keys_beyond(self, value: Json<'_>, keys: &mut BTreeSet<String>) {
         let own = self.pointee();
         if let Some(entries) = own.entries() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, USER_AGENT};
-use hyper::{HeaderMap, Method};
+use hyper::{HeaderMap, Method, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
@@ -107,7 +107,12 @@ impl Client {
             if status.is_success() {
                 return Ok(reply);
             }
-            let message = text(&parse(&reply).unwrap_or_default(), "/message").to_owned();
+            let refusal = parse(&reply).unwrap_or_default();
+            if status == StatusCode::GONE {
+                let resume = text(&refusal, "/metadata/continue").to_owned();
+                return Err(ScanError::ListExpired { resume });
+            }
+            let message = text(&refusal, "/message").to_owned();
             Err(ScanError::Refused {
                 status: status.as_u16(),
                 message,
@@ -118,40 +123,68 @@ impl Client {
             .map_err(|_| ScanError::Timeout)?
     }
 
-    /// Calls `each` with every item, one page at a time. `query` is empty or starts with `&`.
-    pub(super) async fn list(
-        &self,
-        collection: &str,
-        query: &str,
-        accept: &'static str,
-        mut each: impl AsyncFnMut(Value) -> Result<(), ScanError>,
-    ) -> Result<(), ScanError> {
-        let mut token = String::new();
-        loop {
-            let path = format!(
-                "{collection}?limit={PAGE_SIZE}&continue={}{query}",
-                encode(&token)
-            );
-            let page = self.get_bytes(&path, accept).await?;
-            let (page, _) = Document::parse_first(&page).map_err(|_| ScanError::Reply)?;
-            for item in page
-                .root()
-                .get("items")
-                .into_iter()
-                .flat_map(Json::elements)
-            {
-                each(parse(item.raw().as_bytes())?).await?;
-            }
-            token = page
-                .root()
-                .get("metadata")
-                .map(|list| list.text_at("continue"))
-                .unwrap_or_default()
-                .into_owned();
-            if token.is_empty() {
-                return Ok(());
-            }
+    /// Begins a list. `query` is empty or starts with `&`.
+    pub(super) fn pages(&self, collection: &str, query: &str, accept: &'static str) -> Pages<'_> {
+        Pages {
+            client: self,
+            url: format!("{collection}?limit={PAGE_SIZE}{query}"),
+            accept,
+            token: Some(String::new()),
         }
+    }
+}
+
+/// A list that is being read.
+pub(super) struct Pages<'a> {
+    client: &'a Client,
+    url: String,
+    accept: &'static str,
+    /// `None` after the last page.
+    token: Option<String>,
+}
+
+/// One page, whose items are kept as text until each is needed.
+pub(super) struct Page(Vec<String>);
+
+impl Pages<'_> {
+    /// A token expires when etcd is compacted, every five minutes. The refusal has a new one that goes
+    /// on from the same key: `handleCompactedErrorForPaging` in
+    /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/storage/etcd3/errors.go>.
+    pub(super) async fn next(&mut self) -> Result<Option<Page>, ScanError> {
+        let Some(token) = self.token.take() else {
+            return Ok(None);
+        };
+        let reply = match self.read(&token).await {
+            Err(ScanError::ListExpired { resume }) if !resume.is_empty() => {
+                self.read(&resume).await?
+            }
+            result => result?,
+        };
+
+        let (page, _) = Document::parse_first(&reply).map_err(|_| ScanError::Reply)?;
+        let metadata = page.root().get("metadata");
+        let token = metadata.map(|metadata| metadata.text_at("continue").into_owned());
+        self.token = token.filter(|token| !token.is_empty());
+
+        let items = page
+            .root()
+            .get("items")
+            .into_iter()
+            .flat_map(Json::elements);
+        Ok(Some(Page(
+            items.map(|item| item.raw().to_owned()).collect(),
+        )))
+    }
+
+    async fn read(&self, token: &str) -> Result<Bytes, ScanError> {
+        let path = format!("{}&continue={}", self.url, encode(token));
+        self.client.get_bytes(&path, self.accept).await
+    }
+}
+
+impl Page {
+    pub(super) fn items(self) -> impl Iterator<Item = Result<Value, ScanError>> {
+        self.0.into_iter().map(|item| parse(item.as_bytes()))
     }
 }
 

@@ -18,10 +18,13 @@ pub(super) struct Served {
 }
 
 impl Served {
-    fn of(entry: &Value, group: &str, version: &str) -> Option<Self> {
+    pub(super) fn of(entry: &Value, group: &str, version: &str) -> Option<Self> {
         let plural = text(entry, "/name");
-        let has_verb = |verb: &str| list(entry, "/verbs").iter().any(|own| own == verb);
-        if plural.contains('/') || !has_verb("list") || !has_verb("patch") {
+        let verbs = list(entry, "/verbs");
+        if plural.contains('/')
+            || !verbs.contains(&"list".into())
+            || !verbs.contains(&"patch".into())
+        {
             return None;
         }
         let kind = text(entry, "/kind");
@@ -78,6 +81,7 @@ pub(super) async fn discover(
             group => format!("/apis/{group}/{version}"),
         };
         let Some(api) = progress.unless_failed(&path, client.get(&path).await)? else {
+            progress.has_unread_api = true;
             continue;
         };
         for served in list(&api, "/resources")

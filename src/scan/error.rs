@@ -19,10 +19,19 @@ pub(crate) enum ScanError {
     Timeout,
     #[error("the server answered {status}: {message}")]
     Refused { status: u16, message: String },
+    #[error("the list took too long, and the server does not let it go on")]
+    ListExpired {
+        /// The token with which the rest can be read, at a newer version.
+        resume: String,
+    },
     #[error("the server's reply cannot be read")]
     Reply,
     #[error("the server has no resource {0:?}")]
     NoSuchResource(String),
+    #[error(
+        "it does not exist; if Flux's targetNamespace has moved it, name that namespace with -n, or use -A"
+    )]
+    NoSuchObject,
     #[error(
         "one of its documents is not a Kubernetes object with apiVersion, kind and metadata.name"
     )]
@@ -41,6 +50,10 @@ pub(crate) enum ScanError {
     Changed,
     #[error("a dry run shows that more than those fields would change")]
     WouldChangeMore,
+    #[error(
+        "the fields were given back, but kubectl's last-applied annotation was not restored; apply the manifest again ({0})"
+    )]
+    AnnotationLost(Box<Self>),
 }
 
 impl ScanError {

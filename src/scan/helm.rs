@@ -72,19 +72,22 @@ impl Releases {
 async fn revisions(client: &Client, secrets: &str) -> Result<Revisions, ScanError> {
     let mut revisions = Revisions::new();
     let query = format!("&labelSelector={}", encode("owner=helm,status!=superseded"));
-    let note = async |secret| {
-        let label = |name: &str| text(&secret, &format!("/metadata/labels/{name}")).to_owned();
-        let record = (
-            text(&secret, "/metadata/name").to_owned(),
-            label("status") == "deployed",
-        );
-        revisions
-            .entry(label("name"))
-            .or_default()
-            .insert(label("version").parse().unwrap_or(0), record);
-        Ok(())
-    };
-    client.list(secrets, &query, METADATA_ONLY, note).await?;
+    let mut pages = client.pages(secrets, &query, METADATA_ONLY);
+    while let Some(page) = pages.next().await? {
+        for secret in page.items() {
+            let secret = secret?;
+            let name = text(&secret, "/metadata/name").to_owned();
+            let is_deployed = text(&secret, "/metadata/labels/status") == "deployed";
+            let revision = text(&secret, "/metadata/labels/version")
+                .parse()
+                .unwrap_or(0);
+            let release = text(&secret, "/metadata/labels/name").to_owned();
+            revisions
+                .entry(release)
+                .or_default()
+                .insert(revision, (name, is_deployed));
+        }
+    }
     Ok(revisions)
 }
 
@@ -105,7 +108,7 @@ async fn read(
         let secret = client.get(&format!("{secrets}/{}", encode(name))).await?;
         let yaml = manifest_in(text(&secret, "/data/release")).ok_or(ScanError::DamagedRelease)?;
         let mut manifests = Manifests::default();
-        for object in objects::parse(&yaml)? {
+        for object in objects::parse_as_applied(&yaml)? {
             manifests.add(object)?;
         }
         all.push(manifests);

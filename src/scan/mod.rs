@@ -1,28 +1,28 @@
 //! Reads a cluster for `scan` and `reclaim`, with no proxy.
+//!
+//! [`scan`] is the entry. It turns a [`Selection`] into batches and reads the objects of each.
+//! `examine` has each one judged by the pure `damage` folder, and [`give_back`] makes the write.
 
 mod client;
 mod discovery;
 mod error;
+mod examine;
 mod give_back;
 mod helm;
 mod manifests;
 mod progress;
 mod selection;
-pub(crate) mod workloads;
 
-use std::sync::Arc;
-
-use serde_json::Value;
+use std::collections::BTreeSet;
 
 use crate::api::{JSON, Target, encode};
-use crate::damage::{Assessment, Case, Delivery, LAST_APPLIED, text};
-use crate::schema::Schemas;
-use discovery::Served;
-use helm::Releases;
+use crate::damage::text;
+use examine::Examiner;
 use selection::Batch;
 
 pub(crate) use client::Client;
 pub(crate) use error::ScanError;
+pub(crate) use examine::Finding;
 pub(crate) use give_back::give_back;
 pub(crate) use manifests::Manifests;
 pub(crate) use progress::{Progress, Unread};
@@ -30,19 +30,8 @@ pub(crate) use selection::Selection;
 
 /// Up to this many named objects are read one by one, which needs no `list` verb.
 const MAX_SINGLE_READS: usize = 50;
-
-/// An object in which fields have been taken.
-pub(crate) struct Finding<'a> {
-    pub(crate) target: Target,
-    pub(crate) case: Case<'a>,
-    pub(crate) assessment: Assessment,
-}
-
-impl Finding<'_> {
-    pub(crate) fn is_secret(&self) -> bool {
-        self.target.resource.is("", "secrets")
-    }
-}
+/// Flux puts this on all that a Kustomization applies.
+const FLUX_LABEL: &str = "kustomize.toolkit.fluxcd.io/name";
 
 /// Calls `found` for each object, as it is read.
 pub(crate) async fn scan(
@@ -53,6 +42,9 @@ pub(crate) async fn scan(
 ) -> Result<(), ScanError> {
     client.log_in().await?;
     let served = discovery::discover(client, progress).await?;
+    if progress.has_unread_api && selection.resources.is_empty() {
+        progress.unreached.push("an API group".to_owned());
+    }
     for kind in selection
         .manifests
         .iter()
@@ -61,160 +53,139 @@ pub(crate) async fn scan(
         progress.unless_failed::<()>(kind, Err(ScanError::NoSuchResource(kind.to_owned())))?;
     }
 
-    let mut scanner = Scanner {
+    let batches = selection.batches(&served)?;
+    progress.start(batches.len());
+    let mut reader = Reader {
         client,
         selection,
-        progress,
-        found,
-        releases: Releases::default(),
-        schemas: None,
+        examiner: Examiner::new(client, selection, progress, found),
     };
-    let batches = selection.batches(&served)?;
-    scanner.progress.start(batches.len());
     for batch in batches {
-        let result = scanner.batch(&batch).await;
-        scanner
-            .progress
-            .unless_failed(&batch.served.collection.resource, result)?;
+        let result = reader.read(&batch).await;
+        let what = batch.served.collection.resource.to_string();
+        reader.examiner.progress.unless_unreached(what, result)?;
     }
     Ok(())
 }
 
-struct Scanner<'a, F> {
+struct Reader<'a, F> {
     client: &'a Client,
     selection: &'a Selection,
-    progress: &'a mut Progress,
-    found: F,
-    releases: Releases,
-    /// Those of the kind that was needed last, with its path.
-    schemas: Option<(String, Option<Arc<Schemas>>)>,
+    examiner: Examiner<'a, F>,
 }
 
-impl<F: AsyncFnMut(Finding<'_>)> Scanner<'_, F> {
-    async fn batch(&mut self, batch: &Batch<'_>) -> Result<(), ScanError> {
-        let client = self.client;
-        let served = batch.served;
-        let mut target = served.collection.clone();
+impl<F: AsyncFnMut(Finding<'_>)> Reader<'_, F> {
+    async fn read(&mut self, batch: &Batch<'_>) -> Result<(), ScanError> {
+        let mut target = batch.served.collection.clone();
         target.namespace = encode(&batch.namespace);
+        let is_addressable = !batch.namespace.is_empty() || !batch.served.is_namespaced;
 
-        let is_addressable = !batch.namespace.is_empty() || !served.is_namespaced;
-        if let Some(names) = batch
-            .names
-            .as_ref()
-            .filter(|names| is_addressable && names.len() <= MAX_SINGLE_READS)
-        {
-            for name in names {
-                target.name.clone_from(name);
-                let what = format!("{}/{name}", target.resource);
-                if let Some(object) = self
-                    .progress
-                    .unless_failed(what, client.get(&target.object_path()).await)?
-                {
-                    self.examine(served, object).await?;
-                }
+        let mut missing = match &batch.names {
+            Some(names) if is_addressable && names.len() <= MAX_SINGLE_READS => {
+                self.read_singly(batch, target.clone(), names).await?
             }
-            return Ok(());
-        }
-
-        let mut query = String::new();
-        if target.resource.is("", "secrets") {
-            query = format!("&fieldSelector={}", encode("type!=helm.sh/release.v1"));
-        }
-        let each = async |object: Value| match &batch.names {
-            Some(names) if !names.contains(text(&object, "/metadata/name")) => Ok(()),
-            _ => self.examine(served, object).await,
+            _ => self.read_list(batch, &target).await?,
         };
-        client
-            .list(&target.collection_path(), &query, JSON, each)
-            .await
-    }
-
-    async fn examine(&mut self, served: &Served, mut object: Value) -> Result<(), ScanError> {
-        self.progress.count(&served.collection.resource);
-        let mut target = served.collection.clone();
-        target.namespace = text(&object, "/metadata/namespace").to_owned();
-        target.name = text(&object, "/metadata/name").to_owned();
-
-        let field_manager = self.selection.field_manager.as_deref();
-        let case = Case::new(&object, field_manager);
-        if !case.is_shared() || !case.is_deployed() && self.selection.manifests.is_none() {
-            return Ok(());
+        if !missing.is_empty() {
+            self.read_moved(batch, &mut missing).await?;
         }
-        let version = case
-            .applied_version()
-            .and_then(|own| own.rsplit('/').next())
-            .unwrap_or(&target.version);
-        if version != target.version {
-            let as_applied = Target {
-                version: encode(version),
-                ..target.clone()
-            };
-            // A version that is no longer served cannot be applied either.
-            if let Ok(converted) = self.client.get(&as_applied.object_path()).await {
-                object = converted;
-                target = as_applied;
-            }
-        }
-        // A built-in kind's list items have no type.
-        object["apiVersion"] = target.api_version().into();
-        object["kind"] = served.kind.clone().into();
-
-        let manifests = self.manifests(served, &target, &object).await?;
-        let schemas = if manifests.is_empty() {
-            None
-        } else {
-            self.schemas(&target).await?
-        };
-        let case = Case::new(&object, field_manager);
-        let assessment = case.assess(&target, schemas, &manifests);
-        if !assessment.fields.is_empty() {
-            (self.found)(Finding {
-                target,
-                case,
-                assessment,
-            })
-            .await;
+        for name in missing {
+            let what = format!("{}/{name}", target.resource);
+            self.examiner
+                .progress
+                .unless_failed::<()>(what, Err(ScanError::NoSuchObject))?;
         }
         Ok(())
     }
 
-    async fn manifests(
+    /// Gives the names of those that do not exist.
+    async fn read_singly(
         &mut self,
-        served: &Served,
-        target: &Target,
-        object: &Value,
-    ) -> Result<Vec<Value>, ScanError> {
-        let own = |manifests: &Manifests| manifests.get(served, &target.name, &target.namespace);
-        if let Some(given) = &self.selection.manifests {
-            return Ok(Vec::from_iter(own(given)));
+        batch: &Batch<'_>,
+        mut target: Target,
+        names: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>, ScanError> {
+        let mut missing = BTreeSet::new();
+        for name in names {
+            target.name.clone_from(name);
+            let result = self.client.get(&target.object_path()).await;
+            if result.as_ref().is_err_and(|error| error.has_status(404)) {
+                missing.insert(name.clone());
+                continue;
+            }
+            let what = format!("{}/{name}", target.resource);
+            if let Some(object) = self.examiner.progress.unless_unreached(what, result)? {
+                self.examiner.examine(batch.served, object, None).await?;
+            }
         }
-        if let Some(release) = Delivery::helm_release(object) {
-            let recorded = self
-                .releases
-                .manifests(self.client, &release, self.progress)
-                .await?;
-            return Ok(recorded.iter().filter_map(own).collect());
-        }
-        let last_applied = object["metadata"]["annotations"][LAST_APPLIED].as_str();
-        Ok(Vec::from_iter(
-            last_applied.and_then(|text| serde_json::from_str(text).ok()),
-        ))
+        Ok(missing)
     }
 
-    async fn schemas(&mut self, target: &Target) -> Result<Option<Arc<Schemas>>, ScanError> {
-        let path = format!("/openapi/v3{}", target.api_path());
-        let kind = target.kind_path();
-        if let Some((_, schemas)) = self.schemas.as_ref().filter(|(held, _)| *held == kind) {
-            return Ok(schemas.clone());
+    /// Gives the batch's names that are not in the list.
+    async fn read_list(
+        &mut self,
+        batch: &Batch<'_>,
+        target: &Target,
+    ) -> Result<BTreeSet<String>, ScanError> {
+        let mut query = String::new();
+        if target.resource.is("", "secrets") {
+            query = format!("&fieldSelector={}", encode("type!=helm.sh/release.v1"));
         }
-        let what = format!("{path}, without which respelled values count as edits");
-        let document = self
-            .progress
-            .unless_failed(what, self.client.get_bytes(&path, JSON).await)?;
-        let schemas = document
-            .and_then(|document| Schemas::from_openapi(&document[..], &target.resource.plural))
-            .map(Arc::new);
-        self.schemas = Some((kind, schemas.clone()));
-        Ok(schemas)
+
+        let mut missing = batch.names.clone().unwrap_or_default();
+        let mut pages = self.client.pages(&target.collection_path(), &query, JSON);
+        while let Some(page) = pages.next().await? {
+            for object in page.items() {
+                let object = object?;
+                let name = text(&object, "/metadata/name");
+                if batch
+                    .names
+                    .as_ref()
+                    .is_none_or(|names| names.contains(name))
+                {
+                    missing.remove(name);
+                    self.examiner.examine(batch.served, object, None).await?;
+                }
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Looks for missing objects among those that Flux has applied in the namespace that the user
+    /// has chosen, or in all. A Kustomization's `targetNamespace` overrides that of every manifest:
+    /// `Generator` in <https://github.com/fluxcd/pkg/blob/main/kustomize/kustomize_generator.go>.
+    async fn read_moved(
+        &mut self,
+        batch: &Batch<'_>,
+        missing: &mut BTreeSet<String>,
+    ) -> Result<(), ScanError> {
+        let chosen = self.selection.namespace_for(batch.served, "");
+        if chosen == batch.namespace {
+            return Ok(());
+        }
+        let mut target = batch.served.collection.clone();
+        target.namespace = encode(&chosen);
+        let query = format!("&labelSelector={}", encode(FLUX_LABEL));
+
+        let sought = missing.clone();
+        let mut pages = self.client.pages(&target.collection_path(), &query, JSON);
+        loop {
+            let page = match pages.next().await {
+                Ok(Some(page)) => page,
+                // The objects are then reported as missing.
+                Err(error) if error.has_status(403) => return Ok(()),
+                other => return other.map(drop),
+            };
+            for object in page.items() {
+                let object = object?;
+                let name = text(&object, "/metadata/name");
+                if sought.contains(name) {
+                    missing.remove(name);
+                    self.examiner
+                        .examine(batch.served, object, Some(&batch.namespace))
+                        .await?;
+                }
+            }
+        }
     }
 }

@@ -17,6 +17,10 @@ pub(crate) struct Unread {
 pub(crate) struct Progress {
     pub(crate) objects: usize,
     pub(crate) skipped: Vec<Unread>,
+    /// What holds objects that were asked for, and were not reached.
+    pub(crate) unreached: Vec<String>,
+    /// Whether an API group did not say which resources it has.
+    pub(super) has_unread_api: bool,
     tell: fn(&str),
     last_told: Instant,
 }
@@ -26,6 +30,8 @@ impl Progress {
         Self {
             objects: 0,
             skipped: Vec::new(),
+            unreached: Vec::new(),
+            has_unread_api: false,
             tell,
             last_told: Instant::now(),
         }
@@ -47,6 +53,18 @@ impl Progress {
                 self.objects
             ));
         }
+    }
+
+    /// As [`Self::unless_failed`], for a read of the objects themselves.
+    pub(super) fn unless_unreached<T>(
+        &mut self,
+        what: String,
+        result: Result<T, ScanError>,
+    ) -> Result<Option<T>, ScanError> {
+        if result.as_ref().is_err_and(|error| !error.has_status(404)) {
+            self.unreached.push(what.clone());
+        }
+        self.unless_failed(what, result)
     }
 
     /// Notes a failure that the scan can go on from.

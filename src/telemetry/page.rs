@@ -8,7 +8,7 @@ use super::report::{
 };
 use crate::api::Resource;
 use crate::config::{Empties, Mode, Rebase};
-use crate::damage::Loss;
+use crate::damage::{Loss, NextApply};
 use crate::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
 use crate::update::{Inspected, Summary};
 
@@ -217,7 +217,8 @@ impl Page {
             taken: self.taken.rows(|loss, writes| Taken {
                 path: loss.path.clone(),
                 from: loss.from.clone(),
-                conflicts: loss.conflicts,
+                conflicts: loss.next_apply == NextApply::Conflicts,
+                next_apply: Some(loss.next_apply),
                 writes,
             }),
             conflicts: Conflicts {

@@ -81,26 +81,36 @@ fn a_helm_4_release_goes_from_a_failing_upgrade_to_a_passing_one_with_no_force()
     );
     assert_eq!(
         classes(&found[0]),
-        json!({"/spec/cpuLimit": "noise", "/spec/interval": "noise", "/spec/steps": "noise"})
+        json!({"/spec/cpuLimit": "noise", "/spec/interval": "noise", "/spec/steps": "unknown"})
+    );
+    let types = project("target/tools/operator");
+    let types = types.to_str().unwrap();
+    assert_eq!(
+        classes(&scan(&space, &["--types", types], "")[0])["/spec/steps"],
+        "noise"
     );
     let told = command(&space, "reader", &["scan"], "").expect_success();
     for words in [
         "legacy-operator owns",
         "will conflict",
-        "putpatch inject",
+        "is \"legacy-operator\"",
+        "post-renderer",
+        "--types",
         &format!("putpatch reclaim -n {}", space.name),
     ] {
         assert!(told.contains(words), "{told}");
     }
 
     let before = space.get(&path);
-    assert!(
-        command(&space, "admin", &["reclaim"], "")
-            .expect_success()
-            .contains("would give 3 fields back to helm")
-    );
+    let plan = command(&space, "admin", &["reclaim", "--types", types], "").expect_success();
+    for words in [
+        "would give 3 fields back to helm",
+        "/spec/steps/0/weight  applied 0, stored nothing",
+    ] {
+        assert!(plan.contains(words), "{plan}");
+    }
     assert_eq!(space.get(&path), before);
-    command(&space, "admin", &["reclaim", "--yes"], "").expect_success();
+    command(&space, "admin", &["reclaim", "--yes", "--types", types], "").expect_success();
     let spec = space.get(&path)["spec"].clone();
     assert_eq!(
         json!([spec["cpuLimit"], spec["replicas"], spec["image"]]),
@@ -131,6 +141,9 @@ fn edits_stay_and_pending_changes_wait_however_the_file_was_saved() {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": [pending]});
     for saved in [
         list.to_string(),
+        list.to_string()
+            .replace("\"image\":", "\"image\":\"overridden\",\"image\":"),
+        format!("# twice\n{pending}").replace("\"image\":", "\"image\":\"theirs\",\"image\":"),
         format!("\u{feff}# mine\r\n---\r\n{pending}\r\n---\r\n"),
     ] {
         let found = scan(&space, &["-f", "-"], &saved);
@@ -267,36 +280,120 @@ fn it_pages_only_reads_and_goes_on_past_what_it_may_not_read() {
         ran.err
     );
     assert!(ran.expect_success().contains("/data/a"));
+    let partial = command(&space, "no-list", &["reclaim", "widgets"], "");
+    assert!(
+        partial.code == Some(1) && partial.out.contains("Not every object was reached"),
+        "{}",
+        partial.out
+    );
+    for (resource, wanted) in [("cm/z", 3), ("widgets", 1), ("cm/absent", 0)] {
+        let gate = command(&space, "no-list", &["scan", resource, "--exit-code"], "");
+        assert_eq!(gate.code, Some(wanted), "{resource}");
+    }
     command(&space, "reader", &["scan", "gadgets"], "").fails_with(&["gadgets"]);
     command(&space, "reader", &["scan", "-f", "-"], "a: b")
         .fails_with(&["standard input", "not a Kubernetes object"]);
 }
 
 #[test]
-fn the_workload_to_inject_is_named() {
+fn an_empty_value_in_a_built_in_kind_is_an_edit() {
     let space = cluster().space();
-    let operator = std::fs::read_to_string(project("deploy/example/operator.yaml")).unwrap();
-    let changes = json!({"/metadata": {"name": "mill"}, "/spec/template/spec/containers/0/command": ["/bin/miller"]});
-    space.create(
-        "apps/v1",
-        "Deployment",
-        edited(&yaml(&operator)[1], changes),
+    let peer = json!({"namespaceSelector": {}, "podSelector": {"matchLabels": {"app": "web"}}});
+    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "p"}, "spec": {"podSelector": {}, "ingress": [{"from": [peer]}]}});
+    let path = format!(
+        "{}/p",
+        space.collection("networking.k8s.io/v1", "networkpolicies")
     );
-    let (path, stored) = space.create(
-        "v1",
-        "ConfigMap",
-        json!({"metadata": {"labels": {"a": "b"}}, "data": {"a": "1"}}),
+    space.apply(&path, &policy).expect_success();
+    damage(
+        &space,
+        &path,
+        json!({"/spec/ingress/0/from/0/namespaceSelector": "DROP"}),
     );
-    cluster()
+
+    let before = space.get(&path);
+    let arguments = ["reclaim", "--yes", "--empties", "-f", "-"];
+    let told = command(&space, "admin", &arguments, &policy.to_string()).expect_success();
+    assert!(told.contains("edit     /spec/ingress"), "{told}");
+    assert_eq!(space.get(&path), before);
+}
+
+#[test]
+fn an_erased_field_is_drift_and_a_zero_that_the_server_drops_is_not() {
+    let space = cluster().space();
+    let ports = json!([{"name": "a", "port": 1}, {"name": "b", "port": 2}]);
+    let spec = json!({"ports": ports, "publishNotReadyAddresses": false, "selector": {"a": "1", "b": "2"}});
+    let manifest =
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": spec});
+    let (path, stored) = space.create("v1", "Service", manifest.clone());
+    assert_eq!(scan(&space, &["-f", "-"], &manifest.to_string()), json!([]));
+
+    damage(
+        &space,
+        &path,
+        json!({"/spec/selector/b": "DROP", "/spec/ports": [stored["spec"]["ports"][0]]}),
+    );
+    let found = &scan(&space, &["-f", "-"], &manifest.to_string())[0];
+    assert_eq!(classes(found)["/spec/ports/-"], "edit");
+    assert_eq!(found["drifts"], true);
+    assert_eq!(
+        found["conflicts"],
+        space.apply(&path, &manifest).code == 409
+    );
+}
+
+#[test]
+fn an_owner_in_another_api_version_never_gives_a_pass() {
+    let space = cluster().space();
+    let cpu = json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}}});
+    let spec = json!({"maxReplicas": 3, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "d"}, "metrics": [cpu]});
+    let manifest = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "h"}, "spec": spec});
+    let (path, _) = space.create(
+        "autoscaling/v2",
+        "HorizontalPodAutoscaler",
+        manifest.clone(),
+    );
+    damage(
+        &space,
+        &path.replace("/v2/", "/v1/"),
+        json!({"/spec/targetCPUUtilizationPercentage": 80}),
+    );
+
+    let found = &scan(&space, &["-f", "-"], &manifest.to_string())[0];
+    assert_eq!(classes(found), json!({"/spec/metrics": "unknown"}));
+    assert_eq!(
+        (&found["conflicts"], &found["drifts"]),
+        (&Value::Null, &json!(true))
+    );
+    assert_eq!(scan(&space, &["hpa"], "")[0]["conflicts"], Value::Null);
+    assert_eq!(space.apply(&path, &manifest).code, 409);
+}
+
+#[test]
+fn an_object_that_flux_has_moved_is_found_and_drifts() {
+    let space = cluster().space();
+    let path = format!("{}/w", space.widgets());
+    let mut manifest = widget(json!({"cpuLimit": "4000m"}));
+    let labelled = edited(
+        &manifest,
+        json!({"/metadata/labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}),
+    );
+    let flux = cluster()
         .admin
-        .put(
-            &format!("{path}?fieldManager=miller"),
-            &edited(&stored, json!({"/data/a": "2"})),
-        )
-        .expect_success();
-    let told = command(&space, "reader", &["scan", "cm"], "").expect_success();
-    assert!(
-        told.contains(&format!("kubectl -n {} get deploy/mill ", space.name)),
-        "{told}"
+        .with("content-type", "application/apply-patch+yaml");
+    flux.call(
+        "PATCH",
+        &format!("{path}?fieldManager=kustomize-controller"),
+        labelled.to_string(),
+    )
+    .expect_success();
+    damage(&space, &path, json!({"/spec/cpuLimit": "4"}));
+
+    manifest["metadata"]["namespace"] = json!("as-written");
+    let found = &scan(&space, &["-f", "-"], &manifest.to_string())[0];
+    assert_eq!(found["namespace"], space.name);
+    assert_eq!(
+        (&found["conflicts"], &found["drifts"]),
+        (&json!(false), &json!(true))
     );
 }

@@ -1,5 +1,6 @@
 //! `putpatch scan` and `putpatch reclaim`.
 
+mod advice;
 mod rows;
 mod text;
 
@@ -9,13 +10,14 @@ use std::process::ExitCode;
 use clap::builder::BoolishValueParser;
 
 use super::{Error, block_on, print, tell};
-use crate::damage::FieldClass;
 use crate::defaults::SERVICE_ACCOUNT;
-use crate::scan::{
-    Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan, workloads,
-};
+use crate::scan::{Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan};
+use crate::type_sources;
 use crate::upstream_config::Choice;
 use rows::{Listing, ObjectRow, Outcome};
+
+/// The status of `scan --exit-code` when it finds damage.
+const DAMAGED: u8 = 3;
 
 /// Find the fields that controllers have taken from your manifests
 #[derive(Debug, clap::Args)]
@@ -26,9 +28,12 @@ use rows::{Listing, ObjectRow, Outcome};
 pub(super) struct Scan {
     #[command(flatten)]
     flags: Flags,
+    /// Exit with 3 if any field has been taken
+    #[arg(long, env = "PUTPATCH_EXIT_CODE", value_parser = BoolishValueParser::new())]
+    exit_code: bool,
 }
 
-/// Give respelled fields back to the tool that applies them, and leave real edits
+/// Give fields that differ only by noise back to the tool that applies them, and leave the rest
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   putpatch reclaim -n queues
@@ -39,6 +44,16 @@ pub(super) struct Reclaim {
     /// Make the changes, and do not only show them
     #[arg(short, long)]
     yes: bool,
+    /// Also give back empty values that came or went in custom resources, without proof
+    #[arg(long)]
+    empties: bool,
+}
+
+/// What is done with the objects that are found.
+#[derive(Clone, Copy, Default)]
+struct Mending {
+    writes: bool,
+    with_empties: bool,
 }
 
 #[derive(Debug, clap::Args)]
@@ -58,6 +73,10 @@ struct Flags {
     /// The field manager of your tool [default: found in each object]
     #[arg(long, env = "PUTPATCH_FIELD_MANAGER", value_name = "NAME")]
     field_manager: Option<String>,
+    /// The controller's Go executable, a file from `putpatch types`, or a folder of those. Can be
+    /// repeated
+    #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH")]
+    types: Vec<PathBuf>,
     /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config, else in-cluster]
     #[arg(long, env = "PUTPATCH_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -83,23 +102,31 @@ enum Output {
 
 impl Scan {
     pub(super) fn run(self) -> Result<ExitCode, Error> {
-        print(block_on(1, async {
-            let (client, listing) = self.flags.examine(false).await?;
-            if self.flags.output == Output::Json {
-                return json(&listing);
-            }
-            let mut candidates = Vec::new();
-            if !listing.objects.is_empty() {
-                candidates = workloads::candidates(&client).await;
-            }
-            Ok(listing.for_scan(&candidates, &self.flags.as_arguments()))
-        })?)
+        let listing = block_on(1, async {
+            Ok(self.flags.examine(Mending::default()).await?)
+        })?;
+        print(match self.flags.output {
+            Output::Json => json(&listing)?,
+            Output::Text => listing.for_scan(&self.flags.as_arguments()),
+        })?;
+
+        Ok(if self.exit_code && !listing.objects.is_empty() {
+            ExitCode::from(DAMAGED)
+        } else if self.exit_code && !listing.unreached.is_empty() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }
 
 impl Reclaim {
     pub(super) fn run(self) -> Result<ExitCode, Error> {
-        let (_, listing) = block_on(1, async { Ok(self.flags.examine(self.yes).await?) })?;
+        let mending = Mending {
+            writes: self.yes,
+            with_empties: self.empties,
+        };
+        let listing = block_on(1, async { Ok(self.flags.examine(mending).await?) })?;
         print(match self.flags.output {
             Output::Json => json(&listing)?,
             Output::Text => listing.for_reclaim(self.yes),
@@ -108,7 +135,7 @@ impl Reclaim {
             .objects
             .iter()
             .any(|object| matches!(object.outcome, Some(Outcome::Error(_))));
-        Ok(if has_failed {
+        Ok(if has_failed || !listing.unreached.is_empty() {
             ExitCode::FAILURE
         } else {
             ExitCode::SUCCESS
@@ -116,12 +143,27 @@ impl Reclaim {
     }
 }
 
+/// Gives a finding's noise back if that is asked for, and says what came of it.
+async fn mend(client: &Client, finding: &Finding<'_>, mending: Mending) -> ObjectRow {
+    let mut row = ObjectRow::of(finding, mending.with_empties);
+    if mending.writes && row.reclaimable() > 0 {
+        row.outcome = Some(
+            match give_back(client, finding, mending.with_empties).await {
+                Ok(()) => Outcome::Reclaimed(row.reclaimable()),
+                Err(error) => Outcome::Error(error.to_string()),
+            },
+        );
+    }
+    row
+}
+
 fn json(listing: &Listing) -> Result<String, Error> {
     Ok(serde_json::to_string_pretty(listing)? + "\n")
 }
 
 impl Flags {
-    async fn examine(&self, gives_back: bool) -> Result<(Client, Listing), ScanError> {
+    async fn examine(&self, mending: Mending) -> Result<Listing, ScanError> {
+        let types = type_sources::load(&self.types)?;
         let mut manifests = None;
         if !self.filename.is_empty() {
             manifests = Some(Manifests::read(&self.filename)?);
@@ -146,30 +188,22 @@ impl Flags {
             namespace: (!self.all_namespaces).then_some(namespace),
             manifests,
             field_manager: self.field_manager.clone(),
+            types,
         };
 
         let mut objects = Vec::new();
         let mut progress = Progress::new(tell);
-        let found = async |finding: Finding<'_>| {
-            let mut row = ObjectRow::of(&finding);
-            let noise = row.count(FieldClass::Noise);
-            if gives_back && noise > 0 {
-                row.outcome = Some(match give_back(&client, &finding).await {
-                    Ok(()) => Outcome::Reclaimed(noise),
-                    Err(error) => Outcome::Error(error.to_string()),
-                });
-            }
-            objects.push(row);
-        };
-        scan(&client, &selection, &mut progress, found).await?;
-        Ok((
-            client,
-            Listing {
-                objects,
-                read: progress.objects,
-                skipped: progress.skipped,
-            },
-        ))
+        scan(&client, &selection, &mut progress, async |finding| {
+            objects.push(mend(&client, &finding, mending).await);
+        })
+        .await?;
+
+        Ok(Listing {
+            objects,
+            read: progress.objects,
+            skipped: progress.skipped,
+            unreached: progress.unreached,
+        })
     }
 
     /// For a shell, with a space before each.
@@ -178,15 +212,26 @@ impl Flags {
         if self.all_namespaces {
             words.push("-A".to_owned());
         }
-        let path = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let files = self.filename.iter().map(|file| ("-f", Some(path(file))));
+        let files = self
+            .filename
+            .iter()
+            .map(|file| ("-f", Some(file.display().to_string())));
+        let types = self
+            .types
+            .iter()
+            .map(|file| ("--types", Some(file.display().to_string())));
         let others = [
             ("-n", self.namespace.clone()),
             ("--field-manager", self.field_manager.clone()),
-            ("--kubeconfig", self.kubeconfig.as_ref().map(path)),
+            (
+                "--kubeconfig",
+                self.kubeconfig
+                    .as_ref()
+                    .map(|file| file.display().to_string()),
+            ),
             ("--context", self.context.clone()),
         ];
-        for (flag, value) in files.chain(others) {
+        for (flag, value) in files.chain(types).chain(others) {
             words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
         words

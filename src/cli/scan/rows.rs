@@ -6,8 +6,11 @@ use serde::Serialize;
 
 use crate::api::Resource;
 use crate::cli::shortened;
-use crate::damage::{FieldClass, TakenField};
+use crate::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
 use crate::scan::{Finding, Unread};
+
+/// How many differing values are printed for a field that is left alone.
+const MAX_SHOWN: usize = 3;
 
 /// The result of one scan.
 #[derive(Serialize)]
@@ -17,6 +20,8 @@ pub(super) struct Listing {
     pub(super) read: usize,
     /// What could not be read, each with the cause.
     pub(super) skipped: Vec<Unread>,
+    /// Those of the skipped that hold objects which were asked for.
+    pub(super) unreached: Vec<String>,
 }
 
 /// One object in which fields have been taken.
@@ -32,9 +37,13 @@ pub(super) struct ObjectRow {
     pub(super) manager: Option<String>,
     /// Whether the next apply by the user's tool will be refused. Unknown without a manifest.
     pub(super) conflicts: Option<bool>,
+    /// Whether applying the manifest would change what is stored. Unknown without a manifest.
+    pub(super) drifts: Option<bool>,
     pub(super) fields: Vec<FieldRow>,
     #[serde(skip)]
-    pub(super) is_client_side: bool,
+    pub(super) next_apply: NextApply,
+    #[serde(skip)]
+    pub(super) delivery: Option<Delivery>,
     #[serde(flatten)]
     pub(super) outcome: Option<Outcome>,
 }
@@ -54,9 +63,15 @@ pub(super) struct FieldRow {
     pub(super) path: String,
     pub(super) owner: String,
     pub(super) class: FieldClass,
-    /// The applied and the stored value, for a person to read. A Secret's are never shown.
+    pub(super) grounds: Grounds,
+    /// Each value that `reclaim` changes. A Secret's have only their paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) changes: Vec<Change>,
     #[serde(skip)]
-    pub(super) values: String,
+    pub(super) is_reclaimed: bool,
+    /// The values that differ, for a person to read. Each has its path.
+    #[serde(skip)]
+    pub(super) values: Vec<(String, String)>,
 }
 
 fn as_text<S: serde::Serializer>(resource: &Resource, serializer: S) -> Result<S::Ok, S::Error> {
@@ -64,21 +79,17 @@ fn as_text<S: serde::Serializer>(resource: &Resource, serializer: S) -> Result<S
 }
 
 impl ObjectRow {
-    pub(super) fn of(finding: &Finding<'_>) -> Self {
+    pub(super) fn of(finding: &Finding<'_>, with_empties: bool) -> Self {
         let applier = finding.assessment.applier.as_ref();
         let mut fields = Vec::new();
         for field in &finding.assessment.fields {
-            fields.push(FieldRow {
-                path: field.pointer.clone(),
-                owner: field.owner.clone(),
-                class: field.class,
-                values: if finding.is_secret() {
-                    String::new()
-                } else {
-                    values(field)
-                },
-            });
+            fields.push(FieldRow::of(
+                field,
+                field.is_reclaimed(with_empties),
+                finding.is_secret(),
+            ));
         }
+
         Self {
             resource: finding.target.resource.clone(),
             namespace: finding.target.namespace.clone(),
@@ -87,31 +98,66 @@ impl ObjectRow {
             manager: applier.map(|applier| applier.name.clone()),
             conflicts: finding.assessment.will_conflict(),
             fields,
-            is_client_side: applier.is_some_and(|applier| !applier.is_server_side),
+            drifts: finding.assessment.drifts(),
+            next_apply: finding.assessment.next_apply(),
+            delivery: finding.case.delivery.clone(),
             outcome: None,
         }
     }
 
-    pub(super) fn count(&self, class: FieldClass) -> usize {
+    /// How many fields `reclaim` gives back.
+    pub(super) fn reclaimable(&self) -> usize {
         self.fields
             .iter()
-            .filter(|field| field.class == class)
+            .filter(|field| field.is_reclaimed)
             .count()
     }
 }
 
-/// Both values of a scalar. A list or a map gets none, since its start would not show the difference.
-fn values(field: &TakenField) -> String {
-    match field
-        .applied
-        .as_ref()
-        .filter(|value| !value.is_array() && !value.is_object())
-    {
-        Some(applied) => format!(
-            "applied {}, stored {}",
-            shortened(&applied.to_string()),
-            shortened(&field.stored.to_string())
-        ),
-        None => String::new(),
+impl Listing {
+    pub(super) fn fields(&self) -> impl Iterator<Item = &FieldRow> {
+        self.objects.iter().flat_map(|object| &object.fields)
+    }
+}
+
+impl FieldRow {
+    fn of(field: &TakenField, is_reclaimed: bool, is_secret: bool) -> Self {
+        // The plan shows all that is written.
+        let shown = if is_reclaimed { usize::MAX } else { MAX_SHOWN };
+        let mut values = Vec::new();
+        let mut changes = Vec::new();
+        for mut change in field.changes.iter().take(shown).cloned() {
+            let mut text = format!(
+                "applied {}, stored {}",
+                brief(&change.applied),
+                brief(&change.stored)
+            );
+            if is_secret {
+                text.clear();
+                change.applied = None;
+                change.stored = None;
+            }
+            values.push((change.path.clone(), text));
+            if is_reclaimed {
+                changes.push(change);
+            }
+        }
+
+        Self {
+            path: field.pointer.clone(),
+            owner: field.owner.clone(),
+            class: field.grounds.class(),
+            grounds: field.grounds,
+            changes,
+            is_reclaimed,
+            values,
+        }
+    }
+}
+
+fn brief(value: &Option<serde_json::Value>) -> String {
+    match value {
+        Some(value) => shortened(&value.to_string()),
+        None => "nothing".to_owned(),
     }
 }

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::rows::{Listing, ObjectRow, Outcome};
+use super::rows::{FieldRow, Listing, ObjectRow, Outcome};
 use crate::api::Resource;
-use crate::damage::{FieldClass, is_kubectl};
-use crate::scan::workloads::{Candidate, likeliest};
+use crate::damage::{Grounds, NextApply};
 use crate::telemetry::report::count;
-
-const MAX_CANDIDATES: usize = 3;
 
 impl Listing {
     fn by_controller(&self) -> BTreeMap<(&str, &Resource), Vec<&ObjectRow>> {
@@ -26,18 +23,15 @@ impl Listing {
         groups
     }
 
-    fn count(&self, class: FieldClass) -> usize {
-        self.objects.iter().map(|object| object.count(class)).sum()
-    }
-
     /// `remark` says what holds for one object.
     fn findings(&self, remark: fn(&ObjectRow) -> String) -> String {
         let mut text = String::new();
         for ((owner, resource), objects) in self.by_controller() {
-            text += &format!(
-                "{owner} owns fields of {} in {resource}\n",
-                count(objects.len() as u64, "object")
-            );
+            let how_many = count(objects.len() as u64, "object");
+            text += &match owner {
+                "" => format!("Fields are missing from {how_many} in {resource}\n"),
+                owner => format!("{owner} owns fields of {how_many} in {resource}\n"),
+            };
             for object in objects {
                 let slash = if object.namespace.is_empty() { "" } else { "/" };
                 let source = object.source.as_ref().or(object.manager.as_ref());
@@ -51,9 +45,7 @@ impl Listing {
                     remark(object)
                 );
                 for field in object.fields.iter().filter(|field| field.owner == owner) {
-                    text += format!("    {:<7}  {}  {}", field.class, field.path, field.values)
-                        .trim_end();
-                    text.push('\n');
+                    text += &lines(field);
                 }
             }
             text.push('\n');
@@ -71,48 +63,19 @@ impl Listing {
                 .collect();
             text += &format!("Could not read: {}\n", skipped.join(", "));
         }
+        if !self.unreached.is_empty() {
+            text += &format!(
+                "Not every object was reached, in: {}\n",
+                self.unreached.join(", ")
+            );
+        }
         // Names and labels are other people's text.
         text.replace(|c: char| c.is_control() && c != '\n', " ")
     }
 
     /// `selection` has the arguments that choose the same objects again.
-    pub(super) fn for_scan(&self, workloads: &[Candidate], selection: &str) -> String {
-        let mut steps = Vec::new();
-        for (owner, resource) in self
-            .by_controller()
-            .into_keys()
-            .filter(|(owner, _)| !is_kubectl(owner))
-        {
-            let step = injection(owner, &likeliest(workloads, owner, resource));
-            if !steps.contains(&step) {
-                steps.push(step);
-            }
-        }
-        if self.count(FieldClass::Noise) > 0 {
-            let lacks_manager = self.objects.iter().any(|object| object.manager.is_none());
-            let manager = if lacks_manager {
-                " --field-manager NAME"
-            } else {
-                ""
-            };
-            let command = format!("putpatch reclaim{selection}{manager} --yes");
-            steps.push(format!(
-                "Give the noise back, and leave the edits:\n       {command}"
-            ));
-        }
-        if self.count(FieldClass::Edit) > 0 {
-            steps.push(
-                "For each edit, put the stored value in your manifest, or leave that field out."
-                    .to_owned(),
-            );
-        }
-        if self.count(FieldClass::Unknown) > 0 {
-            steps.push(
-                "Give the manifests, to tell noise from edits and from what a controller has added:\n       \
-                 putpatch scan -f FILE, then putpatch reclaim -f FILE".to_owned(),
-            );
-        }
-
+    pub(super) fn for_scan(&self, selection: &str) -> String {
+        let steps = self.steps(selection);
         let mut text = self.findings(forecast);
         if !steps.is_empty() {
             text += "\nWhat to do\n";
@@ -124,62 +87,73 @@ impl Listing {
     }
 
     pub(super) fn for_reclaim(&self, is_confirmed: bool) -> String {
-        let text = self.findings(plan);
-        if is_confirmed || self.count(FieldClass::Noise) == 0 {
-            return text;
+        let mut text = self.findings(plan);
+        for hint in self.hints() {
+            text += &format!("  -  {hint}\n");
         }
-        text + "Nothing was changed. Add --yes to give the noise back.\n"
+        if !is_confirmed && self.fields().any(|field| field.is_reclaimed) {
+            text += "Nothing was changed. Add --yes to give the noise back.\n";
+        }
+        text
     }
 }
 
-fn injection(owner: &str, candidates: &[&Candidate]) -> String {
-    let pipeline = "-o yaml | putpatch inject --image REF --read-types | kubectl replace -f -";
-    if let [only] = candidates
-        && only.has_sidecar
-    {
-        return format!(
-            "{} in {} has the sidecar. `putpatch report` there shows whether it still takes fields.",
-            only.reference, only.namespace
-        );
+/// One line for a field. If it is a list or a struct, the values that differ follow it.
+fn lines(field: &FieldRow) -> String {
+    let mut lines = vec![format!("    {:<7}  {}", field.class, field.path)];
+    for (path, values) in &field.values {
+        if *path == field.path {
+            lines[0] += &format!("  {values}");
+        } else {
+            lines.push(format!("               {path}  {values}"));
+        }
     }
-    let mut step = format!(
-        "Inject the sidecar into the workload that writes as \"{owner}\", or it takes them again."
-    );
-    if candidates.is_empty() {
-        return format!("{step}\n       kubectl -n NAMESPACE get deploy/NAME {pipeline}");
-    }
-    step += " By its names, that is:";
-    for Candidate {
-        namespace,
-        reference,
-        ..
-    } in candidates.iter().take(MAX_CANDIDATES)
-    {
-        step += &format!("\n       kubectl -n {namespace} get {reference} {pipeline}");
-    }
-    step
+    lines
+        .iter()
+        .map(|line| format!("{}\n", line.trim_end()))
+        .collect()
 }
 
+/// What the next apply by the user's own tool will do.
 fn forecast(object: &ObjectRow) -> String {
-    let text = match object.conflicts {
-        _ if object.is_client_side => {
+    let text = match (object.next_apply, object.conflicts, object.drifts) {
+        (_, Some(true), _) => "the next apply will conflict",
+        (NextApply::Conflicts, None, _) => "it is unknown whether the next apply will conflict",
+        (NextApply::Conflicts, _, Some(true)) => "the next apply will put the missing values back",
+        (NextApply::Conflicts, _, _) => {
+            "the next apply will not conflict, unless it changes one of these"
+        }
+        (NextApply::Leaves, _, _) => {
+            "a client-side Helm upgrade leaves these as they are, unless the chart changes them"
+        }
+        (_, _, Some(false)) => "nothing has drifted, and the next apply cannot conflict",
+        (NextApply::Forces, _, Some(true)) => {
+            "it has drifted; each sync forces your values back, and never conflicts"
+        }
+        (NextApply::Forces, _, None) => {
+            "it may have drifted; each sync forces your values back, and never conflicts"
+        }
+        (NextApply::Overwrites, _, _) => {
             "the next apply is client-side, so it overwrites these and will not conflict"
         }
-        Some(true) => "the next apply will conflict",
-        Some(false) => "the next apply will not conflict, unless it changes one of these",
-        None => "no manifest, so it is unknown what the next apply will do",
     };
     text.to_owned()
 }
 
 fn plan(object: &ObjectRow) -> String {
-    let noise = count(object.count(FieldClass::Noise) as u64, "field");
+    let noise = count(object.reclaimable() as u64, "field");
     match (&object.outcome, &object.manager) {
         (Some(Outcome::Error(cause)), _) => format!("failed: {cause}"),
-        _ if object.count(FieldClass::Unknown) > 0 => {
+        _ if object
+            .fields
+            .iter()
+            .any(|field| field.grounds == Grounds::NoManifest) =>
+        {
             "left alone; give its manifest with -f".to_owned()
         }
-        _ if object.count(FieldClass::Noise) == 0 => "left alone, as it has only edits".to_owned(),
+        _ if object.reclaimable() == 0 => {
+            "left alone, as nothing in it is shown to be noise".to_owned()
+        }
         (_, None) => "its field manager is not known; name it with --field-manager".to_owned(),
         (Some(Outcome::Reclaimed(_)), Some(manager)) => format!("gave {noise} back to {manager}"),
         (None, Some(manager)) => format!("would give {noise} back to {manager}"),

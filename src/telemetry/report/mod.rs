@@ -101,8 +101,10 @@ pub(crate) struct ResourceReport {
 pub(crate) struct Taken {
     pub(crate) path: String,
     pub(crate) from: String,
-    /// Whether that tool's next apply will.
+    /// Whether that tool's next apply will conflict.
     pub(crate) conflicts: bool,
+    /// An older sidecar does not say.
+    pub(crate) next_apply: Option<crate::damage::NextApply>,
     pub(crate) writes: u64,
 }
 

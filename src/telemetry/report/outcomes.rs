@@ -1,6 +1,7 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
 use super::{PathCount, Report, ResourceReport, count};
+use crate::damage::NextApply;
 
 impl Report {
     /// Why there is nothing to tell, if there is not.
@@ -42,10 +43,11 @@ impl ResourceReport {
     pub(super) fn taken_rows(&self) -> Vec<String> {
         let mut rows = Vec::new();
         for taken in &self.taken {
-            let consequence = if taken.conflicts {
-                "will conflict"
-            } else {
-                "will overwrite it"
+            let consequence = match taken.next_apply {
+                _ if taken.conflicts => "will conflict",
+                Some(NextApply::Forces) => "will force its value back",
+                Some(NextApply::Leaves) => "will leave it, unless the chart changes it",
+                _ => "will overwrite it",
             };
             let writes = count(taken.writes, "write");
             rows.push(format!(

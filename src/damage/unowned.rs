@@ -1,0 +1,183 @@
+//! Finds the damage that `managedFields` does not point to, by walking the manifest.
+//!
+//! A field that was erased has no owner. And an owner that wrote in another API version has paths
+//! that do not exist in this one.
+
+use serde_json::Value;
+
+use super::changes::{self, is_within, joined};
+use super::findings::{Grounds, TakenField};
+use crate::managed_fields::{FieldSet, Step};
+use crate::schema::{Place, Shape};
+
+/// The parts of a manifest's metadata that are stored as they are written.
+const STORED_METADATA: [&str; 3] = ["annotations", "finalizers", "labels"];
+
+/// One search through one object.
+pub(super) struct Search<'a> {
+    /// The fields that have been found by their owners.
+    pub(super) taken: &'a [TakenField],
+    /// Whether an absent empty value says nothing. The server leaves many out of its own kinds, and
+    /// only a server-side apply records that they were sent.
+    pub(super) skips_empties: bool,
+    /// A controller that wrote in another API version, if there is one.
+    pub(super) foreign_owner: Option<&'a str>,
+    pub(super) found: Vec<TakenField>,
+}
+
+/// One place in the manifest.
+struct Spot<'a> {
+    pointer: String,
+    applied: &'a Value,
+    stored: Option<&'a Value>,
+    place: Place<'a>,
+    /// What the user's tool owns here.
+    own: Option<&'a FieldSet>,
+}
+
+impl Search<'_> {
+    pub(super) fn run(
+        mut self,
+        manifest: &Value,
+        object: &Value,
+        root: Place<'_>,
+        own: Option<&FieldSet>,
+    ) -> Vec<TakenField> {
+        let whole = Spot {
+            pointer: String::new(),
+            applied: manifest,
+            stored: Some(object),
+            place: root,
+            own,
+        };
+        for (key, _) in manifest.as_object().into_iter().flatten() {
+            match key.as_str() {
+                // The server moves a Secret's `stringData` into `data`.
+                "apiVersion" | "kind" | "status" | "stringData" => {}
+                "metadata" => {
+                    for key in STORED_METADATA {
+                        self.visit(&whole.member("metadata").member(key));
+                    }
+                }
+                key => self.visit(&whole.member(key)),
+            }
+        }
+        self.found
+    }
+
+    fn visit(&mut self, spot: &Spot<'_>) {
+        let is_known = self
+            .taken
+            .iter()
+            .any(|field| is_within(&spot.pointer, &field.pointer));
+        let is_pruned = spot.applied.is_null() || matches!(spot.place, Place::Undeclared);
+        if is_known || is_pruned || spot.stored == Some(spot.applied) {
+            return;
+        }
+
+        let is_atomic = spot.place.field().is_some_and(|field| field.is_atomic());
+        match spot.applied {
+            Value::Object(members) if !members.is_empty() && !is_atomic => {
+                for key in members.keys() {
+                    self.visit(&spot.member(key));
+                }
+            }
+            Value::Array(elements) if spot.has_single_elements() => {
+                for element in elements {
+                    let element = spot.element(element);
+                    match element.stored {
+                        Some(_) => self.visit(&element),
+                        None => self.note(&element),
+                    }
+                }
+            }
+            _ => self.note(spot),
+        }
+    }
+
+    /// Notes a value that differs. If the tool still owns it, the difference is a change in the
+    /// manifest that has not been applied yet, or one that the server has made.
+    fn note(&mut self, spot: &Spot<'_>) {
+        if spot.own.is_some() {
+            return;
+        }
+        let is_filled_map =
+            spot.stored.is_some_and(Value::is_object) && changes::is_empty(spot.applied);
+        let (grounds, owner) = match (spot.stored, self.foreign_owner) {
+            (None, _) if self.skips_empties && changes::is_empty(spot.applied) => return,
+            (None, _) => (Grounds::Erased, ""),
+            (Some(_), Some(owner)) if !is_filled_map => (Grounds::OtherVersion, owner),
+            (Some(_), _) => return,
+        };
+        self.found.push(TakenField {
+            pointer: spot.pointer.clone(),
+            owner: owner.to_owned(),
+            grounds,
+            applied: Some(spot.applied.clone()),
+            changes: changes::between(&spot.pointer, Some(spot.applied), spot.stored),
+            path: Vec::new(),
+        });
+    }
+}
+
+impl<'a> Spot<'a> {
+    fn member(&self, key: &str) -> Self {
+        Self {
+            pointer: joined(&self.pointer, key),
+            applied: &self.applied[key],
+            stored: self.stored.and_then(|stored| stored.get(key)),
+            place: self.place.member(key),
+            own: self.own.and_then(|own| own.member(key)),
+        }
+    }
+
+    /// Whether this is a stored list whose elements each have their own owners.
+    fn has_single_elements(&self) -> bool {
+        let is_list = self
+            .place
+            .field()
+            .is_some_and(|field| field.shape() == Shape::List);
+        let is_merged =
+            !self.place.list_keys().is_empty() || self.pointer == "/metadata/finalizers";
+        is_list && is_merged && self.stored.is_some()
+    }
+
+    /// An element of the manifest, with the stored one that has its keys. One that is not stored has
+    /// the index `-`.
+    fn element(&self, applied: &'a Value) -> Self {
+        let keys = self.place.list_keys();
+        let stored = self
+            .stored
+            .and_then(Value::as_array)
+            .map_or(&[][..], Vec::as_slice);
+        let twin = stored
+            .iter()
+            .position(|stored| is_twin(applied, stored, keys));
+
+        let mut own_elements = self.own.into_iter().flat_map(FieldSet::steps);
+        let own = own_elements.find(|(step, _)| names(step, applied));
+        Self {
+            pointer: joined(
+                &self.pointer,
+                &twin.map_or("-".to_owned(), |twin| twin.to_string()),
+            ),
+            applied,
+            stored: twin.map(|twin| &stored[twin]),
+            place: self.place.element(),
+            own: own.map(|(_, own)| own),
+        }
+    }
+}
+
+/// A manifest may leave out a key that has a default.
+fn is_twin(applied: &Value, stored: &Value, keys: &[Box<str>]) -> bool {
+    if keys.is_empty() {
+        return applied == stored;
+    }
+    keys.iter()
+        .all(|key| applied.get(&**key).is_none_or(|own| *own == stored[&**key]))
+}
+
+fn names(step: &Step, element: &Value) -> bool {
+    super::paths::position(std::slice::from_ref(element), step).is_some()
+}
