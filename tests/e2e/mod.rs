@@ -16,6 +16,7 @@ mod operator;
 mod outcomes;
 mod pod;
 mod policy;
+mod reclaim;
 mod report;
 mod run;
 mod scan;
