@@ -4,6 +4,7 @@
 //! [`Proxy::handle`], which is the place to start. A PUT goes on to [`put`], an exec or port-forward
 //! to [`upgrade`], and everything else is forwarded. What the caller gets is a [`Reply`].
 
+mod after_write;
 mod capacity;
 mod cork;
 mod handshakes;

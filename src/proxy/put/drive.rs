@@ -6,11 +6,11 @@ use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use tokio::time::{Instant, sleep};
 
-use super::after_write;
 use super::counted::{SharedUpdate, Writer};
 use super::send::send;
 use crate::config::Mode;
 use crate::lookup::{Caller, History, Principal, Subject};
+use crate::proxy::after_write;
 use crate::proxy::{Proxy, Refusal, Reply};
 use crate::update::{Event, Next, Put};
 

@@ -2,9 +2,8 @@
 //!
 //! [`put`] is the entry. [`inspect`] reads the request as far as is needed to tell whether it is
 //! worth a lookup. If it is, [`drive`] does what its `Update` asks for, step by step, and
-//! [`after_write`] looks at the reply. Every PUT is counted once, however it ends: see [`counted`].
+//! `after_write` looks at the reply. Every PUT is counted once, however it ends: see [`counted`].
 
-mod after_write;
 mod counted;
 mod drive;
 mod inspect;
