@@ -34,6 +34,11 @@ ownStatus: conflict
 #   never: watches are relayed as they come.
 wake: auto
 
+# What a write does to labels, annotations, finalizers and fields that other managers own.
+#   overwrite: it removes those that it leaves out, as it does directly.
+#   keep:      it leaves them, as a server-side apply would. Read docs/others.md before you use it.
+others: overwrite
+
 # How a write without an edit is sent.
 # patch: as a merge patch, or as a PUT of the stored object if the caller may not patch.
 # put:   always as that PUT.
@@ -49,3 +54,5 @@ resources:
   #   ignore:
   #     - /spec/packages/*/name       # a JSON pointer; * is any one key or index
   #   ignoreWithFinalizers: [/spec]   # the same, but only in a write that changes finalizers
+  #   mayRemove: [/metadata/labels/*] # in spite of `others: keep`
+  #   ignoreIfOwnedByOthers: [/spec/replicas]

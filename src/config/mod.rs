@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
 use crate::user_files::text::{self, TextError, null_as_default};
-pub use pointer::Pointer;
+pub use pointer::{Pointer, Removable};
 pub use preset::Preset;
 pub use resource_pattern::ResourcePattern;
 
@@ -117,6 +117,16 @@ pub enum Wake {
     Never,
 }
 
+/// What a write does to entries that other field managers own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Others {
+    /// It removes those that it leaves out, as it does directly.
+    #[default]
+    Overwrite,
+    Keep,
+}
+
 /// What applies to one resource.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -128,6 +138,10 @@ pub struct Settings {
     pub types: TypeUse,
     pub own_status: OwnStatus,
     pub wake: Wake,
+    pub others: Others,
+    /// What may be removed in spite of `others: keep`.
+    pub may_remove: Vec<Removable>,
+    pub ignore_if_owned_by_others: Vec<Pointer>,
     pub ignore: Vec<Pointer>,
     /// For a write that adds or removes a finalizer.
     pub ignore_with_finalizers: Vec<Pointer>,
@@ -147,6 +161,8 @@ pub struct Config {
     pub own_status: OwnStatus,
     #[serde(skip_serializing_if = "is_default")]
     pub wake: Wake,
+    #[serde(skip_serializing_if = "is_default")]
+    pub others: Others,
     #[serde(deserialize_with = "null_as_default")]
     pub resources: Vec<Rule>,
 }
@@ -171,6 +187,20 @@ pub struct Rule {
     pub own_status: Option<OwnStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake: Option<Wake>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub others: Option<Others>,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub may_remove: Vec<Removable>,
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub ignore_if_owned_by_others: Vec<Pointer>,
     #[serde(
         default,
         deserialize_with = "null_as_default",
@@ -209,6 +239,11 @@ impl Settings {
         })
     }
 
+    /// Whether anything that other managers own is protected.
+    pub fn guards_others(&self) -> bool {
+        self.others == Others::Keep || !self.ignore_if_owned_by_others.is_empty()
+    }
+
     /// `empties: keep` promises that what is stored equals the PUT but for spelling.
     pub fn uses_types(&self) -> bool {
         self.types == TypeUse::Use && self.empties != Empties::Keep
@@ -236,30 +271,28 @@ impl Config {
         }
     }
 
+    /// Whether that is so for any resource: see [`Settings::guards_others`].
+    pub fn guards_others(&self) -> bool {
+        let mut rules = self.resources.iter();
+        self.others == Others::Keep
+            || rules.any(|rule| {
+                rule.others == Some(Others::Keep) || !rule.ignore_if_owned_by_others.is_empty()
+            })
+    }
+
     /// Every matching rule applies: patterns first, then exact names, each in the file's order.
     pub fn settings(&self, resource: &Resource) -> Settings {
-        let Self {
-            mode,
-            empties,
-            edits,
-            rebase,
-            send,
-            types,
-            own_status,
-            wake,
-            ..
-        } = *self;
         let mut settings = Settings {
-            mode,
-            empties,
-            edits,
-            rebase,
-            send,
-            types,
-            own_status,
-            wake,
-            ignore: Vec::new(),
-            ignore_with_finalizers: Vec::new(),
+            mode: self.mode,
+            empties: self.empties,
+            edits: self.edits,
+            rebase: self.rebase,
+            send: self.send,
+            types: self.types,
+            own_status: self.own_status,
+            wake: self.wake,
+            others: self.others,
+            ..Settings::default()
         };
         let mut rules: Vec<_> = self
             .resources
@@ -276,6 +309,11 @@ impl Config {
             settings.types = rule.types.unwrap_or(settings.types);
             settings.own_status = rule.own_status.unwrap_or(settings.own_status);
             settings.wake = rule.wake.unwrap_or(settings.wake);
+            settings.others = rule.others.unwrap_or(settings.others);
+            settings.may_remove.extend_from_slice(&rule.may_remove);
+            settings
+                .ignore_if_owned_by_others
+                .extend_from_slice(&rule.ignore_if_owned_by_others);
             settings.ignore.extend_from_slice(&rule.ignore);
             settings
                 .ignore_with_finalizers

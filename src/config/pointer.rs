@@ -6,13 +6,13 @@ use crate::wire::json::{push_step, unescape};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PointerError {
-    #[error("ignore entry {0:?} is not a JSON pointer; write it like /spec/packages/*/name")]
+    #[error("path {0:?} is not a JSON pointer; write it like /spec/packages/*/name")]
     NotAPointer(String),
-    #[error("ignore entry {0:?} has a bare ~; write ~0 for ~ and ~1 for /")]
+    #[error("path {0:?} has a bare ~; write ~0 for ~ and ~1 for /")]
     BareTilde(String),
-    #[error("ignore entry {0:?} has an empty step, or a * that is not a whole step")]
+    #[error("path {0:?} has an empty step, or a * that is not a whole step")]
     BadStep(String),
-    #[error("ignore entry {entry:?} covers /{}, which cannot be ignored", path.join("/"))]
+    #[error("path {entry:?} covers /{}, which cannot be ignored", path.join("/"))]
     Essential {
         entry: String,
         path: &'static [&'static str],
@@ -23,6 +23,11 @@ pub enum PointerError {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pointer(Vec<String>);
+
+/// An entry of `mayRemove`. Unlike a path that is ignored, it may name finalizers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Removable(pub Pointer);
 
 /// Ignoring these would hide what a write is, or to what.
 const ESSENTIAL: [&[&str]; 7] = [
@@ -39,6 +44,18 @@ impl TryFrom<String> for Pointer {
     type Error = PointerError;
 
     fn try_from(text: String) -> Result<Self, PointerError> {
+        let Removable(pointer) = text.clone().try_into()?;
+        match ESSENTIAL.into_iter().find(|path| pointer.reaches(path)) {
+            Some(path) => Err(PointerError::Essential { entry: text, path }),
+            None => Ok(pointer),
+        }
+    }
+}
+
+impl TryFrom<String> for Removable {
+    type Error = PointerError;
+
+    fn try_from(text: String) -> Result<Self, PointerError> {
         let Some(steps) = text.strip_prefix('/') else {
             return Err(PointerError::NotAPointer(text));
         };
@@ -48,11 +65,13 @@ impl TryFrom<String> for Pointer {
         if !steps.split('/').all(is_step) {
             return Err(PointerError::BadStep(text));
         }
-        let pointer = Self(steps.split('/').map(unescape).collect());
-        match ESSENTIAL.into_iter().find(|path| pointer.reaches(path)) {
-            Some(path) => Err(PointerError::Essential { entry: text, path }),
-            None => Ok(pointer),
-        }
+        Ok(Self(Pointer(steps.split('/').map(unescape).collect())))
+    }
+}
+
+impl From<Removable> for String {
+    fn from(removable: Removable) -> Self {
+        removable.0.into()
     }
 }
 
