@@ -11,18 +11,27 @@ use crate::wire::json::Json;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct FieldSet {
     steps: BTreeMap<Step, FieldSet>,
+    /// Whether the node itself is owned, as by whoever made a list's element, and not only parts of it.
+    owns_itself: bool,
 }
 
 impl FieldSet {
     /// Reads the value of `fieldsV1`.
     pub(super) fn of(fields: Json<'_>) -> Self {
-        let mut set = Self::default();
+        let mut set = Self {
+            owns_itself: fields.is_blank() || fields.get(".").is_some(),
+            ..Self::default()
+        };
         for (key, inner) in fields.members() {
             if let Some(step) = Step::parse(&key) {
                 set.steps.insert(step, Self::of(inner));
             }
         }
         set
+    }
+
+    pub(crate) fn owns_itself(&self) -> bool {
+        self.owns_itself
     }
 
     pub(crate) fn is_leaf(&self) -> bool {
@@ -71,10 +80,12 @@ impl FieldSet {
             node = node.steps.entry(step.clone()).or_default();
         }
         node.steps.clear();
+        node.owns_itself = true;
     }
 
     /// Adds all of another set.
     pub(crate) fn add(&mut self, other: Self) {
+        self.owns_itself |= other.owns_itself;
         for (step, inner) in other.steps {
             self.steps.entry(step).or_default().add(inner);
         }

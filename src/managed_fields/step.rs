@@ -66,6 +66,20 @@ impl Step {
         }
     }
 
+    /// The member's name, or the string that is the element of a set.
+    pub(crate) fn text(&self) -> Option<String> {
+        match self {
+            Self::Member(name) => Some(name.clone()),
+            Self::Valued(value) => serde_json::from_str(value).ok(),
+            Self::Keyed(_) => None,
+        }
+    }
+
+    /// A key's value as a step holds it.
+    pub(crate) fn compact(value: Json<'_>) -> String {
+        compact(value)
+    }
+
     /// The part of `value` that this step leads to.
     pub(crate) fn follow<'a>(&self, value: Json<'a>) -> Option<Json<'a>> {
         match self {

@@ -26,6 +26,7 @@ pub const SUBRESOURCE: u64 = 8;
 pub const RAW: u64 = 1;
 
 // In an owner reference.
+pub const OWNER_API_VERSION: u64 = 5;
 pub const CONTROLLER: u64 = 6;
 
 // In ObjectMeta.

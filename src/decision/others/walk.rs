@@ -1,0 +1,264 @@
+//! Goes through the stored and the sent object, and writes the sent one with others' entries put
+//! back. Every value keeps its text.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::Kept;
+use super::elements::Naming;
+use super::spot::Spot;
+use crate::wire::json::{Json, Kind, quote};
+
+pub(super) struct Walk {
+    /// Whether the server ignores the status in a write to the object itself.
+    pub(super) ignores_status: bool,
+    pub(super) is_unlocked: bool,
+    pub(super) is_being_deleted: bool,
+    pub(super) kept: Vec<Kept>,
+    /// The memory that `kept` takes.
+    pub(super) bytes: usize,
+}
+
+/// What becomes of values that nobody owns, in a part that the write leaves out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unowned {
+    Go,
+    /// Labels, annotations and finalizers stay.
+    MarksStay,
+    /// They are in an element that stays.
+    Stay,
+}
+
+impl Walk {
+    /// The text for a value that both objects have. `None` if that is the sent text.
+    pub(super) fn value(
+        &mut self,
+        spot: &Spot<'_>,
+        stored: Json<'_>,
+        sent: Json<'_>,
+    ) -> Option<String> {
+        if stored.raw() == sent.raw() {
+            return None;
+        }
+        match (stored.kind(), sent.kind()) {
+            (Kind::Object, Kind::Object) if !spot.is_atomic() => self.members(spot, stored, sent),
+            (Kind::Array, Kind::Array) if let Some(naming) = Naming::of(spot) => {
+                self.elements(spot, &naming, stored, sent)
+            }
+            _ => {
+                // Operators stop a workload this way, and an autoscaler then stands still.
+                let is_a_stop = spot.name() == "replicas" && sent.raw() == "0";
+                let is_held = spot.is_held() && !is_a_stop && !stored.same(sent);
+                is_held.then(|| self.keep_whole(spot, stored))
+            }
+        }
+    }
+
+    fn members(&mut self, spot: &Spot<'_>, stored: Json<'_>, sent: Json<'_>) -> Option<String> {
+        let mut members = Vec::new();
+        let mut is_changed = false;
+        for (key, old, new) in stored.join(sent) {
+            let mut text = None;
+            if let Some(old) = old.filter(|old| Some(old.raw()) != new.map(Json::raw)) {
+                text = self.member(&spot.member(key.clone()), old, new);
+            }
+            is_changed |= text.is_some();
+            let text = text.map(Cow::Owned).or(new.map(|new| new.raw().into()));
+            members.extend(text.map(|text| (key, text)));
+        }
+        is_changed.then(|| object(members))
+    }
+
+    /// The text for one stored member. `None` if it is as it was sent, or stays absent.
+    fn member(
+        &mut self,
+        spot: &Spot<'_>,
+        stored: Json<'_>,
+        sent: Option<Json<'_>>,
+    ) -> Option<String> {
+        if self.ignores_status && spot.is_at(&["status"]) {
+            return None;
+        }
+        // The server believes the list that it is sent. One from a stale read lacks the newer owners.
+        if spot.is_at(&["metadata", "managedFields"]) {
+            let is_copied = sent?.elements().any(|entry| entry.get("manager").is_some());
+            return (self.is_unlocked && is_copied).then(|| stored.raw().to_owned());
+        }
+
+        if let Some(sent) = sent.filter(|sent| !spot.is_unset(*sent)) {
+            return self.value(spot, stored, sent);
+        }
+        let is_in_metadata = spot.name() == "metadata" || spot.holds_marks() || spot.is_mark();
+        let unowned = if is_in_metadata {
+            Unowned::MarksStay
+        } else {
+            Unowned::Go
+        };
+        self.remains(spot, stored, unowned)
+    }
+
+    /// An element that stays follows the stored element that it followed before, or else goes first.
+    fn elements(
+        &mut self,
+        list: &Spot<'_>,
+        naming: &Naming<'_>,
+        stored: Json<'_>,
+        sent: Json<'_>,
+    ) -> Option<String> {
+        let sent: Vec<_> = sent.elements().collect();
+        let mut positions = BTreeMap::<_, Vec<usize>>::new();
+        for (at, element) in sent.iter().enumerate() {
+            positions
+                .entry(naming.identity(*element))
+                .or_default()
+                .push(at);
+        }
+
+        // Each sent element's text, and before each, and at the end, the elements that are put back.
+        let mut texts: Vec<Option<String>> = vec![None; sent.len()];
+        let mut gaps: Vec<Vec<String>> = vec![Vec::new(); sent.len() + 1];
+        let mut is_new = vec![true; sent.len()];
+        let mut gap = 0;
+        let mut removes_any = false;
+        for (at, old) in stored.elements().enumerate() {
+            let steps = naming.steps(old);
+            let spot = list.element(at, old, &steps);
+            match positions.get(&steps[0]).map(Vec::as_slice) {
+                Some(&[position]) if is_new[position] => {
+                    texts[position] = self.value(&spot, old, sent[position]);
+                    is_new[position] = false;
+                    gap = position + 1;
+                }
+                // Several elements have one key, as an `env` may. They cannot be told apart.
+                Some(twins) => {
+                    for position in twins {
+                        texts[*position] = None;
+                        is_new[*position] = false;
+                    }
+                }
+                None => match self.remains_of_element(&spot, naming, old, Unowned::MarksStay) {
+                    Some(text) => gaps[gap].push(text),
+                    None => removes_any = true,
+                },
+            }
+        }
+
+        let drops_additions = removes_any && self.refuses_additions(list) && is_new.contains(&true);
+        let is_changed =
+            texts.iter().any(Option::is_some) || gaps.iter().any(|gap| !gap.is_empty());
+        if !is_changed && !drops_additions {
+            return None;
+        }
+
+        let mut all = std::mem::take(&mut gaps[0]);
+        for (at, text) in texts.into_iter().enumerate() {
+            if !(drops_additions && is_new[at]) {
+                all.push(text.unwrap_or_else(|| sent[at].raw().to_owned()));
+            }
+            all.append(&mut gaps[at + 1]);
+        }
+        Some(format!("[{}]", all.join(",")))
+    }
+
+    /// Whether this is a list of finalizers that may be from a stale read, on an object that can get
+    /// no new one: `ValidateNoNewFinalizers` in
+    /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/api/validation/objectmeta.go>.
+    fn refuses_additions(&self, list: &Spot<'_>) -> bool {
+        self.is_being_deleted
+            && self.is_unlocked
+            && list.keeps_others()
+            && list.is_at(&["metadata", "finalizers"])
+    }
+
+    /// What stays of a stored value that the write leaves out.
+    fn remains(&mut self, spot: &Spot<'_>, stored: Json<'_>, unowned: Unowned) -> Option<String> {
+        match stored.kind() {
+            Kind::Object if !stored.is_blank() && !spot.is_atomic() => {
+                let mut members = Vec::new();
+                for (key, value) in stored.members() {
+                    let text = self.remains(&spot.member(key.clone()), value, unowned);
+                    members.extend(text.map(|text| (key, text.into())));
+                }
+                (!members.is_empty()).then(|| object(members))
+            }
+            Kind::Array if let Some(naming) = Naming::of(spot) => {
+                let mut elements = Vec::new();
+                for (at, value) in stored.elements().enumerate() {
+                    let element = spot.element(at, value, &naming.steps(value));
+                    elements.extend(self.remains_of_element(&element, &naming, value, unowned));
+                }
+                (!elements.is_empty()).then(|| format!("[{}]", elements.join(",")))
+            }
+            _ => stays(spot, spot.owners.has_caller(), unowned)
+                .then(|| self.keep_whole(spot, stored)),
+        }
+    }
+
+    /// An element of the caller's goes whole. Another's stays, without what the caller owns in it.
+    fn remains_of_element(
+        &mut self,
+        spot: &Spot<'_>,
+        naming: &Naming<'_>,
+        stored: Json<'_>,
+        unowned: Unowned,
+    ) -> Option<String> {
+        if !stays(spot, spot.owners.is_callers_own(), unowned) {
+            return None;
+        }
+        if stored.kind() != Kind::Object || spot.is_atomic() || spot.is_held() {
+            return Some(self.keep_whole(spot, stored));
+        }
+
+        // It is noted once, and not value by value.
+        let noted = self.kept.len();
+        let mut members = Vec::new();
+        for (key, value) in stored.members() {
+            let text = if naming.is_key(&key) {
+                Some(value.raw().to_owned())
+            } else {
+                self.remains(&spot.member(key.clone()), value, Unowned::Stay)
+            };
+            members.extend(text.map(|text| (key, text.into())));
+        }
+        self.kept.truncate(noted);
+        self.note(spot, stored);
+        Some(object(members))
+    }
+
+    fn keep_whole(&mut self, spot: &Spot<'_>, stored: Json<'_>) -> String {
+        self.note(spot, stored);
+        stored.raw().to_owned()
+    }
+
+    fn note(&mut self, spot: &Spot<'_>, stored: Json<'_>) {
+        if self.bytes <= crate::budgets::DIFFERENCES {
+            let kept = spot.kept(stored);
+            self.bytes +=
+                size_of::<Kept>() + kept.path.len() + kept.folded.len() + kept.owner.len();
+            self.kept.push(kept);
+        }
+    }
+}
+
+/// Whether a value stays that the write leaves out. This is the rule itself.
+fn stays(spot: &Spot<'_>, is_callers: bool, unowned: Unowned) -> bool {
+    if spot.is_held() {
+        return true;
+    }
+    if is_callers || spot.is_free() {
+        return false;
+    }
+    match unowned {
+        _ if spot.owners.other().is_some() => true,
+        Unowned::Go => false,
+        Unowned::MarksStay => spot.is_mark(),
+        Unowned::Stay => true,
+    }
+}
+
+fn object(members: Vec<(Cow<'_, str>, Cow<'_, str>)>) -> String {
+    let members = members
+        .iter()
+        .map(|(key, text)| format!("{}:{text}", quote(key)));
+    format!("{{{}}}", Vec::from_iter(members).join(","))
+}
