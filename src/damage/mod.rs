@@ -8,6 +8,7 @@
 mod assess;
 mod changes;
 mod delivery;
+mod erased;
 mod findings;
 mod managers;
 mod paths;
@@ -22,6 +23,7 @@ mod unowned;
 pub(crate) use assess::Case;
 pub(crate) use changes::Change;
 pub(crate) use delivery::{Delivery, LAST_APPLIED, NamespacedName};
+pub(crate) use erased::{Encounter, Fate};
 pub(crate) use findings::{Assessment, FieldClass, Grounds, TakenField};
 pub(crate) use managers::is_controller;
 pub(crate) use reclaim::Reclamation;

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::erased::Encounter;
 use super::managers::Manager;
 use super::style::NextApply;
 use crate::api::{Encoding, Target};
+use crate::config::Removable;
 use crate::decision::Basis;
 use crate::managed_fields::Step;
 use crate::schema::{Place, Schemas};
@@ -36,6 +38,7 @@ pub(crate) struct Before {
     pub(crate) schemas: Option<Arc<Schemas>>,
     /// The write's field manager.
     pub(crate) writer: String,
+    pub(crate) may_remove: Vec<Removable>,
 }
 
 /// One field that a write has taken from a user's tool.
@@ -48,19 +51,33 @@ pub(crate) struct Loss {
 }
 
 impl Before {
-    /// The fields that were a tool's before the write, and are the writer's in its `reply`.
-    pub(crate) fn losses(&self, encoding: Encoding, reply: &[u8]) -> Vec<Loss> {
-        let mut tools = Manager::all_in(self.encoding, &self.object).unwrap_or_default();
-        tools.retain(|manager| manager.may_be_a_tool() && manager.name != self.writer);
-        if tools.is_empty() {
-            return Vec::new();
+    /// What the write has taken from users' tools, and what it has done to anyone else's entries.
+    pub(crate) fn aftermath(
+        &self,
+        encoding: Encoding,
+        reply: &[u8],
+    ) -> (Vec<Loss>, Vec<Encounter>) {
+        let was = Manager::all_in(self.encoding, &self.object).unwrap_or_default();
+        if was.iter().all(|manager| manager.name == self.writer) {
+            return Default::default();
         }
+        // A reply without managers shows nothing. It may be a Status, or a view of the object.
         let now = Manager::all_in(encoding, reply).unwrap_or_default();
+        if now.is_empty() {
+            return Default::default();
+        }
+        (self.losses(&was, &now), self.encounters(&was, &now))
+    }
 
+    /// The fields that were a tool's before the write, and are the writer's now.
+    fn losses(&self, was: &[Manager], now: &[Manager]) -> Vec<Loss> {
         let mut losses = Vec::new();
-        for tool in tools {
+        for tool in was
+            .iter()
+            .filter(|manager| manager.may_be_a_tool() && manager.name != self.writer)
+        {
             for path in tool.fields.leaves() {
-                if owns(&now, &self.writer, &path) && !owns(&now, &tool.name, &path) {
+                if owns(now, &self.writer, &path) && !owns(now, &tool.name, &path) {
                     losses.push(Loss {
                         path: self.folded(&path),
                         from: tool.name.clone(),
@@ -81,7 +98,7 @@ impl Before {
     }
 
     /// A path as a JSON pointer, with `*` for each step that may be data.
-    fn folded(&self, path: &[Step]) -> String {
+    pub(super) fn folded(&self, path: &[Step]) -> String {
         let schema = self
             .schemas
             .as_ref()

@@ -34,7 +34,11 @@ impl<'a> Merge<'a> {
         let encoding = self.write.encoding;
         let old = ObjectMeta::read(encoding, &self.basis.stored).ok()?;
         let new = ObjectMeta::read(encoding, later).ok()?;
-        if !self.verdict.is_compared() || !old.has_same_life(&new) {
+        // A merge works on the caller's own bytes, which lack what was kept for others.
+        if !self.verdict.is_compared()
+            || !old.has_same_life(&new)
+            || self.verdict.composed.is_some()
+        {
             return None;
         }
         let sent = ObjectMeta::read(encoding, self.write.body).ok()?;

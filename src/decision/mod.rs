@@ -5,6 +5,9 @@
 //! body that `repair` has mended, or the original. Protobuf goes the same way through `view` if the
 //! caller's types are known, and else through `protobuf`.
 //!
+//! `judged` has those steps in their order. Under `others: keep`, `others` first puts back what the
+//! write would erase. [`patches`] brings a caller's own PATCH to the same rule.
+//!
 //! For a stale write, [`rebase`] and [`merge`] carry a decision to a newer version. What is then sent,
 //! and what follows a refusal, is up to `update`.
 
@@ -12,14 +15,17 @@ mod compare;
 mod difference;
 mod empty;
 mod input;
+mod judged;
 mod leeway;
 mod likeness;
 pub mod merge;
 mod metadata;
 mod object;
+pub(crate) mod others;
 mod ownership;
 mod pairing;
 mod patch;
+pub mod patches;
 mod protobuf;
 mod raw_bytes;
 mod reason;
@@ -44,7 +50,9 @@ use crate::go_types::GoKind;
 use crate::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use input::{Basis, Write};
+use judged::{Side, judge};
 pub use object::{ObjectMeta, only_item, with_version};
+pub use others::Kept;
 pub use patch::Patch;
 pub use raw_bytes::survives_json;
 pub use reason::{Action, Reason};
@@ -67,7 +75,9 @@ pub fn decide(write: Write<'_>, basis: &Basis) -> Verdict {
             None => protobuf::decide(write, &basis.stored),
         },
     };
-    let mut verdict = verdict.unwrap_or_else(Verdict::forward);
+    let mut verdict = verdict
+        .and_then(|verdict| locked(verdict, write, basis))
+        .unwrap_or_else(Verdict::forward);
     if verdict.typing != Typing::Fitted {
         verdict.typing = Typing::without_fit(write, basis);
     }
@@ -94,6 +104,18 @@ pub(crate) fn differences(
     )
 }
 
+/// Gives a repair the stored version, if its caller has set none.
+fn locked(mut verdict: Verdict, write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {
+    if verdict.is_unlocked
+        && let Decision::Repair(body) = &verdict.decision
+    {
+        let version = ObjectMeta::read(write.encoding, &basis.stored)?.version;
+        let body = with_version(write.encoding, body, &version).ok_or(Reason::Malformed)?;
+        verdict.decision = Decision::Repair(body.into());
+    }
+    Ok(verdict)
+}
+
 fn changes_finalizers(write: Write<'_>, basis: &Basis) -> bool {
     let [stored, sent] = [&basis.stored, write.body]
         .map(|object| ObjectMeta::read(write.encoding, object).unwrap_or_default());
@@ -109,7 +131,11 @@ fn could_be_by_type(write: Write<'_>, verdict: &Verdict) -> bool {
         Encoding::Json => match difference.cause {
             Cause::EmptyAppears | Cause::EmptyVanishes | Cause::Removed => true,
             Cause::Added => {
-                let sent = difference.sent.clone().map(|span| &write.body[span]);
+                let body = verdict
+                    .composed
+                    .as_ref()
+                    .map_or(write.body, String::as_bytes);
+                let sent = difference.sent.clone().map(|span| &body[span]);
                 matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
             }
             _ => false,
@@ -122,7 +148,7 @@ fn decide_json(write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {
     let stored = Document::parse(&basis.stored).map_err(|_| Reason::LookupFailed)?;
     let meta = ObjectMeta::of_json(sent.root())?;
     let stored_meta = ObjectMeta::of_json(stored.root())?;
-    meta.check_against(&stored_meta, write.target, basis.is_custom(write.target))?;
+    meta.check_against(&stored_meta, write, basis.is_custom(write.target))?;
 
     let kind = if meta.kind.is_empty() {
         &stored_meta.kind
@@ -132,28 +158,19 @@ fn decide_json(write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {
     let kinds = typing::candidates(write, basis, kind, |kind| {
         kind.root.wrote(write.body, sent.root())
     });
-    let first_type = kinds.first().map(|kind| kind.root);
-    let mut differences = compare::compare(write, basis, stored.root(), sent.root(), first_type)?;
-    for other in kinds.iter().skip(1) {
-        let theirs = compare::compare(write, basis, stored.root(), sent.root(), Some(other.root))?;
-        differences = typing::agree(differences, theirs);
-    }
-
     let mut keys_beyond_type = BTreeSet::new();
     if kinds.is_empty() {
         keys_beyond_type = typing::keys_beyond(write, basis, kind, sent.root());
     }
-    let mut verdict = Verdict::conclude(
-        write,
-        &stored_meta,
+    let stored = Side {
+        object: stored.root(),
+        meta: stored_meta,
+    };
+    let sent = Side {
+        object: sent.root(),
         meta,
-        differences,
-        kinds.first().copied(),
-    );
+    };
+    let mut verdict = judge(write, basis, &stored, sent, &kinds)?;
     verdict.keys_beyond_type = keys_beyond_type;
-    if verdict.needs_repair() {
-        let body = repair::repair(stored.root(), sent.root(), verdict.withheld());
-        verdict.decision = Decision::Repair(body.into());
-    }
     Ok(verdict)
 }

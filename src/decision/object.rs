@@ -2,8 +2,11 @@
 
 use jiff::Timestamp;
 
+use super::input::Write;
+use super::patches::with_member;
 use super::reason::Reason;
 use crate::api::{Encoding, Target};
+use crate::config::Settings;
 use crate::scalar::time;
 use crate::wire::json::{Document, Json, Kind, quote};
 use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
@@ -11,6 +14,16 @@ use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
 /// See
 /// <https://github.com/kubernetes/client-go/blob/v0.23.0/tools/leaderelection/resourcelock/interface.go>.
 const LEADER_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
+
+/// The built-in groups whose kinds, like custom ones, take no PUT without a version: see
+/// `AllowUnconditionalUpdate` under <https://github.com/kubernetes/kubernetes/tree/v1.34.3/pkg/registry>.
+const NEED_A_VERSION: [&str; 5] = [
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "apiregistration.k8s.io",
+    "node.k8s.io",
+    "policy",
+];
 
 /// An object's type and identity. What it lacks is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -33,6 +46,8 @@ pub struct ObjectMeta {
     pub is_leader_lock: bool,
     /// Whether another object is its controller.
     pub is_child: bool,
+    /// That controller's API group.
+    pub controller_group: String,
 }
 
 impl ObjectMeta {
@@ -56,6 +71,7 @@ impl ObjectMeta {
             .get("ownerReferences")
             .into_iter()
             .flat_map(Json::elements);
+        let controller = owners.find(|owner| owner.get("controller").is_some_and(Json::is_true));
         Ok(Self {
             api_version: text(object, "apiVersion")?,
             kind: text(object, "kind")?,
@@ -68,7 +84,10 @@ impl ObjectMeta {
             created: time::parse(&metadata.text_at("creationTimestamp")),
             deletion: text(metadata, "deletionTimestamp")?.into_bytes(),
             has_no_grace: metadata.text_at("deletionGracePeriodSeconds") == "0",
-            is_child: owners.any(|owner| owner.get("controller").is_some_and(Json::is_true)),
+            is_child: controller.is_some(),
+            controller_group: controller
+                .map(|owner| group_of(&owner.text_at("apiVersion")))
+                .unwrap_or_default(),
             is_leader_lock: annotations.is_some_and(|all| all.get(LEADER_ANNOTATION).is_some()),
         })
     }
@@ -83,6 +102,7 @@ impl ObjectMeta {
             .all(numbers::ANNOTATIONS)
             .filter_map(|entry| Message::parse(entry.content?));
         let mut owners = metadata.all(numbers::OWNERS).filter_map(WireField::message);
+        let controller = owners.find(is_controller);
         Some(Self {
             api_version: envelope.api_version.to_owned(),
             kind: envelope.kind.to_owned(),
@@ -100,18 +120,30 @@ impl ObjectMeta {
             has_no_grace: metadata
                 .all(numbers::GRACE_PERIOD)
                 .any(|field| field.integer() == Some(0)),
-            is_child: owners.any(|owner| is_controller(&owner)),
+            is_child: controller.is_some(),
+            controller_group: controller
+                .and_then(|owner| owner.text(numbers::OWNER_API_VERSION))
+                .map(group_of)
+                .unwrap_or_default(),
             is_leader_lock: annotations
                 .any(|entry| entry.text(numbers::ENTRY_KEY) == Some(LEADER_ANNOTATION)),
         })
     }
 
-    /// Why a PUT of this object to `target` is not worth a lookup.
-    pub fn check(&self, target: &Target) -> Result<(), Reason> {
+    /// Whether a PUT of this object is for whatever version is stored.
+    pub fn is_unlocked(&self) -> bool {
+        self.version.is_empty() || self.version == "0"
+    }
+
+    /// Why a PUT of this object is not worth a lookup.
+    pub fn check(&self, target: &Target, settings: &Settings) -> Result<(), Reason> {
         if self.is_leader_lock {
             return Err(Reason::Exempt);
         }
-        if self.version.is_empty() || self.version == "0" {
+        // putpatch locks such a write, which must not hide that the server would refuse it.
+        let needs_version = !target.subresource.is_empty()
+            || NEED_A_VERSION.contains(&target.resource.group.as_str());
+        if self.is_unlocked() && (needs_version || !settings.guards_others()) {
             return Err(Reason::NoVersion);
         }
         let names_target = self.name == target.name
@@ -143,11 +175,14 @@ impl ObjectMeta {
     pub(super) fn check_against(
         &self,
         stored: &Self,
-        target: &Target,
-        needs_type: bool,
+        write: Write<'_>,
+        is_custom: bool,
     ) -> Result<(), Reason> {
-        self.check(target)?;
-        let lacks_type = needs_type && (self.kind.is_empty() || self.api_version.is_empty());
+        self.check(write.target, write.settings)?;
+        if self.is_unlocked() && (is_custom || stored.is_unlocked()) {
+            return Err(Reason::NoVersion);
+        }
+        let lacks_type = is_custom && (self.kind.is_empty() || self.api_version.is_empty());
         let is_another = self.name != stored.name
             || clash(&self.namespace, &stored.namespace)
             || clash(&self.uid, &stored.uid)
@@ -156,11 +191,15 @@ impl ObjectMeta {
         if lacks_type || is_another {
             return Err(Reason::Mismatch);
         }
-        if self.version != stored.version {
+        if self.version != stored.version && !self.is_unlocked() {
             return Err(Reason::Stale);
         }
         Ok(())
     }
+}
+
+fn group_of(api_version: &str) -> String {
+    api_version.split_once('/').unwrap_or_default().0.to_owned()
 }
 
 fn is_controller(owner: &Message<'_>) -> bool {
@@ -229,12 +268,12 @@ fn with_metadata(
 ) -> Option<Vec<u8>> {
     match encoding {
         Encoding::Json => {
-            let old = Document::parse(object)
-                .ok()?
-                .root()
-                .get("metadata")?
-                .get(key)?
-                .span();
+            let document = Document::parse(object).ok()?;
+            let metadata = document.root().get("metadata")?;
+            let (old, text) = match metadata.get(key) {
+                Some(old) => (old.span(), text),
+                None => (metadata.span(), with_member(Some(metadata), key, &text)),
+            };
             Some([&object[..old.start], text.as_bytes(), &object[old.end..]].concat())
         }
         Encoding::Protobuf => {

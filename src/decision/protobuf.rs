@@ -43,7 +43,11 @@ impl<'a> Object<'a> {
 pub(super) fn decide(write: Write<'_>, stored: &[u8]) -> Result<Verdict, Reason> {
     let sent = Object::parse(write.body).ok_or(Reason::Malformed)?;
     let stored = Object::parse(stored).ok_or(Reason::LookupFailed)?;
-    sent.meta.check_against(&stored.meta, write.target, false)?;
+    sent.meta.check_against(&stored.meta, write, false)?;
+    // Without names, nothing of others' can be kept.
+    if sent.meta.is_unlocked() {
+        return Err(Reason::NoVersion);
+    }
 
     let mut found = Vec::new();
     for number in differing(&stored.metadata, &sent.metadata)? {

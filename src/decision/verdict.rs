@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::difference::{Cause, Class, Difference};
 use super::input::{Basis, Write};
 use super::object::ObjectMeta;
+use super::others::Kept;
 use super::patch::Patch;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
@@ -47,6 +48,16 @@ pub struct Verdict {
     pub wants_types: bool,
     /// The keys that a Go struct wrote, and that the known types of that kind lack.
     pub keys_beyond_type: BTreeSet<String>,
+    /// The entries of others that the write would have removed or changed.
+    pub kept: Vec<Kept>,
+    /// The write as JSON with those put back, if it has been changed. The differences are then of this.
+    pub composed: Option<String>,
+    /// The finalizers that the write leaves the object with.
+    pub finalizers: Vec<String>,
+    /// Whether it lacks one that is stored.
+    pub removes_finalizer: bool,
+    /// Whether the caller has set no version, so that the one in the decision is putpatch's.
+    pub(super) is_unlocked: bool,
 }
 
 impl Verdict {
@@ -59,6 +70,11 @@ impl Verdict {
             go_type: None,
             wants_types: false,
             keys_beyond_type: BTreeSet::new(),
+            kept: Vec::new(),
+            composed: None,
+            finalizers: Vec::new(),
+            removes_finalizer: false,
+            is_unlocked: false,
         }
     }
 
@@ -77,6 +93,9 @@ impl Verdict {
         let settings = write.settings;
         let mut verdict = Self::forward(Reason::Edit);
         verdict.differences = differences;
+        verdict.finalizers.clone_from(&sent.finalizers);
+        let remaining: BTreeSet<_> = sent.finalizers.iter().collect();
+        verdict.removes_finalizer = stored.finalizers.iter().any(|own| !remaining.contains(own));
         if let Some(kind) = written_by {
             verdict.typing = Typing::Fitted;
             verdict.go_type = Some(kind.full_name());
@@ -187,9 +206,15 @@ impl Verdict {
     /// Whether something that is not sent would have raised a custom resource's generation.
     pub fn withholds_new_generation(&self) -> bool {
         let is_patch = matches!(self.decision, Decision::Patch(_));
-        self.differences
+        let keeps_content = self
+            .kept
             .iter()
-            .any(|difference| difference.raises_generation && (is_patch || difference.withheld))
+            .any(|kept| !kept.path.starts_with("/metadata/"));
+        keeps_content
+            || self
+                .differences
+                .iter()
+                .any(|difference| difference.raises_generation && (is_patch || difference.withheld))
     }
 
     /// Whether the write changes a path that an `ignore` rule covers, and that cannot be put back.

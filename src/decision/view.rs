@@ -1,9 +1,10 @@
 //! A protobuf object seen as JSON, through the caller's Go type.
 
 use super::input::{Basis, Write};
+use super::judged::{Side, judge};
 use super::object::ObjectMeta;
+use super::typing;
 use super::verdict::{Decision, Verdict};
-use super::{compare, repair, typing};
 use crate::go_types::{GoKind, Type, protobuf};
 use crate::wire::json::Document;
 use crate::wire::protobuf::Envelope;
@@ -31,7 +32,7 @@ pub(super) fn decide(write: Write<'_>, basis: &Basis) -> Option<Verdict> {
     let stored = Envelope::parse(&basis.stored)?;
     let meta = ObjectMeta::of_protobuf(&sent)?;
     let stored_meta = ObjectMeta::of_protobuf(&stored)?;
-    meta.check_against(&stored_meta, write.target, false).ok()?;
+    meta.check_against(&stored_meta, write, false).ok()?;
 
     let kind = if sent.kind.is_empty() {
         stored.kind
@@ -61,12 +62,17 @@ fn decide_as(
     let sent = of(kind.root, write.body)?;
     let stored = Document::parse(stored.as_bytes()).ok()?;
     let sent = Document::parse(sent.as_bytes()).ok()?;
-    let differences = compare::compare(write, basis, stored.root(), sent.root(), Some(kind.root));
-
-    let mut verdict = Verdict::conclude(write, stored_meta, meta, differences.ok()?, Some(kind));
-    if verdict.needs_repair() {
-        let view = repair::repair(stored.root(), sent.root(), verdict.withheld());
-        verdict.decision = Decision::Repair(encode(kind.root, &view, write.body)?.into());
+    let stored = Side {
+        object: stored.root(),
+        meta: stored_meta.clone(),
+    };
+    let sent = Side {
+        object: sent.root(),
+        meta,
+    };
+    let mut verdict = judge(write, basis, &stored, sent, &[kind]).ok()?;
+    if let Decision::Repair(view) = &verdict.decision {
+        verdict.decision = Decision::Repair(encode(kind.root, view, write.body)?.into());
     }
     // These are places in the views, which end here.
     for difference in &mut verdict.differences {

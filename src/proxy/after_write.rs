@@ -44,7 +44,8 @@ pub(super) fn check_spelling(
     });
 }
 
-/// Counts the fields that a write has taken from users' tools.
+/// Counts the fields that a write has taken from users' tools, and the entries of others that it has
+/// erased.
 pub(super) fn check_ownership(
     proxy: &Proxy,
     before: Before,
@@ -56,10 +57,8 @@ pub(super) fn check_ownership(
     };
     let telemetry = Arc::clone(&proxy.telemetry);
     Reply::copy_to(response, move |reply| {
-        telemetry.fields_taken(
-            &before.target.resource,
-            mode,
-            before.losses(encoding, &reply),
-        );
+        let (losses, encounters) = before.aftermath(encoding, &reply);
+        telemetry.fields_taken(&before.target.resource, mode, losses);
+        telemetry.met_others(&before.target, mode, encounters);
     });
 }

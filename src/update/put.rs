@@ -1,12 +1,15 @@
 //! Which PUTs are inspected, as far as can be told without a lookup.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use crate::api::{self, Encoding, Query, Target};
 use crate::config::{Empties, Mode, Rebase, Settings};
+use crate::damage::Before;
 use crate::decision::{ObjectMeta, Reason, Write};
+use crate::schema::Schemas;
 
 /// What a PUT says before its body.
 #[derive(Debug, Clone)]
@@ -68,6 +71,18 @@ impl Heading {
         self.target.is_status() && self.settings.rebase == Rebase::Merge
     }
 
+    /// What is needed to tell from the reply what a write has done to `object`.
+    pub(super) fn before(&self, object: Bytes, schemas: Option<Arc<Schemas>>) -> Before {
+        Before {
+            object,
+            encoding: self.encoding,
+            target: self.target.clone(),
+            schemas,
+            writer: self.manager.clone(),
+            may_remove: self.settings.may_remove.clone(),
+        }
+    }
+
     /// A round of lookups gets at most a third of the caller's own timeout, so that a slow one
     /// never fails the write.
     pub(crate) fn patience(&self, lookup_timeout: Duration) -> Duration {
@@ -89,7 +104,7 @@ pub(crate) struct Put {
 impl Put {
     pub(crate) fn new(heading: Heading, body: Bytes) -> Result<Self, Reason> {
         let sent = ObjectMeta::read(heading.encoding, &body)?;
-        sent.check(&heading.target)?;
+        sent.check(&heading.target, &heading.settings)?;
         Ok(Self {
             heading,
             body,

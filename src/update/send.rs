@@ -172,7 +172,7 @@ impl Update {
             return None;
         }
         let read = ObjectMeta::read(heading.encoding, &plan.basis.stored).ok()?;
-        let change = FinalizerChange::between(&read.finalizers, &self.put.sent.finalizers)?;
+        let change = FinalizerChange::between(&read.finalizers, &plan.verdict.finalizers)?;
         // After a rebase, the caller's cache has moved on to the version that the write is locked to.
         let before = plan.rebased().map_or(read, |rebased| rebased.meta.clone());
         WakingWrite::new(before, change)
@@ -197,6 +197,11 @@ impl Update {
         if attempt.is_invalid() && attempt.form != FormKind::Original {
             return self.give_way_to_original();
         }
+        let is_locked_by_putpatch =
+            self.put.sent.is_unlocked() && attempt.form != FormKind::Original;
+        if is_locked_by_putpatch && matches!(status, CONFLICT | NOT_FOUND) {
+            return self.try_unlocked_again();
+        }
         if self.copy_use == CopyUse::Used && matches!(status, CONFLICT | NOT_FOUND) {
             self.copy_use = CopyUse::Outdated;
             self.start_lookups();
@@ -206,6 +211,20 @@ impl Update {
             return self.on_conflict(attempt.form);
         }
         Next::Finish
+    }
+
+    /// Reads the object again for a caller that has set no version, and so expects no 409. The last
+    /// attempt is kept for the original.
+    fn try_unlocked_again(&mut self) -> Next {
+        if self.attempts.len() + 1 == MAX_ATTEMPTS || !self.has_time_for_another_round() {
+            return self.adopt(Plan::forward(Reason::NoVersion));
+        }
+        if self.copy_use == CopyUse::Used {
+            self.copy_use = CopyUse::Outdated;
+            self.start_lookups();
+            return self.read_live();
+        }
+        self.pause()
     }
 
     fn is_built_in(&self) -> bool {

@@ -76,9 +76,10 @@ impl Update {
     /// The plan's guard, which is made when it is first needed.
     fn replay_guard(&mut self) -> Option<&mut ReplayGuard> {
         if self.replay_guard.is_none() {
-            let read = &self.plan.as_ref()?.basis.stored;
+            let plan = self.plan.as_ref()?;
+            let read = &plan.basis.stored;
             let meta = ObjectMeta::read(self.put.heading.encoding, read).ok()?;
-            let change = FinalizerChange::between(&meta.finalizers, &self.put.sent.finalizers);
+            let change = FinalizerChange::between(&meta.finalizers, &plan.verdict.finalizers);
             self.replay_guard = Some(ReplayGuard::new(change, read.clone(), meta.version));
         }
         self.replay_guard.as_mut()
@@ -143,7 +144,7 @@ impl Update {
 
     /// Decides what follows a 409 to the form `refused`.
     pub(super) fn on_conflict(&mut self, refused: FormKind) -> Next {
-        if !self.has_time_for_another_round() {
+        if self.put.sent.is_unlocked() || !self.has_time_for_another_round() {
             return Next::Finish;
         }
         // A status write went without a lookup, so it is compared only now.
@@ -154,7 +155,11 @@ impl Update {
         if !self.may_rebase_after(refused) {
             return Next::Finish;
         }
-        // Full jitter, so that writers that collided do not collide again.
+        self.pause()
+    }
+
+    /// Waits with full jitter, so that writers that collided do not collide again.
+    pub(super) fn pause(&mut self) -> Next {
         let longest = MAX_PAUSE_MILLISECONDS.min(2 << self.attempts.len());
         let pause = Duration::from_millis(self.jitter.u64(..longest));
         self.ask(Next::Wait(pause), Awaiting::EndOfPause)
@@ -179,7 +184,7 @@ impl Update {
     }
 
     /// Whether the caller's timeout leaves room. The lookups may take all their time, and the write needs as much again.
-    fn has_time_for_another_round(&self) -> bool {
+    pub(super) fn has_time_for_another_round(&self) -> bool {
         let timeout = self.put.heading.query.timeout;
         timeout.is_none_or(|timeout| self.now + 2 * self.patience() < timeout)
     }

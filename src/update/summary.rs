@@ -151,7 +151,7 @@ impl Update {
         }
     }
 
-    /// The object before an accepted write that may have taken fields. A patch takes none.
+    /// The object before an accepted write that may have taken or erased something of others'.
     pub(crate) fn before_write(&self) -> Option<Before> {
         let last = self.attempts.last().filter(|last| last.is_accepted())?;
         let plan = self
@@ -160,13 +160,11 @@ impl Update {
             .filter(|plan| !plan.verdict.differences.is_empty())?;
         let heading = &self.put.heading;
         let sent_content = matches!(last.form, FormKind::Original | FormKind::Repair);
-        (sent_content && !heading.query.dry_run).then(|| Before {
-            object: plan.locked_to().clone(),
-            encoding: heading.encoding,
-            target: heading.target.clone(),
-            schemas: plan.basis.schemas.clone(),
-            writer: heading.manager.clone(),
-        })
+        // A patch takes nothing, but it can remove another's finalizer.
+        let may_erase = plan.verdict.removes_finalizer;
+        let is_worth_a_look = (sent_content || may_erase) && !heading.query.dry_run;
+        is_worth_a_look
+            .then(|| heading.before(plan.locked_to().clone(), plan.basis.schemas.clone()))
     }
 
     /// Some of the spellings that an accepted write has kept, by path. Its reply should show them.

@@ -46,7 +46,7 @@ impl Update {
     /// really read. So the 409 is the server's own.
     pub(super) fn refuse_if_unaware(&mut self) -> Option<Next> {
         let unseen = self.known.unseen.as_ref()?;
-        if !unseen.concerns(&self.put.sent.version) {
+        if self.put.sent.is_unlocked() || !unseen.concerns(&self.put.sent.version) {
             return None;
         }
         self.awareness = Some(unseen.skipped.judge(self.put.write()));

@@ -2,6 +2,8 @@
 
 mod json;
 mod merge;
+mod others;
+mod patches;
 mod properties;
 mod protobuf;
 mod skipped;

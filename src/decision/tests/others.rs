@@ -1,0 +1,229 @@
+//! `others: keep`, `mayRemove` and `ignoreIfOwnedByOthers`.
+
+use super::*;
+
+const KEEP: &str = "others: keep";
+
+/// `me` has made it. `mesh` has added to it, and has changed `replicas`. Nobody owns `stamp`.
+fn stored() -> Value {
+    let mut object = widget(Value::Null);
+    let parts = yaml(
+        r#"
+metadata:
+  labels: {mine: a, theirs: a, shared: a, stamp: a, legacy.test/ask: a, sub.parent.test/ask: a, notlegacy.test/x: a}
+  finalizers: [mesh.test/hold, mine.test/hold]
+  ownerReferences: [{apiVersion: parent.test/v1, kind: Parent, name: p, uid: "1", controller: true}]
+  managedFields:
+    - manager: me
+      fieldsV1:
+        f:metadata:
+          f:labels: {.: {}, f:mine: {}, f:shared: {}}
+          f:finalizers: {'v:"mine.test/hold"': {}}
+        f:spec:
+          f:image: {}
+          f:scaling: {.: {}}
+          f:ports:
+            'k:{"port":1,"protocol":"TCP"}': {.: {}, f:port: {}}
+            'k:{"port":2,"protocol":"UDP"}': {f:open: {}}
+    - manager: ancient-changes
+      fieldsV1: {f:spec: {f:interval: {}}}
+    - manager: mesh
+      fieldsV1:
+        f:metadata:
+          f:labels: {f:theirs: {}, f:shared: {}, f:legacy.test/ask: {}, f:sub.parent.test/ask: {}, f:notlegacy.test/x: {}}
+          f:finalizers: {'v:"mesh.test/hold"': {}}
+        f:spec:
+          f:replicas: {}
+          f:selector: {}
+          f:scaling: {f:workers: {}}
+          f:ports:
+            'k:{"port":1,"protocol":"TCP"}': {f:open: {}}
+            'k:{"port":2,"protocol":"UDP"}': {.: {}, f:port: {}, f:protocol: {}}
+spec:
+  image: a
+  interval: a
+  cpuLimit: "1"
+  replicas: 3
+  selector: {all: true, key: k}
+  scaling: {workers: 5}
+  ports: [{port: 1, protocol: TCP, open: true}, {port: 2, protocol: UDP, open: true}]
+"#,
+    );
+    json_patch::merge(&mut object, &parts[0]);
+    object
+}
+
+/// The object as the write leaves it.
+fn result(stored: &Value, changes: Value, rule: &str) -> Value {
+    let sent = edited(stored, changes);
+    let verdict = judge(stored, &sent, rule);
+    match &verdict.decision {
+        Decision::Patch(patch) => {
+            let text = patch.applied_to(Encoding::Json, stored.to_string().as_bytes());
+            serde_json::from_slice(&text.unwrap()).unwrap()
+        }
+        _ => repaired(&verdict).unwrap_or(sent),
+    }
+}
+
+#[test]
+fn a_removal_arrives_only_if_it_is_the_callers_to_make() {
+    let stored = stored();
+    for (path, stays) in [
+        ("/metadata/labels/mine", false),
+        ("/metadata/labels/shared", false),
+        ("/metadata/labels/theirs", true),
+        ("/metadata/labels/stamp", true),
+        ("/metadata/labels/legacy.test~1ask", false),
+        ("/metadata/labels/sub.parent.test~1ask", false),
+        ("/metadata/labels/notlegacy.test~1x", true),
+        ("/spec/image", false),
+        ("/spec/interval", false),
+        ("/spec/cpuLimit", false),
+        ("/spec/replicas", true),
+        ("/spec/selector", true),
+        ("/spec/selector/key", false),
+        ("/spec/scaling", true),
+        ("/spec/ports/0/open", true),
+        ("/spec/ports/1/open", false),
+    ] {
+        let after = result(&stored, json!({path: "DROP"}), KEEP);
+        assert_eq!(
+            after.pointer(path),
+            stored.pointer(path).filter(|_| stays),
+            "{path}"
+        );
+        assert_eq!(
+            result(&stored, json!({path: "DROP"}), "").pointer(path),
+            None,
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn what_is_kept_stays_in_its_place() {
+    let theirs = json!({"port": 2, "protocol": "UDP"});
+    let cases = [
+        (
+            "/metadata/finalizers",
+            json!(["new"]),
+            json!(["mesh.test/hold", "new"]),
+        ),
+        (
+            "/metadata/finalizers",
+            Value::Null,
+            json!(["mesh.test/hold"]),
+        ),
+        ("/spec/ports", json!([]), json!([theirs])),
+        (
+            "/spec/ports",
+            json!([{"port": 2, "protocol": "TCP"}]),
+            json!([theirs, {"port": 2, "protocol": "TCP"}]),
+        ),
+        (
+            "/spec/ports",
+            json!([{"port": 0}, {"port": 1, "protocol": "TCP"}, {"port": 3}]),
+            json!([{"port": 0}, {"port": 1, "protocol": "TCP", "open": true}, theirs, {"port": 3}]),
+        ),
+        (
+            "/metadata/labels/theirs",
+            json!("changed"),
+            json!("changed"),
+        ),
+    ];
+    for (path, sent, wanted) in cases {
+        let after = result(&stored(), json!({path: sent}), KEEP);
+        assert_eq!(after.pointer(path), Some(&wanted), "{path} {sent}");
+    }
+}
+
+#[test]
+fn rules_free_a_path_or_hold_it() {
+    let held = "ignoreIfOwnedByOthers: [/spec/replicas, /spec/image, /spec/selector]";
+    let cases = [
+        (
+            "others: keep, mayRemove: [/metadata/labels/*]",
+            "/metadata/labels/theirs",
+            json!("DROP"),
+            Value::Null,
+        ),
+        (
+            "others: keep, mayRemove: [/metadata/labels/mine]",
+            "/metadata/labels/theirs",
+            json!("DROP"),
+            json!("a"),
+        ),
+        (
+            "others: keep, mayRemove: [/metadata/finalizers/mesh.test~1hold]",
+            "/metadata/finalizers",
+            json!([]),
+            json!([]),
+        ),
+        (
+            "others: keep, mayRemove: [/spec/scaling/workers]",
+            "/spec/scaling",
+            json!("DROP"),
+            Value::Null,
+        ),
+        (held, "/spec/replicas", json!(1), json!(3)),
+        (held, "/spec/replicas", json!("DROP"), json!(3)),
+        (held, "/spec/replicas", json!(0), json!(0)),
+        (held, "/spec/image", json!("b"), json!("b")),
+        (held, "/spec/selector/key", json!("b"), json!("k")),
+        (held, "/metadata/labels/theirs", json!("DROP"), Value::Null),
+    ];
+    for (rule, path, sent, wanted) in cases {
+        let after = result(&stored(), json!({path: sent}), rule);
+        assert_eq!(
+            after.pointer(path).unwrap_or(&Value::Null),
+            &wanted,
+            "{rule}: {path} {sent}"
+        );
+    }
+}
+
+#[test]
+fn a_write_that_only_erases_is_a_no_op_and_names_the_owner() {
+    let stored = stored();
+    let sent = edited(
+        &stored,
+        json!({"/metadata/labels/theirs": "DROP", "/metadata/labels/stamp": "DROP"}),
+    );
+    let verdict = judge(&stored, &sent, KEEP);
+    assert_eq!(outcome(&verdict), "patch noop");
+    assert!(!verdict.withholds_new_generation());
+    let kept = verdict
+        .kept
+        .iter()
+        .map(|kept| format!("{} {} {}", kept.path, kept.folded, kept.owner));
+    assert_eq!(
+        Vec::from_iter(kept),
+        [
+            "/metadata/labels/stamp /metadata/labels/* ",
+            "/metadata/labels/theirs /metadata/labels/* mesh"
+        ]
+    );
+
+    let sent = edited(&stored, json!({"/spec/replicas": "DROP"}));
+    assert!(judge(&stored, &sent, KEEP).withholds_new_generation());
+}
+
+#[test]
+fn without_any_managers_nothing_is_known_to_be_anothers() {
+    let stored = edited(&stored(), json!({"/metadata/managedFields": "DROP"}));
+    let after = result(&stored, json!({"/metadata/finalizers": []}), KEEP);
+    assert_eq!(after["metadata"]["finalizers"], json!([]));
+}
+
+#[test]
+fn a_custom_resource_without_a_version_is_left_for_the_server_to_refuse() {
+    let sent = edited(
+        &stored(),
+        json!({"/metadata/resourceVersion": "DROP", "/metadata/labels": "DROP"}),
+    );
+    assert_eq!(
+        outcome(&judge(&stored(), &sent, KEEP)),
+        "forward no_version"
+    );
+}
