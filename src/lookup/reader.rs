@@ -16,8 +16,8 @@ use super::history::History;
 use super::schemas::Published;
 use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
-use crate::api::{JSON, Target};
-use crate::update::Miss;
+use crate::api::{JSON, Target, encode};
+use crate::update::{Heading, Miss, PatchForm};
 use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
@@ -74,6 +74,47 @@ impl Reader {
             return Err(Miss::of_status(response.status().as_u16()));
         }
         Ok(History::new(response.into_body(), after))
+    }
+
+    /// What a patch would store. The error has the status, if the server has refused it.
+    pub(crate) async fn dry_run(
+        &self,
+        subject: Subject<'_>,
+        heading: &Heading,
+        form: PatchForm,
+        deadline: Instant,
+    ) -> Result<Bytes, Option<u16>> {
+        let mut path = format!(
+            "{}?dryRun=All&fieldManager={}",
+            subject.target.object_path(),
+            encode(&heading.manager)
+        );
+        // The result no longer shows an unknown field.
+        if heading.query.strict {
+            path += "&fieldValidation=Strict";
+        }
+        let mut headers = subject.caller.headers(JSON);
+        headers.insert(
+            CONTENT_TYPE,
+            HeaderValue::from_static(form.kind.media_type()),
+        );
+        let request = OwnRequest {
+            method: Method::PATCH,
+            path: &path,
+            headers,
+            body: form.body,
+            lane: Lane::Request,
+        };
+
+        let Ok(Ok(response)) = timeout_at(deadline, self.upstream.ask(request, deadline)).await
+        else {
+            return Err(None);
+        };
+        if response.status() != StatusCode::OK {
+            return Err(Some(response.status().as_u16()));
+        }
+        let result = whole_body(response, subject.allowance, MAX_OBJECT, deadline).await;
+        result.or(Err(None))
     }
 
     async fn read(

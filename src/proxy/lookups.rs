@@ -11,7 +11,7 @@ use crate::copies::Copies;
 use crate::lookup::{Budget, History, Permissions, Published, Reader, SchemaStore, Subject};
 use crate::schema::Schemas;
 use crate::telemetry::{Lookup, Permission, Telemetry};
-use crate::update::{Freshness, Miss, Span};
+use crate::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::upstream::Upstream;
 
 pub(crate) struct Lookups {
@@ -93,6 +93,23 @@ impl Lookups {
         };
         let result = read.await;
         self.count(subject, Lookup::History, Permission::Watch, &result);
+        result
+    }
+
+    /// What a patch would store. The error has the status, if the server has refused it.
+    pub(super) async fn dry_run(
+        &self,
+        subject: Subject<'_>,
+        heading: &Heading,
+        form: PatchForm,
+        deadline: Instant,
+    ) -> Result<Bytes, Option<u16>> {
+        let result = self.reader.dry_run(subject, heading, form, deadline).await;
+        let counted = match &result {
+            Err(None) => Err(Miss::Failed),
+            Ok(_) | Err(Some(_)) => Ok(()),
+        };
+        self.telemetry.metrics.lookup(Lookup::DryRun, &counted);
         result
     }
 

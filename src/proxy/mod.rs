@@ -1,8 +1,9 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 //!
 //! [`listen`] accepts connections, and [`http1`] or [`http2`] serves each. Every request then goes to
-//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`put`], an exec or port-forward
-//! to [`upgrade`], and everything else is forwarded. What the caller gets is a [`Reply`].
+//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`put`], a PATCH that could erase
+//! others' entries to [`patch`], and an exec or port-forward to [`upgrade`]. Everything else is
+//! forwarded. What the caller gets is a [`Reply`].
 
 mod after_write;
 mod capacity;
@@ -13,6 +14,7 @@ mod http1;
 mod http2;
 mod listen;
 mod lookups;
+mod patch;
 mod put;
 mod reply;
 mod status;
@@ -140,6 +142,8 @@ impl Proxy {
                 let lane = if endless { Lane::Watch } else { Lane::Request };
                 let result = if head.method == Method::PUT {
                     Box::pin(put::put(&self, &link.peer, head, body)).await
+                } else if let Some(heading) = patch::heading(&self, &head).map(Box::new) {
+                    Box::pin(patch::patch(&self, &head, body, *heading)).await
                 } else {
                     self.forward(&link, &head, body, lane).await
                 };

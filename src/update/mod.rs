@@ -8,8 +8,11 @@
 //!       -> stale:  for a write at an old version, that version and those since, then a rebase
 //!       -> send:   one form of the write, and another only after a definite refusal
 //! ```
+//!
+//! A caller's own PATCH has a smaller machine of the same kind, [`Patching`].
 
 mod gather;
+mod patching;
 mod plan;
 mod put;
 mod replay;
@@ -30,6 +33,7 @@ use bytes::Bytes;
 use crate::decision::{Awareness, Basis};
 use crate::go_types::Programs;
 use gather::Purpose;
+pub(crate) use patching::{PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching};
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
 use replay::ReplayGuard;
@@ -180,6 +184,10 @@ impl Update {
             (Awaiting::History, Event::History(result)) => self.on_history(result),
             (Awaiting::Reply, Event::Replied(status)) => self.on_reply(status),
             (Awaiting::Reply, Event::Unanswered) => Next::Finish,
+            (Awaiting::EndOfPause, Event::Waited) if self.put.sent.is_unlocked() => {
+                self.start_lookups();
+                self.read_live()
+            }
             (Awaiting::EndOfPause, Event::Waited) => self.follow_after_conflict(),
             // A panic, or an event that nobody asked for.
             _ => self.abandon(),
