@@ -44,6 +44,8 @@ pub(crate) enum Lookup {
     /// The versions since then.
     History,
     Schema,
+    /// What a caller's patch would store.
+    DryRun,
 }
 
 impl Verb {
@@ -75,6 +77,8 @@ pub(crate) struct Metrics {
     pub(super) wakes: IntCounterVec,
     pub(super) typed: IntCounterVec,
     pub(super) taken: IntCounterVec,
+    pub(super) others: IntCounterVec,
+    pub(super) patches: IntCounterVec,
     pub(super) upstream_errors: IntCounterVec,
     lookups: IntCounterVec,
     requests: IntCounterVec,
@@ -223,6 +227,18 @@ impl Metrics {
                 "putpatch_fields_taken_total",
                 "Fields that writes have taken from the field managers of users' tools.",
                 &["mode"],
+            )?,
+            others: by_resource(
+                &registry,
+                "putpatch_others_entries_total",
+                "Entries of other field managers that writes have erased or overwritten, or that were kept.",
+                &["fate", "mode"],
+            )?,
+            patches: by_resource(
+                &registry,
+                "putpatch_guarded_patches_total",
+                "Callers' own patches that could have erased the entries of others.",
+                &["outcome", "mode"],
             )?,
             upstream_errors: counter(
                 &registry,

@@ -5,6 +5,7 @@ pub(crate) mod admin;
 mod ledger;
 pub(crate) mod logs;
 mod metrics;
+mod others;
 mod page;
 mod repeats;
 pub(crate) mod report;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 
+use super::others::Encounters;
 use super::report::{
     Blocking, Conflicts, Obstacle, PathCount, Protected, ResourceReport, Taken, Typed, Writes,
 };
@@ -13,9 +14,9 @@ use crate::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict}
 use crate::update::{Inspected, Summary};
 
 const MAX_PATHS: usize = 100;
-const MAX_PATH_BYTES: usize = 256;
+pub(super) const MAX_PATH_BYTES: usize = 256;
 /// Distinct objects are counted this far.
-const MAX_OBJECTS: usize = 16;
+pub(super) const MAX_OBJECTS: usize = 16;
 
 /// Writes, by something that they had in common.
 struct Counts<K>(BTreeMap<K, u64>);
@@ -29,6 +30,7 @@ pub(super) struct Page {
     pub(super) ignore_bypassed: u64,
     pub(super) woken: u64,
     pub(super) not_woken: u64,
+    pub(super) others: Encounters,
     finalizer_writes: u64,
     without_schema: u64,
     child_writes: u64,
@@ -251,6 +253,7 @@ impl Page {
             ignore_bypassed: self.ignore_bypassed,
             woken: self.woken,
             not_woken: self.not_woken,
+            others: self.others.rows(),
         }
     }
 }
@@ -334,7 +337,7 @@ fn paths<'a>(differences: impl Iterator<Item = &'a Difference>) -> impl Iterator
 }
 
 /// The entry for a key. A new key gets none once the map is full.
-fn entry<K: Ord, V: Default>(paths: &mut BTreeMap<K, V>, key: K) -> Option<&mut V> {
+pub(super) fn entry<K: Ord, V: Default>(paths: &mut BTreeMap<K, V>, key: K) -> Option<&mut V> {
     if paths.len() < MAX_PATHS {
         Some(paths.entry(key).or_default())
     } else {

@@ -79,6 +79,9 @@ impl Telemetry {
         if summary.is_accepted() {
             page.add(write, summary.reason);
             self.count_protection(summary, write);
+            if summary.action != Action::Forward {
+                self.count_kept(page, write.object, summary.mode, &write.verdict.kept);
+            }
         }
     }
 
@@ -150,6 +153,12 @@ impl Telemetry {
 
         metrics.taken.with_label_values(&[group, plural, mode]);
         metrics.respelled_anyway.with_label_values(&[group, plural]);
+        metrics
+            .others
+            .with_label_values(&[group, plural, "erased", mode]);
+        metrics
+            .patches
+            .with_label_values(&[group, plural, "composed", mode]);
         metrics.ignore_bypassed.with_label_values(&[group, plural]);
         metrics.wakes.with_label_values(&[group, plural, "woken"]);
         metrics
@@ -167,7 +176,11 @@ impl Telemetry {
         let plural = write.object.resource.plural.as_str();
         let mode = summary.mode.into_str();
 
-        let mut effect = "harmless";
+        let mut effect = if write.verdict.kept.is_empty() {
+            "harmless"
+        } else {
+            "protected"
+        };
         for difference in write.verdict.withheld() {
             effect = "protected";
             let noise = difference.cause.into_str();
@@ -241,10 +254,12 @@ fn log(summary: &Summary<'_>) {
         _ => return tracing::debug!(%resource, reason, mode, code, "forwarded a write"),
     };
 
-    let withheld = write.verdict.withheld().take(PATHS_IN_LOG);
-    let mut paths: Vec<_> = withheld
-        .map(|difference| difference.folded.as_str())
-        .collect();
+    let withheld = write
+        .verdict
+        .withheld()
+        .map(|difference| difference.folded.as_str());
+    let kept = write.verdict.kept.iter().map(|kept| kept.folded.as_str());
+    let mut paths: Vec<_> = withheld.chain(kept).take(PATHS_IN_LOG).collect();
     paths.dedup();
     let protected = paths.join(" ");
     let namespace = &write.object.namespace;

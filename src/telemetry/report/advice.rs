@@ -4,13 +4,19 @@ use std::fmt;
 
 use strum::VariantArray;
 
-use super::{Blocking, Permission, ResourceReport, count};
+use super::{Blocking, OthersEntry, Permission, ResourceReport, count};
 use crate::api::Resource;
-use crate::config::{Config, Empties, OwnStatus, Preset, Rebase, SendAs, Settings};
+use crate::config::{
+    Config, Empties, Others, OwnStatus, Pointer, Preset, Rebase, SendAs, Settings,
+};
+use crate::damage::Fate;
 use crate::decision::Class;
 
 /// Every controller meets a conflict now and then.
 const ENOUGH_CONFLICTS: u64 = 3;
+/// One removal may be meant. So may a value that is overwritten once more on the same object.
+const ENOUGH_ERASURES: u64 = 3;
+const ENOUGH_REPEATS: u64 = 2;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Setting {
@@ -20,6 +26,8 @@ pub(super) enum Setting {
     OverwriteOwnStatus,
     Ignore(String),
     IgnoreWithFinalizers(String),
+    KeepOthers,
+    IgnoreIfOwnedByOthers(String),
 }
 
 pub(super) struct Advice {
@@ -51,6 +59,12 @@ impl Advice {
                  It must not take locks by Update"
             }
             Setting::Rebase(_) => "a finalizer is added without a look at the newest status",
+            Setting::KeepOthers => {
+                "a controller whose job is to strip others' entries then needs mayRemove. Protobuf writes need its Go types"
+            }
+            Setting::IgnoreIfOwnedByOthers(_) => {
+                "once anyone else has set this value, also by hand, the controller can no longer change it"
+            }
             Setting::OverwriteOwnStatus => "a counter in the status can lose an increment",
             Setting::Ignore(_) => {
                 "no PUT through putpatch can change this path any more, also when the controller means to. \
@@ -72,6 +86,8 @@ impl fmt::Display for Advice {
             Setting::Rebase(level) => write!(f, "rebase: {level}")?,
             Setting::OverwriteOwnStatus => write!(f, "ownStatus: overwrite")?,
             Setting::Ignore(path) => write!(f, "ignore: {path}")?,
+            Setting::KeepOthers => write!(f, "others: keep")?,
+            Setting::IgnoreIfOwnedByOthers(path) => write!(f, "ignoreIfOwnedByOthers: {path}")?,
             Setting::IgnoreWithFinalizers(path) => write!(f, "ignoreWithFinalizers: {path}")?,
         }
         self.preset
@@ -83,6 +99,11 @@ impl Setting {
     fn is_in_effect(&self, settings: &Settings) -> bool {
         match self {
             Self::SendPut => settings.send == SendAs::Put,
+            Self::KeepOthers => settings.others == Others::Keep,
+            Self::IgnoreIfOwnedByOthers(path) => settings
+                .ignore_if_owned_by_others
+                .iter()
+                .any(|rule| rule.covers(path)),
             Self::DropEmpties => settings.empties == Empties::Drop,
             Self::Rebase(level) => settings.rebase == *level || settings.rebase == Rebase::Merge,
             Self::OverwriteOwnStatus => settings.own_status == OwnStatus::Overwrite,
@@ -110,6 +131,8 @@ impl ResourceReport {
         let settings = config.settings(&resource);
         let mut candidates = of_presets(&resource);
         candidates.extend(self.on_sending());
+        candidates.extend(self.on_erasures());
+        candidates.extend(self.others.iter().filter_map(on_overwriting));
         // These two were chosen on purpose.
         if settings.empties != Empties::Keep {
             candidates.extend(self.on_empties());
@@ -141,6 +164,21 @@ impl ResourceReport {
             .iter()
             .any(|missing| missing.verb == Permission::Patch);
         may_not_patch.then(|| Advice::new(Setting::SendPut, "the caller may not patch".to_owned()))
+    }
+
+    fn on_erasures(&self) -> Option<Advice> {
+        let erased = self
+            .others
+            .iter()
+            .filter(|entry| entry.fate == Fate::Erased);
+        let most = erased.max_by_key(|entry| entry.writes)?;
+        let evidence = format!(
+            "{} erased {} of {:?}",
+            count(most.writes, "write"),
+            most.path,
+            most.owner
+        );
+        (most.writes >= ENOUGH_ERASURES).then(|| Advice::new(Setting::KeepOthers, evidence))
     }
 
     fn on_empties(&self) -> Option<Advice> {
@@ -203,6 +241,19 @@ impl ResourceReport {
         };
         Advice::new(setting(path.path.clone()), evidence)
     }
+}
+
+/// No rule is suggested that would cover every entry of a map or list.
+fn on_overwriting(entry: &OthersEntry) -> Option<Advice> {
+    let is_a_fight = entry.fate == Fate::Overwritten && entry.repeats >= ENOUGH_REPEATS;
+    let is_a_rule = !entry.path.ends_with("/*") && Pointer::try_from(entry.path.clone()).is_ok();
+    let evidence = format!(
+        "{:?} set it back, and {} overwrote it",
+        entry.owner,
+        count(entry.writes, "write")
+    );
+    (is_a_fight && is_a_rule)
+        .then(|| Advice::new(Setting::IgnoreIfOwnedByOthers(entry.path.clone()), evidence))
 }
 
 fn of_presets(resource: &Resource) -> Vec<Advice> {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
 use crate::config::{Config, Mode, Pointer};
+use crate::damage::{Fate, NextApply};
 use crate::decision::{Action, Cause, Class, Reason, Typing};
 
 /// On how many objects a path must have come along with finalizer writes.
@@ -65,6 +66,7 @@ pub(crate) struct ResourceReport {
     /// Compared writes to objects that another object controls.
     pub(crate) child_writes: u64,
     pub(crate) taken: Vec<Taken>,
+    pub(crate) others: Vec<OthersEntry>,
     pub(crate) conflicts: Conflicts,
     /// By validation, admission or authorization.
     pub(crate) refused: u64,
@@ -104,8 +106,20 @@ pub(crate) struct Taken {
     /// Whether that tool's next apply will conflict.
     pub(crate) conflicts: bool,
     /// An older sidecar does not say.
-    pub(crate) next_apply: Option<crate::damage::NextApply>,
+    pub(crate) next_apply: Option<NextApply>,
     pub(crate) writes: u64,
+}
+
+/// What writes did, or would have done, to one manager's entries at one path.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct OthersEntry {
+    pub(crate) path: String,
+    /// Empty if nobody owned them.
+    pub(crate) owner: String,
+    pub(crate) fate: Fate,
+    pub(crate) writes: u64,
+    /// How many of those writes went to an object that had had one before. That shows a fight.
+    pub(crate) repeats: u64,
 }
 
 /// The 409s that callers got.

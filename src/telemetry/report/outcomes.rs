@@ -1,7 +1,8 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
 use super::{PathCount, Report, ResourceReport, count};
-use crate::damage::NextApply;
+use crate::config::Mode;
+use crate::damage::{Fate, NextApply};
 
 impl Report {
     /// Why there is nothing to tell, if there is not.
@@ -53,6 +54,41 @@ impl ResourceReport {
             rows.push(format!(
                 "{}: took {} from {}: its next apply {consequence} ({writes})",
                 self.resource, taken.path, taken.from
+            ));
+        }
+        rows
+    }
+
+    /// A value that was overwritten once is an edit, and no fight.
+    pub(super) fn fight_rows(&self) -> Vec<String> {
+        let mut rows = self.others_rows(Fate::Erased, "erased");
+        rows.extend(self.others_rows(Fate::Overwritten, "overwrote"));
+        rows
+    }
+
+    pub(super) fn kept_rows(&self) -> Vec<String> {
+        let is_observed = self
+            .writes
+            .iter()
+            .any(|writes| writes.mode == Mode::Observe);
+        self.others_rows(Fate::Kept, if is_observed { "would keep" } else { "kept" })
+    }
+
+    fn others_rows(&self, fate: Fate, verb: &str) -> Vec<String> {
+        let mut rows = Vec::new();
+        for entry in self.others.iter().filter(|entry| entry.fate == fate) {
+            if fate == Fate::Overwritten && entry.repeats == 0 {
+                continue;
+            }
+            let owner = if entry.owner.is_empty() {
+                "no manager"
+            } else {
+                &entry.owner
+            };
+            let writes = count(entry.writes, "write");
+            rows.push(format!(
+                "{}: {verb} {} of {owner} ({writes})",
+                self.resource, entry.path
             ));
         }
         rows

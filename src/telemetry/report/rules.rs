@@ -5,7 +5,9 @@ use serde_saphyr::{CommentPosition, Commented, SerializeError};
 
 use super::advice::Setting;
 use super::{Report, ResourceReport};
-use crate::config::{Config, Edits, Empties, Mode, OwnStatus, Rebase, Rule, SendAs, TypeUse, Wake};
+use crate::config::{
+    Config, Edits, Empties, Mode, Others, OwnStatus, Rebase, Rule, SendAs, TypeUse, Wake,
+};
 
 const HEADER: &str = "\
 # The running settings with observe mode switched off, and the rules that the traffic suggests.
@@ -23,6 +25,7 @@ struct SuggestedConfig<'a> {
     types: TypeUse,
     own_status: OwnStatus,
     wake: Wake,
+    others: Others,
     resources: Vec<AnyRule<'a>>,
 }
 
@@ -50,6 +53,10 @@ struct Suggestion<'a> {
     ignore: Vec<Commented<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ignore_with_finalizers: Vec<Commented<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    others: Option<Commented<Others>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignore_if_owned_by_others: Vec<Commented<String>>,
 }
 
 impl Report {
@@ -74,6 +81,7 @@ impl Report {
             types: self.config.types,
             own_status: self.config.own_status,
             wake: self.config.wake,
+            others: self.config.others,
             resources,
         };
         let options = serde_saphyr::ser_options! { comment_position: CommentPosition::Above };
@@ -113,6 +121,10 @@ fn suggestion<'a>(report: &'a ResourceReport, config: &Config) -> Option<Suggest
             Setting::OverwriteOwnStatus => {
                 rule.own_status = Some(Commented(OwnStatus::Overwrite, comment))
             }
+            Setting::KeepOthers => rule.others = Some(Commented(Others::Keep, comment)),
+            Setting::IgnoreIfOwnedByOthers(path) => rule
+                .ignore_if_owned_by_others
+                .push(Commented(path, comment)),
             Setting::Ignore(path) => rule.ignore.push(Commented(path, comment)),
             Setting::IgnoreWithFinalizers(path) => {
                 rule.ignore_with_finalizers.push(Commented(path, comment))

@@ -20,6 +20,8 @@ impl fmt::Display for Report {
             return writeln!(f, "{silence}");
         }
         self.outcome(f, "Fields taken", ResourceReport::taken_rows)?;
+        self.outcome(f, "Others' entries lost", ResourceReport::fight_rows)?;
+        self.outcome(f, "Others' entries kept", ResourceReport::kept_rows)?;
         self.outcome(f, "Conflicts returned", ResourceReport::conflict_rows)?;
         self.outcome(f, "Writes refused", ResourceReport::refusal_rows)?;
         self.outcome(
@@ -89,6 +91,7 @@ impl ResourceReport {
         let compared: u64 = self.types.iter().map(|row| row.writes).sum();
         let has_only_children = compared > 0 && self.child_writes == compared;
         let is_amiss = !self.taken.is_empty()
+            || !self.fight_rows().is_empty()
             || self.repeated > 0
             || self.ignore_bypassed > 0
             || !self.missing_permissions.is_empty();

@@ -1,0 +1,146 @@
+//! Counts what writes do to the entries that others have put on an object.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
+
+use super::Telemetry;
+use super::page::{MAX_OBJECTS, MAX_PATH_BYTES, Page, entry};
+use super::report::OthersEntry;
+use crate::api::Target;
+use crate::config::Mode;
+use crate::damage::{Encounter, Fate};
+use crate::decision::Kept;
+use crate::sync::lock;
+use crate::update::{Heading, PatchOutcome};
+
+/// One resource's totals, bounded whatever callers send.
+#[derive(Default)]
+pub(super) struct Encounters {
+    totals: BTreeMap<Encounter, Total>,
+    hasher: RandomState,
+}
+
+#[derive(Default)]
+struct Total {
+    writes: u64,
+    /// How many of those went to an object that had had one before.
+    repeats: u64,
+    objects: BTreeSet<u64>,
+}
+
+impl Encounters {
+    /// Adds those of one write.
+    fn add(&mut self, object: &Target, encounters: Vec<Encounter>) {
+        let object = self.hasher.hash_one((&object.namespace, &object.name));
+        let short = encounters
+            .into_iter()
+            .filter(|encounter| encounter.path.len() <= MAX_PATH_BYTES);
+        for encounter in BTreeSet::from_iter(short) {
+            let Some(total) = entry(&mut self.totals, encounter) else {
+                continue;
+            };
+            total.writes += 1;
+            total.repeats += u64::from(total.objects.contains(&object));
+            if total.objects.len() < MAX_OBJECTS {
+                total.objects.insert(object);
+            }
+        }
+    }
+
+    pub(super) fn rows(&self) -> Vec<OthersEntry> {
+        let mut rows = Vec::new();
+        for (encounter, total) in &self.totals {
+            rows.push(OthersEntry {
+                path: encounter.path.clone(),
+                owner: encounter.owner.clone(),
+                fate: encounter.fate,
+                writes: total.writes,
+                repeats: total.repeats,
+            });
+        }
+        rows
+    }
+}
+
+impl Telemetry {
+    /// Counts what an accepted write has erased or overwritten.
+    pub(crate) fn met_others(&self, object: &Target, mode: Mode, encounters: Vec<Encounter>) {
+        if !encounters.is_empty()
+            && let Some(page) = lock(&self.ledger).page(&object.resource, false)
+        {
+            self.count_encounters(page, object, mode, encounters);
+        }
+    }
+
+    /// Counts what was kept from an accepted write.
+    pub(super) fn count_kept(&self, page: &mut Page, object: &Target, mode: Mode, kept: &[Kept]) {
+        let encounters = kept.iter().map(|kept| Encounter {
+            path: kept.folded.clone(),
+            owner: kept.owner.clone(),
+            fate: Fate::Kept,
+        });
+        self.count_encounters(page, object, mode, encounters.collect());
+    }
+
+    fn count_encounters(
+        &self,
+        page: &mut Page,
+        object: &Target,
+        mode: Mode,
+        encounters: Vec<Encounter>,
+    ) {
+        let resource = &object.resource;
+        for encounter in &encounters {
+            let labels = [
+                &resource.group,
+                &resource.plural,
+                encounter.fate.into_str(),
+                mode.into_str(),
+            ];
+            self.metrics.others.with_label_values(&labels).inc();
+        }
+        page.others.add(object, encounters);
+    }
+
+    /// Counts a caller's own PATCH that could have erased something.
+    pub(crate) fn patched(
+        &self,
+        heading: &Heading,
+        outcome: PatchOutcome,
+        kept: &[Kept],
+        is_accepted: bool,
+    ) {
+        let object = &heading.target;
+        let resource = &object.resource;
+        let mode = heading.settings.mode;
+        let mut ledger = lock(&self.ledger);
+        let Some(page) = ledger.page(resource, is_accepted) else {
+            return;
+        };
+
+        let labels = [
+            &resource.group,
+            &resource.plural,
+            outcome.into_str(),
+            mode.into_str(),
+        ];
+        self.metrics.patches.with_label_values(&labels).inc();
+        if !is_accepted || heading.query.dry_run {
+            return;
+        }
+        self.count_kept(page, object, mode, kept);
+
+        let namespace = &object.namespace;
+        let name = &object.name;
+        let mode = mode.into_str();
+        match outcome {
+            PatchOutcome::Composed => {
+                tracing::info!(%resource, namespace, name, mode, kept = kept.len(), "kept others' entries from a patch");
+            }
+            PatchOutcome::Refused => {
+                tracing::warn!(%resource, namespace, name, "the server refused the composed patch, and took the original");
+            }
+            _ => {}
+        }
+    }
+}
