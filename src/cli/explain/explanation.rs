@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 use super::input::Scene;
 use crate::api::{Encoding, JSON, MERGE_PATCH};
 use crate::config::{Mode, Settings};
-use crate::decision::{Action, Difference, Reason, Typing};
+use crate::decision::{Action, Difference, Kept, Reason, Typing};
 use crate::update::{Circumstances, Event, Form, FormKind, Heading, Miss, Next, Put, Update};
 
 pub(super) struct Explanation {
     pub(super) scene: Scene,
     pub(super) differences: Vec<Difference>,
+    /// The entries of others that stay.
+    pub(super) kept: Vec<Kept>,
     pub(super) action: Action,
     pub(super) reason: Reason,
     /// The Go type that wrote the body.
@@ -26,6 +28,11 @@ impl Explanation {
             scene
                 .notes
                 .push("The config says observe: the action is counted, and the original is sent.");
+        }
+        if settings.guards_others() && manager.is_empty() {
+            scene
+                .notes
+                .push("Without --field-manager, the caller's own entries count as another's.");
         }
         let mut explanation = match update(&scene, settings, manager) {
             Ok(update) => Self::of_update(scene, update),
@@ -44,6 +51,7 @@ impl Explanation {
         Self {
             scene,
             differences: Vec::new(),
+            kept: Vec::new(),
             go_type: None,
             action: Action::Forward,
             reason,
@@ -76,10 +84,17 @@ impl Explanation {
                 with its keys in the order in which they were sent.",
             );
         }
+        // The differences are places in this text.
+        if let Some(composed) = verdict.and_then(|verdict| verdict.composed.as_ref()) {
+            scene.sent.clone_from(composed);
+        }
         let differences = verdict.map(|verdict| verdict.differences.clone());
         Self {
             scene,
             differences: differences.unwrap_or_default(),
+            kept: verdict
+                .map(|verdict| verdict.kept.clone())
+                .unwrap_or_default(),
             go_type: verdict.and_then(|verdict| verdict.go_type.clone()),
             action: summary.action,
             reason: summary.reason,
@@ -128,6 +143,7 @@ impl Explanation {
             "reason": self.reason,
             "type": self.go_type,
             "differences": self.differences.iter().map(|difference| self.row(difference)).collect::<Vec<_>>(),
+            "kept": self.kept.iter().map(|kept| json!({"path": kept.path, "owner": kept.owner, "why": why_kept(kept)})).collect::<Vec<_>>(),
             "request": {
                 "method": self.method(),
                 "path": self.scene.target.object_path(),
@@ -137,6 +153,14 @@ impl Explanation {
             "notes": self.scene.notes,
         });
         format!("{explanation:#}\n")
+    }
+}
+
+pub(super) fn why_kept(kept: &Kept) -> String {
+    match kept.owner.as_str() {
+        "" => "nobody owns it, and the write would remove it".to_owned(),
+        owner if kept.is_by_rule => format!("{owner} owns it, and ignoreIfOwnedByOthers holds it"),
+        owner => format!("{owner} owns it, and the write would remove it"),
     }
 }
 

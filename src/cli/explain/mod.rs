@@ -34,7 +34,7 @@ pub(super) struct Explain {
     types: Vec<PathBuf>,
     #[command(flatten)]
     config: ConfigFlags,
-    /// The caller's field manager, which decides whether an empty value that vanishes was its own
+    /// The caller's field manager, which decides what in the stored object is its own
     #[arg(long, env = "PUTPATCH_FIELD_MANAGER", value_name = "NAME")]
     field_manager: Option<String>,
     /// How to print it

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
 
-use super::explanation::Explanation;
+use super::explanation::{Explanation, why_kept};
 use crate::cli::shortened;
 use crate::decision::{Action, Class, Difference};
 
@@ -19,7 +19,10 @@ struct Row {
 }
 
 pub(super) fn render(explanation: &Explanation) -> String {
-    let mut text = match (explanation.differences.is_empty(), explanation.action) {
+    let mut text = match (
+        explanation.differences.is_empty() && explanation.kept.is_empty(),
+        explanation.action,
+    ) {
         (true, Action::Forward) => "Not compared.\n".to_owned(),
         (true, _) => "No differences.\n".to_owned(),
         (false, _) => table(explanation),
@@ -49,6 +52,15 @@ fn table(explanation: &Explanation) -> String {
     }];
     for difference in &explanation.differences {
         rows.push(row(explanation, difference));
+    }
+    for kept in &explanation.kept {
+        let stored = value(&explanation.scene.stored, Some(kept.stored.clone()));
+        let path = kept.path.replace(char::is_control, " ");
+        rows.push(Row {
+            cells: [path, stored, "-".to_owned(), "kept".to_owned()],
+            class_style: AnsiColor::Blue.on_default(),
+            why: why_kept(kept).replace(char::is_control, " "),
+        });
     }
     let [path_width, stored_width, sent_width, class_width] =
         [0, 1, 2, 3].map(|column| width(&rows, column));
