@@ -62,6 +62,13 @@ groups:
         annotations:
           summary: "A controller has taken fields of {{ $labels.resource }}, so their next apply may conflict."
           runbook_url: docs/alerts.md#putpatchfieldstaken
+      - alert: PutpatchFightOverEntries
+        expr: sum without (fate) (increase(putpatch_others_entries_total{fate=~"erased|overwritten"}[15m])) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A controller keeps undoing what others put on {{ $labels.resource }}."
+          runbook_url: docs/alerts.md#putpatchfightoverentries
       - alert: PutpatchDown
         expr: |
           up{container="putpatch"} == 0

@@ -18,7 +18,17 @@ tests:
       - {series: 'putpatch_repeated_writes_total{instance="good",resource="widgets"}', values: 0+1x40}
       - {series: 'putpatch_writes_without_schema_total{instance="bad",resource="widgets"}', values: 0+0x20 1+0x20}
       - {series: 'putpatch_writes_without_schema_total{instance="good",resource="widgets"}', values: 0+0x40}
+      - {series: 'putpatch_others_entries_total{instance="bad",resource="widgets",fate="erased"}', values: 0+1x40}
+      - {series: 'putpatch_others_entries_total{instance="good",resource="widgets",fate="erased"}', values: 0+0x25 20+0x15}
+      - {series: 'putpatch_others_entries_total{instance="good",resource="widgets",fate="kept"}', values: 0+9x40}
     alert_rule_test:
+      - eval_time: 35m
+        alertname: PutpatchFightOverEntries
+        exp_alerts:
+          - exp_labels: {instance: bad, resource: widgets, severity: warning}
+            exp_annotations:
+              summary: "A controller keeps undoing what others put on widgets."
+              runbook_url: docs/alerts.md#putpatchfightoverentries
       - eval_time: 35m
         alertname: PutpatchWritesWithoutSchema
         exp_alerts:
