@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Has five Kubernetes clients add and remove a finalizer and watch it, through both redirects. All but client-go,
-# which `make test` covers, then make a write that would wake a controller. Start it with `make test-clients`.
+# which `make test` covers, then make a write that would wake a controller. The Python and Java clients also rebuild a
+# Deployment, by their own patches. Start it with `make test-clients`.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -69,5 +70,37 @@ try python "$built/python/bin/python" tests/clients/python/client.py
 try kube-rs "$built/rust/debug/kube-rs-client"
 try fabric8 java -Duser.home="$scratch/home" -cp "$built/java/classes:$built/java/dependency/*" Client
 try node node tests/clients/node/client.js
+
+# One pass of an operator that rebuilds its Deployment, after a restart and a new revision. Prints what survived.
+survivors() {
+  local name=$1 kubeconfig=$2
+  shift 2
+  KUBECONFIG=$kubeconfig HOME=$scratch/home timeout 60 "$@" "$name" create >&2
+  kubectl rollout restart "deploy/$name" >/dev/null
+  await kubectl wait "deploy/$name" --for 'jsonpath={.metadata.annotations.deployment\.kubernetes\.io/revision}=2' >/dev/null
+  KUBECONFIG=$kubeconfig HOME=$scratch/home timeout 60 "$@" "$name" rebuild | grep -oE 'revision|restartedAt' | sort -u | paste -sd+ - |
+    grep . || echo nothing
+}
+
+try_rebuilding() {
+  local client=$1 direct proxied
+  shift
+  direct=$(survivors "$client-direct" "$cluster/admin.kubeconfig" "$@")
+  proxied=$(survivors "$client-proxied" "$scratch/keeper/kubeconfig" "$@")
+  if [[ $direct == nothing && $proxied == restartedAt+revision ]]; then
+    passed=$((passed + 1))
+  else
+    failed=$((failed + 1))
+  fi
+  printf '%-12s %-12s %s\n' "$client" "$direct" "$proxied"
+}
+
+spawn manager kube-controller-manager --kubeconfig "$cluster/admin.kubeconfig" --secure-port=0 --leader-elect=false \
+  --controllers=deployment
+spawn keeper "${serve[@]}" --kubeconfig "$cluster/admin.kubeconfig" --state-dir "$scratch/keeper" --config-text 'others: keep'
+address keeper listen >/dev/null
+printf '\n%-12s %-12s %s\n' client direct "others: keep"
+try_rebuilding python "$built/python/bin/python" tests/clients/python/rebuilder.py
+try_rebuilding fabric8 java -Duser.home="$scratch/home" -cp "$built/java/classes:$built/java/dependency/*" Rebuilder
 echo "$passed passed, $failed failed"
 [[ $failed -eq 0 ]]
