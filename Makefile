@@ -38,14 +38,14 @@ build:
 	@$(TOOLS) -- cargo build --locked --release
 
 demo:
-	@$(TOOLS) cluster operator -- cargo build --locked
+	@$(TOOLS) cluster operator rebuilder -- cargo build --locked
 	@$(TOOLS) cluster -- scripts/demo.sh target/debug/putpatch
 
 test:
 	@$(TEST_TOOLS) -- $(CARGO_TEST) --test-threads 4 $(SKIPPED:%=--skip %) $(ONLY)
 
 test-long:
-	@DIFFERENTIAL_WRITES=5000 TYPED_PROGRAMS=20 TYPED_WRITES=2500 PROPTEST_CASES=50000 \
+	@DIFFERENTIAL_WRITES=5000 APPLY_CASES=50000 TYPED_PROGRAMS=20 TYPED_WRITES=2500 PROPTEST_CASES=50000 \
 		$(TOOLS) cluster old-operator helpers -- $(CARGO_TEST) --test-threads 4 --nocapture $(or $(ONLY),differential properties)
 
 test-toolchains:
@@ -58,7 +58,7 @@ test-node:
 		$(TOOLS) cluster operator containerd -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),node::)
 
 test-clients:
-	@$(TOOLS) cluster helpers node java python -- scripts/clients.sh
+	@$(TOOLS) cluster controller-manager helpers node java python -- scripts/clients.sh
 
 test-install:
 	@$(TOOLS) cluster -- scripts/install-check.sh

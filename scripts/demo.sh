@@ -143,6 +143,36 @@ compare "409s that the controllers got" conflicts
 compare "finalizers stored, of 20" finalizers
 
 echo
+step "Letting an operator rebuild its Deployment, which a mesh has annotated"
+spawn keeper "$putpatch" serve --kubeconfig "$cluster/admin.kubeconfig" --state-dir "$scratch/keeper" \
+  --types "$(command -v rebuilder)" --config-text 'others: keep' --listen 127.0.0.1:0 --admin-listen 127.0.0.1:0
+address keeper listen >/dev/null
+
+child() {
+  kubectl -n "$1" get deploy child -o "jsonpath=$2" 2>/dev/null
+}
+is_at_rest() {
+  local version
+  version=$(child "$1" '{.metadata.resourceVersion}') && grep -q "at rest at \"$version\"" "$scratch/rebuilder.log"
+}
+note() {
+  child "$1" '{.metadata.annotations.mesh\.test/note}' | grep . || echo "(gone)"
+}
+for side in direct proxied; do
+  kubeconfig=$cluster/admin.kubeconfig
+  [[ $side == direct ]] || kubeconfig=$scratch/keeper/kubeconfig
+  spawn rebuilder env KUBECONFIG="$kubeconfig" rebuilder --namespace "$side"
+  await child "$side" '{.metadata.name}'
+  kubectl -n "$side" annotate deploy child mesh.test/note=hello --field-manager mesh >/dev/null
+  await is_at_rest "$side"
+  stop_last 1
+done
+story=''
+row "One operator, one Deployment" "without putpatch" "with others: keep"
+row "----------------------------" "----------------" "-----------------"
+compare "the mesh's annotation" note
+
+echo
 step "Letting the operator make a real edit of a user's field, through putpatch"
 printf -- '---\n{apiVersion: legacy.test/v1, kind: Widget, metadata: {name: edited}, spec: {image: ""}}\n' |
   kubectl -n proxied apply --server-side --field-manager gitops -f - >/dev/null
