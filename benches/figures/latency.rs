@@ -108,6 +108,51 @@ pub(crate) fn run() {
     after_a_watch_event(&upstream);
 }
 
+/// What `others: keep` adds to a repair, and to a patch.
+pub(crate) fn keeping_others() {
+    let space = cluster().space();
+    let [plain, keeping] = ["", "others: keep"].map(|config| cluster().proxy(config));
+    let mut lanes = [
+        Lane::new("a repair", &plain.client),
+        Lane::new("a repair that also keeps a label", &keeping.client),
+    ];
+    let labelled = json!({"metadata": {"labels": {"backup": "1"}}, "spec": crate::spec(18)});
+    let mut objects = [0; 2].map(|_| space.create("legacy.test/v1", "Widget", labelled.clone()));
+
+    take_turns("PUT with an edit, p50", &mut lanes, |at, lane| {
+        let (path, stored) = &mut objects[at];
+        let mut sent = edited(
+            stored,
+            json!({"/spec/replicas": fastrand::u32(1..), "/spec/cpuLimit": "4"}),
+        );
+        if at == 1 {
+            sent = edited(&sent, json!({"/metadata/labels": "DROP"}));
+        }
+        let (reply, micros) = lane.call("PUT", path, sent.to_string());
+        assert_eq!(reply["metadata"]["labels"]["backup"], "1");
+        *stored = reply;
+        micros
+    });
+
+    let [plain, keeping] = [&plain, &keeping].map(|proxy| {
+        proxy
+            .client
+            .with("content-type", "application/merge-patch+json")
+    });
+    let mut lanes = [
+        Lane::new("others: overwrite", &plain),
+        Lane::new("others: keep, and it removes nothing", &keeping),
+        Lane::new("others: keep, and it would remove a label", &keeping),
+    ];
+    take_turns("Merge PATCH, p50", &mut lanes, |at, lane| {
+        let mut patch = json!({"spec": {"replicas": fastrand::u32(1..)}});
+        if at == 2 {
+            patch["metadata"] = json!({"labels": null});
+        }
+        lane.call("PATCH", &objects[1].0, patch.to_string()).1
+    });
+}
+
 /// The commonest write: a finalizer on a new object, which the caller knows from its watch.
 fn after_a_watch_event(upstream: &Upstream<'_>) {
     // nginx holds a watch's headers back until its first event.

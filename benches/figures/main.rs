@@ -23,10 +23,11 @@ mod types;
 use support::{Value, json};
 
 /// The last four are run only when named.
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
+    ("others", latency::keeping_others),
     ("cpu", throughput::run),
     ("watch", latency::watch_delay),
     ("memory", memory::run),
