@@ -136,3 +136,97 @@ fn lists_removals_and_lives_are_conflicts() {
     let result = merged(&read, &mine, &with_finalizers(&read, &[MINE, "new"]));
     assert_eq!(result, Some(with_finalizers(&mine, &["new"])));
 }
+
+/// The result of a stale status write, at `later`.
+fn merged_status(read: &Value, status: Value, later: &Value, rule: &str) -> Option<Value> {
+    let [old, sent, later] =
+        [read, &edited(read, json!({"/status": status})), later].map(Value::to_string);
+    with_write(
+        &format!("{WIDGET}/status"),
+        Encoding::Json,
+        (old.as_bytes(), sent.as_bytes()),
+        rule,
+        |write, basis| {
+            let merge = Merge {
+                write,
+                basis,
+                verdict: &decide(write, basis),
+            };
+            if write.overwrites_own_status() && !merge.passes(old.as_bytes(), later.as_bytes()) {
+                return None;
+            }
+            let Decision::Repair(body) = merge.onto(later.as_bytes())? else {
+                panic!("a status is PUT")
+            };
+            Some(serde_json::from_slice::<Value>(&body).unwrap()["status"].take())
+        },
+    )
+}
+
+#[test]
+fn a_status_write_overwrites_only_its_own_managers_changes_and_only_on_request() {
+    let read = widget(json!({}));
+    let both = json!({"phase": "mine", "observedGeneration": 5});
+    let cases = [
+        ("me", json!({"phase": "one"}), "", None),
+        (
+            "me",
+            json!({"phase": "one"}),
+            "ownStatus: overwrite",
+            Some(json!({"phase": "mine"})),
+        ),
+        (
+            "other",
+            json!({"phase": "one"}),
+            "ownStatus: overwrite",
+            None,
+        ),
+        (
+            "me",
+            json!({"observedGeneration": 5}),
+            "ownStatus: overwrite",
+            Some(both.clone()),
+        ),
+        (
+            "other",
+            json!({"observedGeneration": 5}),
+            "ownStatus: overwrite",
+            Some(both.clone()),
+        ),
+        ("other", json!({"observedGeneration": 5}), "", Some(both)),
+    ];
+    for (manager, status, rule, wanted) in cases {
+        let owned: Value = status
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|key| (format!("f:{key}"), json!({})))
+            .collect();
+        let entry =
+            json!({"manager": manager, "subresource": "status", "fieldsV1": {"f:status": owned}});
+        let later = edited(
+            &read,
+            json!({"/status": status, "/metadata/resourceVersion": "9", "/metadata/managedFields": [entry]}),
+        );
+        let found = merged_status(
+            &read,
+            json!({"phase": "mine"}),
+            &later,
+            &format!("rebase: merge, {rule}"),
+        );
+        assert_eq!(found, wanted, "{manager} {status} {rule}");
+    }
+}
+
+#[test]
+fn an_empty_value_is_merged_where_the_same_write_would_have_sent_it() {
+    let read = widget(json!({"paused": false}));
+    let theirs = edited(&read, json!({"/spec/image": "b"}));
+    let mine = edited(&read, json!({"/spec/paused": "DROP"}));
+    assert_eq!(
+        merged(&read, &mine, &theirs).unwrap()["spec"],
+        json!({"image": "b"})
+    );
+    let with_finalizer = merged(&read, &with_finalizers(&mine, &[MINE]), &theirs);
+    assert_eq!(with_finalizer.unwrap()["spec"], theirs["spec"]);
+}

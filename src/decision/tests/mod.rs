@@ -1,5 +1,7 @@
 //! Decisions, as plain function calls.
 
+mod effects;
+mod go_structs;
 mod json;
 mod merge;
 mod others;
@@ -8,6 +10,7 @@ mod properties;
 mod protobuf;
 mod skipped;
 mod typed;
+mod views;
 
 use std::sync::{Arc, LazyLock};
 
@@ -30,6 +33,13 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
         selector: {type: object, x-kubernetes-map-type: atomic, properties: {all: {type: boolean}, key: {type: string}}}
         sizes: {type: object, additionalProperties: {type: integer, default: 1}}
         waits: {type: array, items: {type: string}}
+        probes:
+          type: array
+          items:
+            type: object
+            properties:
+              tries: {type: integer, default: 3}
+              inner: {type: object, properties: {tries: {type: integer, default: 3}}}
         scaling: {type: object, properties: {workers: {type: integer, default: 3}}}
         pool:
           type: object

@@ -3,11 +3,11 @@ use crate::wire::protobuf::Message;
 
 use super::*;
 
-fn field(number: u64, content: impl AsRef<[u8]>) -> Vec<u8> {
+pub(super) fn field(number: u64, content: impl AsRef<[u8]>) -> Vec<u8> {
     Message::default().with(number, &[content])
 }
 
-fn object(metadata: &[Vec<u8>], rest: &[Vec<u8>]) -> Vec<u8> {
+pub(super) fn object(metadata: &[Vec<u8>], rest: &[Vec<u8>]) -> Vec<u8> {
     let metadata = [
         field(1, "p"),
         field(3, "n"),
@@ -215,6 +215,16 @@ fn bytes_that_json_would_change_are_found() {
         ("configmaps", field(2, entry(b"caf\xe9")), false),
         ("configmaps", field(3, entry(b"caf\xe9")), true),
         ("secrets", field(2, entry(b"caf\xe9")), true),
+        ("configmaps", field(2, field(1, "no value")), true),
+        ("configmaps", field(2, field(2, b"\x08\x80\x01")), false),
+        ("pods", field(2, field(4, field(1, "1"))), true),
+        ("pods", field(2, field(4, field(1, "{ no JSON"))), true),
+        (
+            "pods",
+            field(2, field(4, [field(1, "{}"), field(2, "a")].concat())),
+            true,
+        ),
+        ("pods", field(3, entry(b"caf\xe9")), false),
         ("pods", field(2, field(2, entry(b"caf\xe9"))), false),
         (
             "pods",
@@ -232,5 +242,20 @@ fn bytes_that_json_would_change_are_found() {
             wanted,
             "{plural} {stored:?}"
         );
+    }
+}
+
+#[test]
+fn an_annotation_that_is_not_text_rules_a_patch_out() {
+    let resource = Target::parse("/api/v1/pods").unwrap().resource;
+    for (value, wanted) in [(&b"text"[..], true), (b"\x08\x80\x01", false)] {
+        let stored = object(
+            &[
+                field(12, [field(1, "key"), field(2, value)].concat()),
+                field(17, field(7, field(1, "{}"))),
+            ],
+            &[],
+        );
+        assert_eq!(survives_json(&stored, &resource), wanted);
     }
 }

@@ -1,0 +1,229 @@
+//! What a Go struct leaves out and adds by itself, told from what its program means.
+
+use super::*;
+use crate::decision::{Cause, Typing};
+use crate::go_types::{Programs, saved};
+
+const PROGRAM: &str = "
+name: manager
+go: go1.24
+kinds: [{name: Widget, package: api/v1, form: 0}]
+forms:
+  - struct: # 0: the object
+      - {name: kind, form: 1, omit: empty}
+      - {name: apiVersion, form: 1, omit: empty}
+      - {name: metadata, form: 2, omit: never}
+      - {name: spec, form: 3, omit: never}
+  - {scalar: string} # 1
+  - {opaque: unknown} # 2
+  - struct: # 3: its spec
+      - {name: image, form: 1, omit: empty}
+      - {name: retries, form: 4, omit: empty}
+      - {name: replicas, form: 5, omit: nil}
+      - {name: prune, form: 13, omit: empty}
+      - {name: args, form: 6, omit: empty}
+      - {name: packages, form: 9, omit: empty}
+      - {name: steps, form: 11, omit: empty}
+      - {name: template, form: 14, omit: nil}
+      - {name: pool, form: 20, omit: nil}
+  - {scalar: integer} # 4
+  - {pointer: 4} # 5
+  - {list: 1} # 6
+  - struct: [{name: secret, form: 1, omit: empty}] # 7
+  - struct: [{name: version, form: 1, omit: never}, {name: tls, form: 7, omit: never}] # 8
+  - {map: 8} # 9
+  - struct: [{name: name, form: 1, omit: empty}, {name: weight, form: 4, omit: empty}, {name: tls, form: 12, omit: nil}] # 10
+  - {list: 10} # 11
+  - {pointer: 7} # 12
+  - {scalar: bool} # 13
+  - {pointer: 15} # 14
+  - struct: [{name: amount, form: 16, omit: unknown}, {name: wait, form: 17, omit: unknown}, {name: at, form: 18, omit: unknown}] # 15
+  - {opaque: quantity} # 16
+  - {opaque: duration} # 17
+  - {opaque: time} # 18
+  - struct: [{name: extra, form: 4, omit: never}] # 19
+  - {pointer: 19} # 20
+";
+
+fn programs(program: &Value) -> Programs {
+    let file = json!({"format": "putpatch-types", "version": 1, "programs": [program]});
+    saved::read(file.to_string().as_bytes())
+        .unwrap()
+        .into_iter()
+        .map(Arc::new)
+        .collect()
+}
+
+/// Decides a write whose spec is this text, as the program's encoder frames it.
+fn written(program: &Value, stored: &Value, spec: &str, (query, rule): (&str, &str)) -> Verdict {
+    let start = r#""kind":"Widget","apiVersion":"legacy.test/v1""#;
+    let sent = format!(
+        "{{{start},\"metadata\":{},\"spec\":{spec}}}\n",
+        stored["metadata"]
+    );
+    let stored = stored.to_string();
+    with_write(
+        &format!("{WIDGET}?{query}"),
+        Encoding::Json,
+        (stored.as_bytes(), sent.as_bytes()),
+        rule,
+        |write, basis| {
+            let mut basis = basis.clone();
+            if !program.is_null() {
+                basis.types = programs(program);
+            }
+            decide(write, &basis)
+        },
+    )
+}
+
+fn causes(verdict: &Verdict) -> String {
+    Vec::from_iter(
+        verdict
+            .differences
+            .iter()
+            .map(|difference| difference.cause.into_str()),
+    )
+    .join(" ")
+}
+
+/// Each line is `stored spec | sent spec | rule | causes | outcome`.
+const TABLE: &str = r#"
+{retries: 0}                        | {}                                               | | type_omits | patch noop
+{retries: 1}                        | {}                                               | | removed | forward edit
+{replicas: 0}                       | {}                                               | | removed | forward edit
+{replicas: 0}                       | {}                                               | empties: drop | empty_vanishes | patch noop
+{}                                  | {"replicas":0}                                   | | added | forward edit
+{args: []}                          | {}                                               | | type_omits | patch noop
+{note: newer}                       | {}                                               | | type_lacks | patch noop
+{note: newer}                       | {"image":"b"}                                    | | added type_lacks | repair edit
+{packages: {a: {}}}                 | {"packages":{"a":{"version":"","tls":{}}}}       | | type_adds type_adds | patch noop
+{packages: {a: {version: null}}}    | {"packages":{"a":{"version":"","tls":{}}}}       | | type_adds type_adds | patch noop
+{packages: {a: {version: null}}}    | {"packages":{"a":{"version":"1","tls":{}}}}      | | type_adds changed | repair edit
+{packages: {a: {version: b}}}       | {"packages":{"a":{"version":"","tls":{}}}}       | | type_adds changed | repair edit
+{packages: {a: {version: b}}}       | {"packages":{"a":{"version":"b","tls":{"secret":"s"}}}} | | added | forward edit
+{packages: {a: {version: b}}}       | {"packages":{"a":{"version":"b","tls":{"secret":"s"}}}} | ignore: [/spec/packages/*/tls/secret] | rule type_adds | patch noop
+{packages: {a: null}}               | {"packages":{"a":{"version":"","tls":{}}}}       | | type_adds | patch noop
+{packages: {}}                      | {"packages":{"a":{"version":"","tls":{}}}}       | | added | forward edit
+{steps: [{name: a}]}                | {"steps":[{"name":"a","tls":{}}]}                | | added | forward edit
+{steps: [{weight: 0}, {weight: 1}]} | {"steps":[{},{"weight":1}]}                      | | type_omits | patch noop
+{template: {amount: 4000m}}         | {"template":{"amount":"4"}}                      | | quantity | patch noop
+{template: {amount: 4000m}}         | {"template":{"amount":"5"}}                      | | changed | forward edit
+{template: {wait: 90s}}             | {"template":{"wait":"1m30s"}}                    | | duration | patch noop
+{template: {wait: 90s}}             | {"template":{"wait":"2m0s"}}                     | | changed | forward edit
+{template: {at: '2026-01-01T01:00:00+01:00'}} | {"template":{"at":"2026-01-01T00:00:00Z"}} | | time | patch noop
+{template: {at: '2026-01-01T01:00:00Z'}}      | {"template":{"at":"2026-01-01T00:00:00Z"}} | | changed | forward edit
+"#;
+
+#[test]
+fn a_type_explains_its_own_habits_and_nothing_else() {
+    let program = yaml(PROGRAM).remove(0);
+    for line in TABLE.trim().lines() {
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        let verdict = written(
+            &program,
+            &widget(yaml(cells[0]).remove(0)),
+            cells[1],
+            ("", cells[2]),
+        );
+        assert_eq!(verdict.typing, Typing::Fitted, "{line}");
+        assert_eq!(
+            (causes(&verdict).as_str(), outcome(&verdict).as_str()),
+            (cells[3], cells[4]),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_zero_that_the_schema_lacks_is_pruned_unless_validation_is_strict() {
+    let program = yaml(PROGRAM).remove(0);
+    let stored = widget(json!({"pool": {}}));
+    let lax = written(&program, &stored, r#"{"pool":{"extra":0}}"#, ("", ""));
+    assert_eq!(
+        (causes(&lax).as_str(), lax.withheld().count()),
+        ("type_adds", 0)
+    );
+    let strict = written(
+        &program,
+        &stored,
+        r#"{"pool":{"extra":0}}"#,
+        ("fieldValidation=Strict", ""),
+    );
+    assert_eq!(causes(&strict), "undeclared");
+}
+
+#[test]
+fn a_struct_that_is_always_written_is_sent_for_the_defaults_beneath_it() {
+    let mut program = yaml(PROGRAM).remove(0);
+    program["forms"][3]["struct"] = json!([{"name": "scaling", "form": 7, "omit": "never"}]);
+    let verdict = written(&program, &widget(json!({})), r#"{"scaling":{}}"#, ("", ""));
+    assert_eq!(
+        (causes(&verdict).as_str(), outcome(&verdict).as_str()),
+        ("fills_defaults", "forward defaults")
+    );
+    assert_eq!(verdict.blocking().count(), 0);
+}
+
+#[test]
+fn what_the_caller_wrote_itself_is_not_left_out_by_its_type() {
+    let program = yaml(PROGRAM).remove(0);
+    for (manager, wanted) in [("me", "withdrawn"), ("gitops", "type_omits")] {
+        let entry = json!({"manager": manager, "apiVersion": "legacy.test/v1", "fieldsV1": {"f:spec": {"f:retries": {}}}});
+        let stored = edited(
+            &widget(json!({"retries": 0})),
+            json!({"/metadata/managedFields": [entry]}),
+        );
+        assert_eq!(causes(&written(&program, &stored, "{}", ("", ""))), wanted);
+    }
+}
+
+#[test]
+fn a_verdict_says_what_part_types_had_and_whether_they_would_help() {
+    let program = yaml(PROGRAM).remove(0);
+    let stored = widget(json!({"note": "newer"}));
+    let cases = [
+        (&program, "{}", "", Typing::Fitted, false),
+        (&program, r#"{"paused":true}"#, "", Typing::Unfitted, false),
+        (&program, "{}", "types: ignore", Typing::Ignored, false),
+        (&Value::Null, "{}", "", Typing::None, true),
+        (
+            &Value::Null,
+            r#"{"note":"newer","retries":0}"#,
+            "",
+            Typing::None,
+            true,
+        ),
+        (
+            &Value::Null,
+            r#"{"note":"newer","retries":1}"#,
+            "",
+            Typing::None,
+            false,
+        ),
+        (&Value::Null, r#"{"note":"other"}"#, "", Typing::None, false),
+    ];
+    for (program, spec, rule, typing, wants_types) in cases {
+        let verdict = written(program, &stored, spec, ("", rule));
+        assert_eq!(
+            (verdict.typing, verdict.wants_types),
+            (typing, wants_types),
+            "{spec} {rule}"
+        );
+    }
+    // A map has its keys sorted, so no Go struct wrote this.
+    assert!(!judge(&stored, &widget(json!({})), "").wants_types);
+}
+
+#[test]
+fn only_a_cause_that_is_the_types_names_it() {
+    assert_eq!(
+        Cause::TypeLacks.explain(Some("v1.W")),
+        "the Go type v1.W lacks this field"
+    );
+    assert_eq!(
+        Cause::TypeLacks.explain(None),
+        "the Go type lacks this field"
+    );
+    assert_eq!(Cause::Removed.explain(Some("v1.W")), "removed");
+}
