@@ -3,6 +3,7 @@
 mod patching;
 mod sending;
 mod stale;
+mod summary;
 
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ fn object(version: &str) -> Value {
     let mut object = json!({
         "apiVersion": "t.test/v1",
         "kind": "Thing",
-        "metadata": {"name": "a", "uid": "u", "resourceVersion": version},
+        "metadata": {"name": "a", "uid": "u", "generation": 1, "resourceVersion": version},
         "spec": {"wait": "90s", "image": "a", "wipe": true},
     });
     match version {
@@ -126,31 +127,41 @@ impl Case {
         )
     }
 
-    /// Plays the conversation, after which the update must finish as `outcome`. Each step takes a
-    /// second. Returns the bodies that were sent.
+    /// Plays the conversation, after which the update must finish. Each step takes a second. Returns
+    /// the forms that were sent.
     #[track_caller]
-    fn plays(&self, conversation: &str, outcome: &str) -> Vec<Value> {
+    fn after(&self, conversation: &str) -> (Update, Vec<Form>) {
         let mut update = self.start();
         let mut now = Duration::ZERO;
         let mut next = update.handle(Event::Begin, now);
-        let mut bodies = Vec::new();
+        let mut forms = Vec::new();
         for step in conversation.split(',').map(str::trim) {
             let (wanted, answer) = step.split_once(" > ").unwrap_or((step, ""));
             assert_eq!(name(&next), wanted, "at {step:?} of {conversation:?}");
             if let Next::Send(form) = &next {
-                bodies.push(serde_json::from_slice(&form.body).unwrap());
+                forms.push(form.clone());
             }
             now += Duration::from_secs(1);
             next = update.handle(event(&next, answer), now);
         }
         assert_eq!(name(&next), "finish", "after {conversation:?}");
+        (update, forms)
+    }
+
+    /// The same, and it must have finished as `outcome`. Returns the bodies that were sent.
+    #[track_caller]
+    fn plays(&self, conversation: &str, outcome: &str) -> Vec<Value> {
+        let (update, forms) = self.after(conversation);
         let summary = update.summary();
         assert_eq!(
             format!("{} {}", summary.action, summary.reason),
             outcome,
             "{conversation:?}"
         );
-        bodies
+        forms
+            .iter()
+            .map(|form| serde_json::from_slice(&form.body).unwrap())
+            .collect()
     }
 }
 
