@@ -83,7 +83,9 @@ leading() {
 start_cluster
 step "Starting putpatch"
 spawn putpatch "$putpatch" serve --kubeconfig "$cluster/operator.kubeconfig" --state-dir "$scratch/state" \
-  --types "$(command -v operator)" --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}"
+  --types "$(command -v operator)" --types "$(command -v rebuilder)" \
+  --config-text 'resources: [{resource: deployments.apps, others: keep}]' \
+  --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}"
 admin=$(address putpatch admin)
 
 for side in direct proxied; do
@@ -144,9 +146,9 @@ compare "finalizers stored, of 20" finalizers
 
 echo
 step "Letting an operator rebuild its Deployment, which a mesh has annotated"
-spawn keeper "$putpatch" serve --kubeconfig "$cluster/admin.kubeconfig" --state-dir "$scratch/keeper" \
-  --types "$(command -v rebuilder)" --config-text 'others: keep' --listen 127.0.0.1:0 --admin-listen 127.0.0.1:0
-address keeper listen >/dev/null
+kubectl create clusterrole rebuilder --resource deployments --verb create,get,watch,update >/dev/null
+kubectl create clusterrolebinding rebuilder --clusterrole rebuilder --user operator >/dev/null
+await kubectl auth can-i create deployments --as operator
 
 child() {
   kubectl -n "$1" get deploy child -o "jsonpath=$2" 2>/dev/null
@@ -159,8 +161,8 @@ note() {
   child "$1" '{.metadata.annotations.mesh\.test/note}' | grep . || echo "(gone)"
 }
 for side in direct proxied; do
-  kubeconfig=$cluster/admin.kubeconfig
-  [[ $side == direct ]] || kubeconfig=$scratch/keeper/kubeconfig
+  kubeconfig=$cluster/operator.kubeconfig
+  [[ $side == direct ]] || kubeconfig=$scratch/state/kubeconfig
   spawn rebuilder env KUBECONFIG="$kubeconfig" rebuilder --namespace "$side"
   await child "$side" '{.metadata.name}'
   kubectl -n "$side" annotate deploy child mesh.test/note=hello --field-manager mesh >/dev/null

@@ -131,7 +131,7 @@ fn content(object: &Value) -> Value {
 
 fn manifest(name: &str, wish: &Value) -> Value {
     let mut manifest =
-        json!({"apiVersion": format!("{GROUP}/v1"), "kind": "Gadget", "metadata": {"name": name}});
+        json!({"apiVersion": format!("{GROUP}/v1"), "kind": "Twin", "metadata": {"name": name}});
     json_patch::merge(&mut manifest, wish);
     manifest
 }
@@ -253,8 +253,8 @@ fn the_result_equals_that_of_a_forced_apply() {
     let cases = std::env::var("APPLY_CASES").map_or(500, |count| count.parse().unwrap());
     let first: u64 = std::env::var("DIFFERENTIAL_SEED").map_or(0, |seed| seed.parse().unwrap());
     let space = cluster().space();
-    cluster().install(GROUP, "Gadget", yaml(SCHEMA).remove(0));
-    let collection = space.collection(&format!("{GROUP}/v1"), "gadgets");
+    cluster().install(GROUP, "Twin", yaml(SCHEMA).remove(0));
+    let collection = space.collection(&format!("{GROUP}/v1"), "twins");
     let proxy = cluster().proxy("others: keep");
     let proxied = proxy.client.user("admin");
 
