@@ -16,7 +16,7 @@ use crate::update::{Heading, PatchOutcome};
 /// One resource's totals, bounded whatever callers send.
 #[derive(Default)]
 pub(super) struct Encounters {
-    totals: BTreeMap<Encounter, Total>,
+    totals: BTreeMap<(Encounter, Mode), Total>,
     hasher: RandomState,
 }
 
@@ -30,13 +30,13 @@ struct Total {
 
 impl Encounters {
     /// Adds those of one write.
-    fn add(&mut self, object: &Target, encounters: Vec<Encounter>) {
+    fn add(&mut self, object: &Target, mode: Mode, encounters: Vec<Encounter>) {
         let object = self.hasher.hash_one((&object.namespace, &object.name));
         let short = encounters
             .into_iter()
             .filter(|encounter| encounter.path.len() <= MAX_PATH_BYTES);
         for encounter in BTreeSet::from_iter(short) {
-            let Some(total) = entry(&mut self.totals, encounter) else {
+            let Some(total) = entry(&mut self.totals, (encounter, mode)) else {
                 continue;
             };
             total.writes += 1;
@@ -49,11 +49,12 @@ impl Encounters {
 
     pub(super) fn rows(&self) -> Vec<OthersEntry> {
         let mut rows = Vec::new();
-        for (encounter, total) in &self.totals {
+        for ((encounter, mode), total) in &self.totals {
             rows.push(OthersEntry {
                 path: encounter.path.clone(),
                 owner: encounter.owner.clone(),
                 fate: encounter.fate,
+                mode: *mode,
                 writes: total.writes,
                 repeats: total.repeats,
             });
@@ -99,7 +100,7 @@ impl Telemetry {
             ];
             self.metrics.others.with_label_values(&labels).inc();
         }
-        page.others.add(object, encounters);
+        page.others.add(object, mode, encounters);
     }
 
     /// Counts a caller's own PATCH that could have erased something.

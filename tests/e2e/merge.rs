@@ -291,8 +291,8 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
     assert_eq!(stored["spec"]["cpuLimit"], "4000m");
     assert!(proxy.metric("conflicts_total", "outcome=absorbed") > 10);
     // The write after a rebase may get the 409 that was owed. Beyond those, a few of the 160 may use up
-// their attempts on a busy machine.
-let unexplained = unexplained.into_inner();
-let owed = proxy.metric("updates_total", "reason=unseen");
-assert!(unexplained <= owed + 4, "{unexplained} {owed}");
+    // their attempts on a busy machine.
+    let unexplained = unexplained.into_inner();
+    let owed = proxy.metric("updates_total", "reason=unseen");
+    assert!(unexplained <= owed + 4, "{unexplained} {owed}");
 }

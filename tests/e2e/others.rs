@@ -320,6 +320,7 @@ fn the_report_names_a_fight_and_its_own_suggestion_ends_it() {
     }
 
     let suggested = proxy.report("config");
+    assert!(suggested.contains("others: keep"), "{suggested}");
     let (observer, client) = admins_proxy(&suggested.replace("mode: rewrite", "mode: observe"));
     assert_eq!(round(&client), json!([1, null]));
     assert!(

@@ -117,6 +117,7 @@ pub(crate) struct OthersEntry {
     /// Empty if nobody owned them.
     pub(crate) owner: String,
     pub(crate) fate: Fate,
+    pub(crate) mode: Mode,
     pub(crate) writes: u64,
     /// How many of those writes went to an object that had had one before. That shows a fight.
     pub(crate) repeats: u64,

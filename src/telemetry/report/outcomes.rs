@@ -1,6 +1,6 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
-use super::{PathCount, Report, ResourceReport, count};
+use super::{OthersEntry, PathCount, Report, ResourceReport, count};
 use crate::config::Mode;
 use crate::damage::{Fate, NextApply};
 
@@ -61,25 +61,24 @@ impl ResourceReport {
 
     /// A value that was overwritten once is an edit, and no fight.
     pub(super) fn fight_rows(&self) -> Vec<String> {
-        let mut rows = self.others_rows(Fate::Erased, "erased");
-        rows.extend(self.others_rows(Fate::Overwritten, "overwrote"));
-        rows
+        self.others_rows(|entry| {
+            entry.fate == Fate::Erased || entry.fate == Fate::Overwritten && entry.repeats > 0
+        })
     }
 
     pub(super) fn kept_rows(&self) -> Vec<String> {
-        let is_observed = self
-            .writes
-            .iter()
-            .any(|writes| writes.mode == Mode::Observe);
-        self.others_rows(Fate::Kept, if is_observed { "would keep" } else { "kept" })
+        self.others_rows(|entry| entry.fate == Fate::Kept)
     }
 
-    fn others_rows(&self, fate: Fate, verb: &str) -> Vec<String> {
+    fn others_rows(&self, is_shown: fn(&&OthersEntry) -> bool) -> Vec<String> {
         let mut rows = Vec::new();
-        for entry in self.others.iter().filter(|entry| entry.fate == fate) {
-            if fate == Fate::Overwritten && entry.repeats == 0 {
-                continue;
-            }
+        for entry in self.others.iter().filter(is_shown) {
+            let verb = match entry.fate {
+                Fate::Kept if entry.mode == Mode::Observe => "would keep",
+                Fate::Kept => "kept",
+                Fate::Erased => "erased",
+                Fate::Overwritten => "overwrote",
+            };
             let owner = if entry.owner.is_empty() {
                 "no manager"
             } else {

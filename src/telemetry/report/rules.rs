@@ -36,7 +36,7 @@ enum AnyRule<'a> {
     Suggested(Suggestion<'a>),
 }
 
-/// A rule with a comment above each value.
+/// A rule with a comment beside each value.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Suggestion<'a> {
@@ -84,7 +84,8 @@ impl Report {
             others: self.config.others,
             resources,
         };
-        let options = serde_saphyr::ser_options! { comment_position: CommentPosition::Above };
+        // A comment above a value would come between it and its key.
+        let options = serde_saphyr::ser_options! { comment_position: CommentPosition::Inline };
         let yaml = serde_saphyr::to_string_with_options(&config, options)?;
         let warning = self
             .lack_of_evidence()
