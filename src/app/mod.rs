@@ -1,5 +1,6 @@
 //! Wires the parts together, runs them, and drains them.
 
+mod admin;
 mod listener;
 mod memory;
 mod options;
@@ -18,7 +19,7 @@ use tokio_util::task::TaskTracker;
 use crate::files::FileError;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
 use crate::proxy::{self, Capacity, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
-use crate::telemetry::{Telemetry, admin};
+use crate::telemetry::Telemetry;
 use crate::type_sources::TypeSources;
 use crate::upstream::{UnusableConfig, Upstream};
 use crate::upstream_config::UpstreamConfigError;

@@ -352,7 +352,7 @@ impl Metrics {
         OpenWatch(self.watches.clone())
     }
 
-    pub(super) fn text(&self) -> prometheus::Result<String> {
+    pub(crate) fn text(&self) -> prometheus::Result<String> {
         let dropped_lines = lock(&self.dropped_lines);
         dropped_lines.inc_by(super::logs::dropped_lines() - dropped_lines.get());
         TextEncoder::new().encode_to_string(&self.registry.gather())

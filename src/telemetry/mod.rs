@@ -1,7 +1,6 @@
 //! What putpatch tells of its work: metrics, the report and logs. They hold paths, never values or
 //! tokens.
 
-pub(crate) mod admin;
 mod ledger;
 pub(crate) mod logs;
 mod metrics;

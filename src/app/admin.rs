@@ -13,11 +13,11 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use super::Telemetry;
+use crate::telemetry::Telemetry;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
-pub(crate) async fn connection(
+pub(super) async fn connection(
     socket: TcpStream,
     telemetry: Arc<Telemetry>,
     stopping: CancellationToken,
