@@ -1,6 +1,7 @@
 //! Wires the parts together, runs them, and drains them.
 
 mod admin;
+mod config_file;
 mod listener;
 mod memory;
 mod options;
@@ -16,6 +17,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::config::LiveConfig;
 use crate::files::FileError;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
 use crate::proxy::{self, Capacity, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
@@ -23,6 +25,7 @@ use crate::telemetry::Telemetry;
 use crate::type_sources::TypeSources;
 use crate::upstream::{UnusableConfig, Upstream};
 use crate::upstream_config::UpstreamConfigError;
+pub(crate) use config_file::ConfigFile;
 pub(crate) use listener::{Address, Endpoint, ListenError};
 pub(crate) use options::Options;
 use trust::CallerFiles;
@@ -79,11 +82,14 @@ impl App {
         tokio::spawn(serve_admin(Arc::clone(&proxy), admin.listener));
         tokio::spawn(Arc::clone(&proxy.lookups.copies).copy_in_background());
         tokio::spawn(keep_house(Arc::clone(&proxy), files.pod));
+        if let Some(file) = options.config_file {
+            tokio::spawn(file.follow(Arc::clone(&proxy)));
+        }
         tracing::info!(
             listen = %listen.address,
             admin = %admin.address,
             upstream = %proxy.upstream.server(),
-            mode = %proxy.config.mode,
+            mode = %proxy.config.in_force().mode,
             ca = %files.state.folder.join("ca.crt").display(),
             kubeconfig = files.kubeconfig.as_ref().and_then(|file| file.to_str()),
             "putpatch is listening"
@@ -119,12 +125,13 @@ fn assemble(
     upstream: Upstream,
     token: Option<Token>,
 ) -> Result<Proxy, StartError> {
-    // The report shows the config as it was given.
-    let telemetry = Arc::new(Telemetry::new(options.config.clone())?);
-    let mut config = options.config.clone();
-    if let Some(mode) = options.mode {
-        config.set_mode(mode);
-    }
+    let may_change = options.config_file.is_some();
+    let config = Arc::new(LiveConfig::new(
+        options.config.clone(),
+        options.mode,
+        may_change,
+    ));
+    let telemetry = Arc::new(Telemetry::new(Arc::clone(&config))?);
     let upstream = Arc::new(upstream);
     let lookups = Lookups::new(
         Arc::clone(&upstream),

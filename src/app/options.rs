@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::config_file::ConfigFile;
 use super::listener::Endpoint;
 use crate::config::{Config, Mode};
 use crate::type_sources::TypeOptions;
@@ -11,6 +12,8 @@ use crate::upstream_config::Choice;
 
 pub(crate) struct Options {
     pub(crate) config: Config,
+    /// The file that `config` is from, if it is to be followed.
+    pub(crate) config_file: Option<ConfigFile>,
     /// In place of the config's.
     pub(crate) mode: Option<Mode>,
     pub(crate) types: TypeOptions,

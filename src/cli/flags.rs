@@ -8,7 +8,7 @@ use clap::builder::BoolishValueParser;
 use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
-use crate::app::{Address, Endpoint, Options};
+use crate::app::{Address, ConfigFile, Endpoint, Options};
 use crate::budgets;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
@@ -22,6 +22,9 @@ use crate::upstream_config::Choice;
 pub(super) struct ProxyFlags {
     #[command(flatten)]
     pub(super) config: ConfigFlags,
+    /// Start in observe mode if the --config file is missing or bad, and do not exit
+    #[arg(long, env = "PUTPATCH_OBSERVE_WITHOUT_CONFIG", value_parser = BoolishValueParser::new())]
+    observe_without_config: bool,
     /// Rewrite, or decide and count but forward every original, or do not inspect [default: the
     /// config's, or rewrite]
     #[arg(long, env = "PUTPATCH_MODE")]
@@ -192,11 +195,17 @@ impl ConfigFlags {
     }
 
     pub(super) fn load(&self) -> Result<Config, Error> {
-        let mut config = self.given()?.unwrap_or_default();
-        if let Some(preset) = self.preset {
-            config.add_preset(preset).map_err(Error::ConfigText)?;
-        }
-        Ok(config)
+        let config = self.given()?.unwrap_or_default();
+        config.with_preset(self.preset).map_err(Error::ConfigText)
+    }
+
+    /// As [`Self::load`], for a proxy. It also gives the file, if that can be read again.
+    fn open(&self, observes_if_bad: bool) -> Result<(Option<ConfigFile>, Config), Error> {
+        let Some(path) = self.config.clone() else {
+            return Ok((None, self.load()?));
+        };
+        let (file, config) = ConfigFile::open(path, self.preset, observes_if_bad)?;
+        Ok((Some(file).filter(ConfigFile::can_be_followed), config))
     }
 }
 
@@ -211,8 +220,10 @@ pub(super) struct Placement {
 
 impl ProxyFlags {
     pub(super) fn options(&self, placement: Placement) -> Result<Options, Error> {
+        let (config_file, config) = self.config.open(self.observe_without_config)?;
         Ok(Options {
-            config: self.config.load()?,
+            config,
+            config_file,
             mode: self.mode,
             types: TypeOptions {
                 paths: self.types.clone(),

@@ -1,5 +1,6 @@
 //! The config file: settings, and rules that override them per resource.
 
+mod live;
 mod pointer;
 mod preset;
 mod resource_pattern;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
 use crate::user_files::text::{self, TextError, null_as_default};
+pub(crate) use live::LiveConfig;
 pub use pointer::{Pointer, Removable};
 pub use preset::Preset;
 pub use resource_pattern::ResourcePattern;
@@ -256,9 +258,11 @@ impl Config {
     }
 
     /// Puts a preset's rules before this config's own, which can then override them.
-    pub fn add_preset(&mut self, preset: Preset) -> Result<(), TextError> {
-        self.resources.splice(..0, preset.config()?.resources);
-        Ok(())
+    pub fn with_preset(mut self, preset: Option<Preset>) -> Result<Self, TextError> {
+        if let Some(preset) = preset {
+            self.resources.splice(..0, preset.config()?.resources);
+        }
+        Ok(self)
     }
 
     /// Applies `--mode`. Asking to observe overrules the resources too, so that the flag alone

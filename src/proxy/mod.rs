@@ -37,7 +37,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::api::{self, MAX_BODY, Target};
-use crate::config::{Config, Mode};
+use crate::config::{LiveConfig, Mode};
 use crate::copies::Tap;
 use crate::lookup::Cut;
 use crate::own_credentials::Token;
@@ -61,7 +61,7 @@ const SMALL_BODY: usize = 32 << 10;
 
 /// All that requests share.
 pub(crate) struct Proxy {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<LiveConfig>,
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) lookups: Lookups,
     pub(crate) unseen: UnseenChanges,
@@ -173,8 +173,11 @@ impl Proxy {
         if !api::is_watch_list(head.uri.query().unwrap_or_default()) {
             return false;
         }
-        Target::parse(head.uri.path())
-            .is_some_and(|target| self.config.settings(&target.resource).mode != Mode::Off)
+        let Some(target) = Target::parse(head.uri.path()) else {
+            return false;
+        };
+        self.config.may_change
+            || self.config.in_force().settings(&target.resource).mode != Mode::Off
     }
 
     /// Checks the caller's token where putpatch holds the credentials, and that a path is asked for.

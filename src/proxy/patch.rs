@@ -25,15 +25,16 @@ const MAX_PAUSE_MILLISECONDS: u64 = 64;
 
 /// What a PATCH says before its body, if its resource has such settings.
 pub(super) fn heading(proxy: &Proxy, head: &Parts) -> Option<(Heading, PatchKind)> {
-    if head.method != hyper::Method::PATCH
-        || !proxy.config.guards_others()
-        || lookup::is_compressed(&head.headers)
-    {
+    if head.method != hyper::Method::PATCH {
+        return None;
+    }
+    let config = proxy.config.in_force();
+    if !config.guards_others() || lookup::is_compressed(&head.headers) {
         return None;
     }
     let kind = PatchKind::of(head.headers.get(CONTENT_TYPE)?.to_str().ok()?)?;
     let target = Target::parse(head.uri.path()).filter(|target| target.subresource.is_empty())?;
-    let settings = proxy.config.settings(&target.resource);
+    let settings = config.settings(&target.resource);
     if !settings.guards_others() {
         return None;
     }

@@ -80,6 +80,8 @@ pub(crate) struct Metrics {
     pub(super) others: IntCounterVec,
     pub(super) patches: IntCounterVec,
     pub(super) upstream_errors: IntCounterVec,
+    pub(super) config_reloads: IntCounterVec,
+    pub(super) config_refused: IntGauge,
     lookups: IntCounterVec,
     requests: IntCounterVec,
     added: HistogramVec,
@@ -112,6 +114,10 @@ fn counter(
     labels: &[&str],
 ) -> prometheus::Result<IntCounterVec> {
     register(registry, IntCounterVec::new(Opts::new(name, help), labels)?)
+}
+
+fn gauge(registry: &Registry, name: &str, help: &str) -> prometheus::Result<IntGauge> {
+    register(registry, IntGauge::new(name, help)?)
 }
 
 /// A counter whose first labels are `group` and `resource`.
@@ -246,6 +252,17 @@ impl Metrics {
                 "Exchanges with the upstream that failed, by stage.",
                 &["stage"],
             )?,
+            config_reloads: counter(
+                &registry,
+                "putpatch_config_reloads_total",
+                "Changes of the config file, by whether they could be used.",
+                &["result"],
+            )?,
+            config_refused: gauge(
+                &registry,
+                "putpatch_config_refused",
+                "1 while the config file holds something that cannot be used.",
+            )?,
             lookups: counter(
                 &registry,
                 "putpatch_lookups_total",
@@ -268,9 +285,10 @@ impl Metrics {
                 "putpatch_upstream_duration_seconds",
                 "Time that the upstream took to send the headers of a relayed reply.",
             )?,
-            watches: register(
+            watches: gauge(
                 &registry,
-                IntGauge::new("putpatch_open_watches", "Watches that are being relayed.")?,
+                "putpatch_open_watches",
+                "Watches that are being relayed.",
             )?,
             dropped_lines: Mutex::new(register(
                 &registry,
@@ -286,6 +304,9 @@ impl Metrics {
             metrics
                 .upstream_errors
                 .with_label_values(&[fault.into_str()]);
+        }
+        for result in ["ok", "failed"] {
+            metrics.config_reloads.with_label_values(&[result]);
         }
         for lookup in Lookup::VARIANTS {
             let misses = Miss::VARIANTS.iter().map(Miss::into_str);

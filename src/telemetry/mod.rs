@@ -10,12 +10,12 @@ mod repeats;
 pub(crate) mod report;
 mod tally;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::api::Resource;
-use crate::config::{Config, Mode};
+use crate::config::{Config, LiveConfig, Mode};
 use crate::damage::Loss;
 use crate::sync::lock;
 use crate::upstream;
@@ -27,7 +27,7 @@ pub(crate) struct Telemetry {
     pub(crate) metrics: Metrics,
     ledger: Mutex<Ledger>,
     repeats: repeats::Repeats,
-    config: Config,
+    config: Arc<LiveConfig>,
     started: Instant,
     lease_reads: AtomicU64,
     upstream_warned: Throttle,
@@ -52,7 +52,7 @@ impl Throttle {
 }
 
 impl Telemetry {
-    pub(crate) fn new(config: Config) -> prometheus::Result<Self> {
+    pub(crate) fn new(config: Arc<LiveConfig>) -> prometheus::Result<Self> {
         Ok(Self {
             metrics: Metrics::new()?,
             ledger: Mutex::default(),
@@ -67,14 +67,31 @@ impl Telemetry {
     }
 
     pub(crate) fn report(&self) -> Report {
+        let config = self.config.given();
         Report {
             seconds: self.started.elapsed().as_secs(),
-            config: self.config.clone(),
+            config: Config::clone(&config),
+            is_config_refused: self.metrics.config_refused.get() != 0,
             requests: Some(self.metrics.request_count()),
             open_watches: self.metrics.open_watches(),
             lease_reads: self.lease_reads.load(Relaxed),
-            resources: lock(&self.ledger).resources(&self.config),
+            resources: lock(&self.ledger).resources(&config),
         }
+    }
+
+    /// Counts a changed config file that is now in force.
+    pub(crate) fn config_reloaded(&self) {
+        self.metrics.config_reloads.with_label_values(&["ok"]).inc();
+        self.metrics.config_refused.set(0);
+    }
+
+    /// Counts a config file that cannot be used.
+    pub(crate) fn config_refused(&self) {
+        self.metrics
+            .config_reloads
+            .with_label_values(&["failed"])
+            .inc();
+        self.metrics.config_refused.set(1);
     }
 
     pub(crate) fn upstream_error(&self, error: &upstream::Error) {

@@ -98,7 +98,7 @@ impl Telemetry {
     }
 
     fn warn_of_near_misses(&self, resource: &Resource) {
-        for rule in &self.config.resources {
+        for rule in &self.config.given().resources {
             if rule.resource.misses_only_by_group(resource) {
                 tracing::warn!(
                     rule = rule.resource.as_str(),

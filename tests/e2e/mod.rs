@@ -19,6 +19,7 @@ mod outcomes;
 mod pod;
 mod policy;
 mod reclaim;
+mod reload;
 mod report;
 mod run;
 mod scan;

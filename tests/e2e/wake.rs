@@ -213,3 +213,18 @@ fn a_controller_that_toggles_its_finalizer_cannot_wake_itself_for_ever() {
     }
     assert_eq!(watched.seen(Encoding::Json).len(), 8 + 3);
 }
+
+#[test]
+fn a_watch_from_before_rewriting_was_switched_on_gets_the_event_too() {
+    let folder = Folder::new();
+    let proxy = cluster().proxy_with(&["--config", &folder.write("config.yaml", "mode: observe")]);
+    let watched = Watched::start(&proxy.client, json!({}));
+
+    folder.write("config.yaml", "mode: rewrite");
+    proxy.wait_for_log("is in force");
+    let written = watched
+        .put(&proxy.client, "", noisy_addition())
+        .expect_success();
+    let wanted = [(version(&watched.read), 0), (version(&written), 1)];
+    assert_eq!(watched.seen(Encoding::Json), wanted);
+}

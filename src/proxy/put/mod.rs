@@ -34,9 +34,10 @@ pub(super) async fn put(
 ) -> Result<Response<Reply>, Refusal> {
     let arrived = Instant::now();
     let target = Target::parse(head.uri.path());
+    let config = proxy.config.in_force();
     let settings = match &target {
-        Some(target) => proxy.config.settings(&target.resource),
-        None => proxy.config.settings(&Resource::default()),
+        Some(target) => config.settings(&target.resource),
+        None => config.settings(&Resource::default()),
     };
     let principal = Principal::of(&head.headers);
     let unseen = target

@@ -16,7 +16,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Audience, Expected, Wakes};
 use crate::api::{Encoding, Target};
-use crate::config::{Config, Mode, Wake};
+use crate::config::{LiveConfig, Mode, Wake};
 use crate::decision::{ObjectMeta, can_be_woken};
 use crate::lookup::{self, Principal};
 use crate::wire::watch::{self, Boundaries, WatchEvent};
@@ -64,19 +64,19 @@ impl Splicer {
     /// `None` for a watch that can never need an extra event.
     pub(in crate::proxy) fn of<B>(
         wakes: &Arc<Wakes>,
-        config: &Config,
+        config: &LiveConfig,
         request: &Parts,
         response: &Response<B>,
     ) -> Option<Self> {
         let resource = Target::parse(request.uri.path())?.resource;
-        let settings = config.settings(&resource);
+        let settings = config.in_force().settings(&resource);
+        let is_wanted = settings.mode == Mode::Rewrite && settings.wake == Wake::Auto;
         let agent = request
             .headers
             .get(USER_AGENT)
             .map(|agent| agent.as_bytes());
         let may_need_one = resource.group.contains('.')
-            && settings.mode == Mode::Rewrite
-            && settings.wake == Wake::Auto
+            && (is_wanted || config.may_change)
             && can_be_woken(agent.unwrap_or_default())
             && response.status() == StatusCode::OK;
         if !may_need_one {

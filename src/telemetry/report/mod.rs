@@ -47,6 +47,9 @@ pub(crate) struct Report {
     pub(crate) seconds: u64,
     /// As it was given, before `--mode`.
     pub(crate) config: Config,
+    /// Whether the config file now holds something else, which cannot be used.
+    #[serde(default, rename = "configRefused")]
+    pub(crate) is_config_refused: bool,
     /// Of any verb. Absent from an older putpatch.
     pub(crate) requests: Option<u64>,
     #[serde(default)]
