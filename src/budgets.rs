@@ -7,13 +7,44 @@
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
-/// The memory limit that `inject` gives the sidecar.
+/// The highest memory limit that `inject` gives the sidecar by itself.
 pub(crate) const SIDECAR_LIMIT: usize = 128 * MIB;
 
-// The defaults of flags, as a user would write them.
-pub(crate) const DEFAULT_MAX_READS: &str = "2200";
-pub(crate) const DEFAULT_INSPECT_BYTES: &str = "16Mi";
-pub(crate) const DEFAULT_CACHE_BYTES: &str = "2Mi";
+/// The budgets that flags can set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Adjustable {
+    pub(crate) max_reads: usize,
+    pub(crate) inspect_bytes: usize,
+    pub(crate) cache_bytes: usize,
+}
+
+impl Adjustable {
+    /// For [`SIDECAR_LIMIT`] or more.
+    const FULL: Self = Self {
+        max_reads: 2200,
+        inspect_bytes: 16 * MIB,
+        cache_bytes: 2 * MIB,
+    };
+
+    /// The defaults under a memory limit. They shrink by as much as that is below [`SIDECAR_LIMIT`].
+    ///
+    /// They keep a quarter, which still holds the largest object and the watches of a large
+    /// operator. So below about 66 MiB, the budgets can no longer all be used up at once.
+    pub(crate) fn within(limit: Option<usize>) -> Self {
+        let full = Self::FULL;
+        let shortfall = SIDECAR_LIMIT.saturating_sub(limit.unwrap_or(SIDECAR_LIMIT));
+        let percent = (100 * full.bytes().saturating_sub(shortfall) / full.bytes()).max(25);
+        Self {
+            max_reads: full.max_reads * percent / 100,
+            inspect_bytes: full.inspect_bytes * percent / 100,
+            cache_bytes: full.cache_bytes * percent / 100,
+        }
+    }
+
+    fn bytes(self) -> usize {
+        self.max_reads * PER_READ + self.inspect_bytes + self.cache_bytes
+    }
+}
 
 /// What each of `--max-reads` stands for: an open read with the narrowest window. Writes that wait
 /// for their turn draw on the same total.
@@ -59,11 +90,6 @@ pub(crate) const SKIPPED_CHANGES: usize = MIB;
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scalar::quantity;
-
-    fn default(text: &str) -> usize {
-        (quantity::nanos(text).unwrap() / 1_000_000_000) as usize
-    }
 
     fn beyond_the_narrowest(windows: [(usize, usize); 2]) -> usize {
         windows
@@ -77,10 +103,6 @@ mod tests {
         let budgets = [
             ("code, stacks and metrics", 8 * MIB),
             (
-                "open reads and waiting writes",
-                default(DEFAULT_MAX_READS) * PER_READ,
-            ),
-            (
                 "wide windows of requests",
                 beyond_the_narrowest(REQUEST_WINDOWS),
             ),
@@ -93,15 +115,24 @@ mod tests {
                 WIDE_CONNECTIONS * 3 * WIDE_BUFFER,
             ),
             ("writes under way", WRITE_TURNS * PER_WRITE_TURN),
-            ("inspection", default(DEFAULT_INSPECT_BYTES)),
             ("the indexes of two objects", 2 * JSON_VALUES * 16),
             ("differences", DIFFERENCES),
             ("schemas", SCHEMAS),
-            ("copies", default(DEFAULT_CACHE_BYTES) + WAITING_EVENTS),
+            ("events that wait to be copied", WAITING_EVENTS),
             ("wakes", HELD_EVENTS + WAKING_OBJECTS * 512),
             ("skipped changes", SKIPPED_CHANGES),
         ];
-        let total: usize = budgets.iter().map(|(_, bytes)| bytes).sum();
-        assert!(total <= SIDECAR_LIMIT, "{total} bytes: {budgets:#?}");
+        let fixed: usize = budgets.iter().map(|(_, bytes)| bytes).sum();
+        for limit in [SIDECAR_LIMIT, 100 * MIB, 67 * MIB] {
+            let total = fixed + Adjustable::within(Some(limit)).bytes();
+            assert!(total <= limit, "{total} bytes: {budgets:#?}");
+        }
+    }
+
+    #[test]
+    fn no_limit_raises_the_budgets_or_leaves_too_little_for_the_largest_object() {
+        assert_eq!(Adjustable::within(None), Adjustable::FULL);
+        assert_eq!(Adjustable::within(Some(usize::MAX)), Adjustable::FULL);
+        assert!(Adjustable::within(Some(0)).inspect_bytes > crate::api::MAX_BODY);
     }
 }

@@ -27,6 +27,7 @@ use crate::upstream::{UnusableConfig, Upstream};
 use crate::upstream_config::UpstreamConfigError;
 pub(crate) use config_file::ConfigFile;
 pub(crate) use listener::{Address, Endpoint, ListenError};
+pub(crate) use memory::container_limit;
 pub(crate) use options::Options;
 use trust::CallerFiles;
 
@@ -86,14 +87,15 @@ impl App {
             tokio::spawn(file.follow(Arc::clone(&proxy)));
         }
         tracing::info!(
-            listen = %listen.address,
-            admin = %admin.address,
-            upstream = %proxy.upstream.server(),
-            mode = %proxy.config.in_force().mode,
-            ca = %files.state.folder.join("ca.crt").display(),
-            kubeconfig = files.kubeconfig.as_ref().and_then(|file| file.to_str()),
-            "putpatch is listening"
-        );
+                    listen = %listen.address,
+                    admin = %admin.address,
+                    upstream = %proxy.upstream.server(),
+                    mode = %proxy.config.in_force().mode,
+                    max_reads = options.max_reads,
+        ca = %files.state.folder.join("ca.crt").display(),
+                    kubeconfig = files.kubeconfig.as_ref().and_then(|file| file.to_str()),
+                    "putpatch is listening"
+                );
 
         Ok(Self {
             proxy,

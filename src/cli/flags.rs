@@ -8,8 +8,8 @@ use clap::builder::BoolishValueParser;
 use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
-use crate::app::{Address, ConfigFile, Endpoint, Options};
-use crate::budgets;
+use crate::app::{Address, ConfigFile, Endpoint, Options, container_limit};
+use crate::budgets::Adjustable;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
 use crate::scalar::{duration, quantity};
@@ -123,17 +123,20 @@ pub(super) struct ProxyFlags {
     /// Forward a write whose stored object cannot be read in this time
     #[arg(long, env = "PUTPATCH_LOOKUP_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
     pub(super) lookup_timeout: Duration,
-    /// Memory for the writes that are being inspected. Further ones wait for it
-    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", default_value = budgets::DEFAULT_INSPECT_BYTES, value_parser = size, help_heading = "Limits")]
-    pub(super) inspect_bytes: usize,
-    /// Memory for objects that were just relayed, to save their lookups. 0 turns it off
-    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", default_value = budgets::DEFAULT_CACHE_BYTES, value_parser = size, help_heading = "Limits")]
-    pub(super) cache_bytes: usize,
+    /// The memory limit, below 128Mi of which the next three defaults shrink [default: the container's]
+    #[arg(long, env = "PUTPATCH_MEMORY_LIMIT", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    memory_limit: Option<usize>,
+    /// Memory for the writes that are being inspected. Further ones wait for it [default: 16Mi]
+    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    inspect_bytes: Option<usize>,
+    /// Memory for objects that were just relayed, to save their lookups. 0 turns it off [default: 2Mi]
+    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    cache_bytes: Option<usize>,
     /// GETs and watches that may be open at once. Further ones get 429. A connection that has any
     /// counts as one more over HTTP/1.1, and as three more over HTTP/2. Writes that wait for their
-    /// turn share this room
-    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", default_value = budgets::DEFAULT_MAX_READS, value_parser = clap::value_parser!(u32).range(4..), help_heading = "Limits")]
-    max_reads: u32,
+    /// turn share this room [default: 2200]
+    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", value_parser = clap::value_parser!(u32).range(4..), help_heading = "Limits")]
+    max_reads: Option<u32>,
     /// For a TLS handshake with a caller, and for connecting to the upstream
     #[arg(long, env = "PUTPATCH_HANDSHAKE_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
     pub(super) handshake_timeout: Duration,
@@ -221,6 +224,7 @@ pub(super) struct Placement {
 impl ProxyFlags {
     pub(super) fn options(&self, placement: Placement) -> Result<Options, Error> {
         let (config_file, config) = self.config.open(self.observe_without_config)?;
+        let budgets = Adjustable::within(self.memory_limit.or_else(container_limit));
         Ok(Options {
             config,
             config_file,
@@ -267,9 +271,11 @@ impl ProxyFlags {
             lookup_timeout: self.lookup_timeout,
             header_timeout: self.header_timeout,
             shutdown_timeout: self.shutdown_timeout,
-            inspect_bytes: self.inspect_bytes,
-            cache_bytes: self.cache_bytes,
-            max_reads: self.max_reads as usize,
+            inspect_bytes: self.inspect_bytes.unwrap_or(budgets.inspect_bytes),
+            cache_bytes: self.cache_bytes.unwrap_or(budgets.cache_bytes),
+            max_reads: self
+                .max_reads
+                .map_or(budgets.max_reads, |reads| reads as usize),
         })
     }
 }
