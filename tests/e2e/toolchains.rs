@@ -53,7 +53,11 @@ fn each_toolchains_programs_are_read_rightly() {
 #[ignore = "slow: make test-toolchains"]
 fn real_old_executables_show_a_pod() {
     for kubectl in listed("OLD_KUBECTLS") {
-        let shown = run(putpatch().args(["types", &kubectl, "--kind", "Pod"]), "").expect_success();
+        let shown = run(
+            putpatch().args(["types", &kubectl, "--kind", "Pod", "-v"]),
+            "",
+        )
+        .expect_success();
         let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
         for row in [
             "k8s.io/api/core/v1.Pod ",
@@ -64,5 +68,53 @@ fn real_old_executables_show_a_pod() {
             assert!(shown.contains(row), "{kubectl}: {row}");
         }
         assert!(!shown.contains("appArmorProfile"), "{kubectl}");
+    }
+}
+
+#[test]
+#[ignore = "slow: make test-toolchains"]
+fn the_embed_option_counts_only_where_the_encoder_knows_it() {
+    const SOURCE: &str = r#"package main
+import ("encoding/json"; "os")
+type ObjectMeta struct{ Name, Namespace string }
+type Inner struct{ Flat bool `json:"flat"` }
+type Open struct{ Rest map[string]int `json:",embed"` }
+type Thing struct {
+    ObjectMeta `json:"metadata"`
+    Nested Inner `json:",embed"`
+    Number int `json:",embed,omitempty"`
+    Open Open `json:"open"`
+}
+func main() { json.NewEncoder(os.Stdout).Encode(&Thing{}) }"#;
+    let folder = Folder::new();
+    let source = folder.write("main.go", SOURCE);
+    let program = folder.path("program");
+    let newest = listed("GO_TOOLCHAINS").pop().unwrap();
+    for (experiment, embeds) in [("", true), ("nojsonv2", false)] {
+        let mut go = Command::new(&newest);
+        go.env_remove("GOROOT").env("GOEXPERIMENT", experiment);
+        run(go.args(["build", "-o", &program, &source]), "").expect_success();
+
+        let written = yaml(&run(&mut Command::new(&program), "").expect_success()).remove(0);
+        assert_eq!(
+            [
+                written.get("flat").is_some(),
+                written.get("Number").is_some()
+            ],
+            [embeds; 2]
+        );
+        let shown = run(
+            putpatch().args(["types", &program, "--kind", "Thing", "-v"]),
+            "",
+        )
+        .expect_success();
+        let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+        for row in [
+            " /flat adds false",
+            "/Number adds 0",
+            "/open adds a value if unset; its own code",
+        ] {
+            assert_eq!(shown.contains(row), embeds, "{row}: {shown}");
+        }
     }
 }

@@ -19,7 +19,10 @@ impl Generated {
             let source = std::fs::read(project("tests/operator/roundtrip").join(file));
             folder.write(file, source.unwrap());
         }
-        let kinds = run(tool("typegen").args(["-seed", &seed]), "").expect_success();
+        let mut version = Command::new(go.get_program());
+        let version = run(version.arg("version").env_remove("GOROOT"), "").expect_success();
+        let embed = format!("-embed={}", version.contains("go1.27"));
+        let kinds = run(tool("typegen").args(["-seed", &seed, &embed]), "").expect_success();
         folder.write("kinds.go", kinds);
         folder.write("go.mod", "module generated.test/v1\ngo 1.13\n");
 

@@ -153,7 +153,9 @@ impl Builder<'_, '_> {
     fn container(&mut self, descriptor: u64) -> Result<Layout> {
         let kind = self.descriptors.kind(descriptor)?;
         if kind == ReflectKind::Struct {
-            let fields = fields::visible(self.descriptors, descriptor)?;
+            let Some(fields) = fields::visible(self.descriptors, descriptor)? else {
+                return Ok(UNKNOWN);
+            };
             let fields: Result<_> = fields.into_iter().map(|field| self.field(field)).collect();
             return fields.map(Layout::Struct);
         }

@@ -2,6 +2,7 @@
 //! <https://github.com/golang/go/blob/go1.26.0/src/internal/abi/type.go>.
 
 use super::image::Image;
+use super::release::Release;
 use super::{ReadError, Result};
 
 // Offsets in every descriptor.
@@ -64,15 +65,17 @@ pub(super) struct Descriptors<'a> {
     pub(super) image: Image<'a>,
     /// The 22 of Go 1.22.
     pub(super) minor: u32,
+    pub(super) has_json_v2: bool,
     /// What the offsets of names and types count from.
     pub(super) base: u64,
 }
 
 impl<'a> Descriptors<'a> {
-    pub(super) fn new(image: Image<'a>, minor: u32) -> Self {
+    pub(super) fn new(image: Image<'a>, release: &Release) -> Self {
         Self {
             image,
-            minor,
+            minor: release.minor,
+            has_json_v2: release.has_json_v2(),
             base: 0,
         }
     }

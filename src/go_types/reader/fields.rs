@@ -1,5 +1,6 @@
 //! The fields that JSON sees in a struct, after `typeFields` in
-//! <https://github.com/golang/go/blob/go1.26.0/src/encoding/json/encode.go>.
+//! <https://github.com/golang/go/blob/go1.26.0/src/encoding/json/encode.go>. The tag option `embed` is
+//! read as by `makeStructFields` in <https://github.com/golang/go/blob/go1.27.3/src/encoding/json/v2/fields.go>.
 
 use std::collections::{HashMap, HashSet};
 
@@ -41,12 +42,15 @@ struct Search {
     found: Vec<VisibleField>,
     next_level: Vec<Holder>,
     pointers: u16,
+    /// Whether a map or raw JSON is embedded, which takes every key that has no field.
+    takes_any_key: bool,
 }
 
+/// A struct's fields. `None` if it takes any key, so that none can be said to be lacking.
 pub(super) fn visible(
     descriptors: &mut Descriptors<'_>,
     descriptor: u64,
-) -> Result<Vec<VisibleField>> {
+) -> Result<Option<Vec<VisibleField>>> {
     let mut search = Search::default();
     let mut level = vec![Holder {
         descriptor,
@@ -82,7 +86,7 @@ pub(super) fn visible(
         }
         level = std::mem::take(&mut search.next_level);
         if level.is_empty() {
-            return Ok(dominant(search.found));
+            return Ok((!search.takes_any_key).then(|| dominant(search.found)));
         }
     }
     Err(ReadError::TooLarge)
@@ -97,7 +101,7 @@ impl Search {
         field: DeclaredField,
         is_doubled: bool,
     ) -> Result<()> {
-        let tag = tag::json(&field.tag);
+        let mut tag = tag::json(&field.tag);
         let number = tag::protobuf_number(&field.tag);
         let index = [&holder.index[..], &[at]].concat();
 
@@ -107,7 +111,10 @@ impl Search {
         } else {
             field.descriptor
         };
-        let embeds_struct = field.is_embedded && descriptors.kind(target)? == ReflectKind::Struct;
+        let embeds_by_tag =
+            descriptors.has_json_v2 && tag.embeds && tag.name.is_none() && field.is_exported;
+        let embeds_struct = (field.is_embedded || embeds_by_tag)
+            && descriptors.kind(target)? == ReflectKind::Struct;
         if tag.is_skipped || !field.is_exported && !embeds_struct {
             return Ok(());
         }
@@ -126,6 +133,11 @@ impl Search {
             });
             return Ok(());
         }
+        if embeds_by_tag {
+            self.takes_any_key |= can_hold_members(descriptors, target)?;
+            // Any other type stays an ordinary field, but loses its other options.
+            tag = JsonTag::default();
+        }
         self.found.push(VisibleField {
             name: tag.name.clone().unwrap_or(field.name),
             tag,
@@ -137,6 +149,15 @@ impl Search {
         });
         Ok(())
     }
+}
+
+/// Whether a type is a map, or `jsontext.Value`, which is a slice with methods of its own.
+fn can_hold_members(descriptors: &mut Descriptors<'_>, descriptor: u64) -> Result<bool> {
+    Ok(match descriptors.kind(descriptor)? {
+        ReflectKind::Map => true,
+        ReflectKind::Slice => descriptors.methods(descriptor)?.has_codec,
+        _ => false,
+    })
 }
 
 impl VisibleField {

@@ -54,7 +54,7 @@ impl From<io::Error> for ReadError {
 pub fn read(name: &str, file: &mut (impl Read + Seek)) -> Result<Program> {
     let mut image = Image::open(file)?;
     let release = release::read(&mut image)?;
-    let mut descriptors = Descriptors::new(image, release.minor);
+    let mut descriptors = Descriptors::new(image, &release);
     let addresses = search::kinds(&mut descriptors)?;
     let (kinds, forms) = build::build(&mut descriptors, &addresses)?;
     Ok(Program {

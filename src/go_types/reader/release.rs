@@ -21,6 +21,14 @@ pub(super) struct Release {
     pub(super) minor: u32,
 }
 
+impl Release {
+    /// Whether `encoding/json` runs on its second implementation. A release's name lists the
+    /// experiments that differ from the default, as in `go1.27.3-X:nojsonv2`.
+    pub(super) fn has_json_v2(&self) -> bool {
+        self.minor >= 27 && !self.name.contains("nojsonv2")
+    }
+}
+
 pub(super) fn read(image: &mut Image<'_>) -> Result<Release> {
     let section = image.sections(|name| name == b".go.buildinfo").pop();
     let start = section.ok_or(ReadError::NotGo)?.start;

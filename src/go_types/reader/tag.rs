@@ -8,6 +8,8 @@ pub(super) struct JsonTag {
     pub(super) omits_empty: bool,
     pub(super) omits_zero: bool,
     pub(super) is_quoted: bool,
+    /// The option `embed`, which only the encoder of Go 1.27 and later knows.
+    pub(super) embeds: bool,
 }
 
 pub(super) fn json(tag: &str) -> JsonTag {
@@ -20,6 +22,7 @@ pub(super) fn json(tag: &str) -> JsonTag {
         omits_empty: options.contains(&"omitempty"),
         omits_zero: options.contains(&"omitzero"),
         is_quoted: options.contains(&"string"),
+        embeds: options.contains(&"embed"),
     }
 }
 

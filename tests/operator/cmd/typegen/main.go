@@ -24,6 +24,8 @@ var (
 	counter      int
 )
 
+var embedsByTag = flag.Bool("embed", false, "also embed by the tag option of Go 1.27")
+
 func one[T any](choices ...T) T { return choices[random.Intn(len(choices))] }
 
 // unique keeps names apart, so that the oracle can find a field's type by its name.
@@ -124,8 +126,11 @@ func embedding(depth int, properties tree) string {
 	wrapper, hidden := unique("E"), unique("h")
 	properties[hidden] = tree{"type": "integer"}
 	fmt.Fprintf(&declarations, "type %s struct {\n%s\nHidden int `json:%q`\n}\n", wrapper, inner.source, hidden)
-	return fmt.Sprintf("%s%s %s\n%s int `json:\"%s,omitempty\"`",
-		one("", "*"), wrapper, one("", "`json:\",inline\"`"), unique("F"), hidden)
+	embedded := one("", "*") + wrapper + " " + one("", "`json:\",inline\"`")
+	if *embedsByTag && random.Intn(2) == 0 {
+		embedded = fmt.Sprintf("%s %s%s `json:\",embed%s\"`", unique("F"), one("", "*"), wrapper, one("", ",omitempty"))
+	}
+	return fmt.Sprintf("%s\n%s int `json:\"%s,omitempty\"`", embedded, unique("F"), hidden)
 }
 
 func main() {
