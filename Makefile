@@ -32,7 +32,7 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-toolchains test-node test-clients test-install lint bench stress fuzz mutants
+.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install lint bench stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
@@ -47,6 +47,9 @@ test:
 test-long:
 	@DIFFERENTIAL_WRITES=5000 APPLY_CASES=50000 TYPED_PROGRAMS=20 TYPED_WRITES=2500 PROPTEST_CASES=50000 \
 		$(TOOLS) cluster old-operator helpers -- $(CARGO_TEST) --test-threads 4 --nocapture $(or $(ONLY),differential properties)
+
+test-newest:
+	@$(TOOLS) newest-cluster -- $(MAKE) --no-print-directory test
 
 test-toolchains:
 	@$(TOOLS) cluster helpers toolchains -- $(CARGO_TEST) --ignored --nocapture e2e::toolchains

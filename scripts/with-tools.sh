@@ -10,6 +10,8 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/putpatch
 kubernetes=${K8S_VERSION:-1.34.3}
+newest_kubernetes=1.38.0-rc.0
+newest_go=go1.27.3
 
 fail() {
   echo "error: $*" >&2
@@ -51,6 +53,12 @@ use_cluster() {
   for program in etcd kube-apiserver kubectl; do
     [[ -x $KUBEBUILDER_ASSETS/$program ]] || fail "KUBEBUILDER_ASSETS ($KUBEBUILDER_ASSETS) has no $program"
   done
+}
+
+use_newest_cluster() {
+  use_go
+  export KUBEBUILDER_ASSETS=$cache/kubernetes-$newest_kubernetes
+  GOTOOLCHAIN=$newest_go "$root/scripts/build-kubernetes.sh" "$newest_kubernetes" "$KUBEBUILDER_ASSETS"
 }
 
 # envtest's folders have no controller manager.
@@ -112,7 +120,7 @@ use_old_toolchains() {
     OLD_KUBECTLS+=" $bin/kubectl"
   done
   use_go
-  GO_TOOLCHAINS+=" $(command -v go)"
+  GO_TOOLCHAINS+=" $(command -v go) $(GOTOOLCHAIN=$newest_go go env GOROOT)/bin/go"
 }
 
 # conda-forge has no build of it.
@@ -134,6 +142,7 @@ while [[ ${1:---} != -- ]]; do
   case $1 in
     rust) need cargo "Rust 1.95 or later, with rustup" && need cc "a C compiler" ;;
     cluster) use_cluster ;;
+    newest-cluster) use_newest_cluster ;;
     controller-manager) use_controller_manager ;;
     go) use_go ;;
     operator) go_build "the legacy operator" -o "$root/target/tools/" . ;;
