@@ -1,4 +1,4 @@
-//! The admin listener: plain HTTP for probes, Prometheus and the report.
+//! The admin listener: plain HTTP for probes, Prometheus, the report and the types.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -11,20 +11,18 @@ use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
-use tokio_util::sync::CancellationToken;
 
-use crate::telemetry::Telemetry;
+use super::status;
+use crate::api::JSON;
+use crate::go_types::saved;
+use crate::proxy::Proxy;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
-pub(super) async fn connection(
-    socket: TcpStream,
-    telemetry: Arc<Telemetry>,
-    stopping: CancellationToken,
-) {
-    let service = service_fn(|request| {
-        std::future::ready(Ok::<_, Infallible>(answer(&request, &telemetry, &stopping)))
-    });
+pub(super) async fn connection(socket: TcpStream, proxy: Arc<Proxy>) {
+    let proxy = &proxy;
+    let service =
+        service_fn(|request| async move { Ok::<_, Infallible>(answer(request, proxy).await) });
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
@@ -36,28 +34,34 @@ pub(super) async fn connection(
         .ok();
 }
 
-fn answer(
-    request: &Request<Incoming>,
-    telemetry: &Telemetry,
-    stopping: &CancellationToken,
-) -> Response<String> {
+async fn answer(request: Request<Incoming>, proxy: &Proxy) -> Response<String> {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return plain(StatusCode::METHOD_NOT_ALLOWED, "only GET");
     }
     match request.uri().path() {
-        "/readyz" if stopping.is_cancelled() => {
+        "/readyz" if proxy.stopping.is_cancelled() => {
             plain(StatusCode::SERVICE_UNAVAILABLE, "shutting down")
         }
         // Neither asks the apiserver: while it is down, restarting the sidecar would not help.
         "/healthz" | "/readyz" => plain(StatusCode::OK, "ok"),
-        "/metrics" => rendered(prometheus::TEXT_FORMAT, telemetry.metrics.text()),
+        "/metrics" => {
+            status::missing_types(proxy).await;
+            rendered(prometheus::TEXT_FORMAT, proxy.telemetry.metrics.text())
+        }
         "/report" => rendered(
-            crate::api::JSON,
-            serde_json::to_string_pretty(&telemetry.report()),
+            JSON,
+            serde_json::to_string_pretty(&status::report(proxy).await),
         ),
+        "/types" => {
+            let programs = proxy.types.inventory().await.programs;
+            rendered(
+                JSON,
+                saved::write(programs.iter().map(|program| &**program)),
+            )
+        }
         _ => plain(
             StatusCode::NOT_FOUND,
-            "try /metrics, /healthz, /readyz or /report",
+            "try /metrics, /healthz, /readyz, /report or /types",
         ),
     }
 }

@@ -5,6 +5,7 @@ mod config_file;
 mod listener;
 mod memory;
 mod options;
+mod status;
 mod trust;
 
 use std::net::SocketAddr;
@@ -96,6 +97,9 @@ impl App {
                     kubeconfig = files.kubeconfig.as_ref().and_then(|file| file.to_str()),
                     "putpatch is listening"
                 );
+        if options.types.is_asked_for() {
+            status::warn_of_unused_types(&proxy.config.in_force());
+        }
 
         Ok(Self {
             proxy,
@@ -161,14 +165,15 @@ fn assemble(
 async fn serve_admin(proxy: Arc<Proxy>, listener: TcpListener) {
     loop {
         let socket = proxy::accept(&listener).await;
-        let telemetry = Arc::clone(&proxy.telemetry);
-        tokio::spawn(admin::connection(socket, telemetry, proxy.stopping.clone()));
+        tokio::spawn(admin::connection(socket, Arc::clone(&proxy)));
     }
 }
 
 async fn keep_house(proxy: Arc<Proxy>, pod: Option<PodFolder>) {
+    let mut lack = status::Lack::default();
     loop {
         tokio::time::sleep(HOUSEKEEPING).await;
+        lack.follow(&proxy).await;
         proxy.lookups.drop_expired();
         proxy.wakes.drop_expired();
         memory::give_back();

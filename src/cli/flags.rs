@@ -39,11 +39,19 @@ pub(super) struct ProxyFlags {
     /// In a pod: a file that such a hook writes. Can be repeated
     #[arg(long, env = "PUTPATCH_HOOK_OUTPUT", value_name = "FILE")]
     hook_output: Vec<PathBuf>,
+    /// In a pod: a container whose types are wanted, but which has no hook. Can be repeated
+    #[arg(
+        long,
+        env = "PUTPATCH_UNHOOKED",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
+    unhooked: Vec<String>,
     /// Where the CA and the generated kubeconfig are kept [serve: ~/.local/state/putpatch; run: a
     /// temporary folder]
     #[arg(long, env = "PUTPATCH_STATE_DIR", value_name = "DIR")]
     pub(super) state_dir: Option<PathBuf>,
-    /// off, error, warn, info, debug or trace [serve: info; run: warn]
+    /// off, error, warn, info or debug [serve: info; run: warn]
     #[arg(long, env = "PUTPATCH_LOG_LEVEL", value_name = "LEVEL")]
     pub(super) log_level: Option<LevelFilter>,
     /// How log lines are written
@@ -233,6 +241,7 @@ impl ProxyFlags {
                 paths: self.types.clone(),
                 hook_dir: self.hook_dir.clone(),
                 hook_outputs: self.hook_output.clone(),
+                unhooked: self.unhooked.clone(),
                 asks_callers: placement.wraps_command && cfg!(target_os = "linux"),
             },
             upstream: Choice {

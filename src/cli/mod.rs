@@ -70,10 +70,7 @@ pub fn main() -> ExitCode {
         Command::Explain(command) => command.run(),
         Command::Report(command) => command.run().and_then(print),
         Command::Types(command) => command.run().and_then(print),
-        Command::Hook(command) => {
-            command.run();
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::Hook(command) => command.run().map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "putpatch", &mut script);

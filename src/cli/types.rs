@@ -1,7 +1,10 @@
 //! `putpatch types` and `putpatch hook`.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::Command;
 
 use super::{Error, tell};
 use crate::go_types::{Programs, saved};
@@ -19,19 +22,22 @@ pub(super) struct Types {
     /// Describe this kind, in place of saving all
     #[arg(long, env = "PUTPATCH_KIND", value_name = "NAME")]
     kind: Option<String>,
+    /// With --kind: list every field, and not only those that the type changes
+    #[arg(short, long, requires = "kind")]
+    verbose: bool,
 }
 
 impl Types {
     pub(super) fn run(self) -> Result<String, Error> {
         let programs = load(&self.files)?;
         match self.kind {
-            Some(kind) => describe(&programs, kind),
+            Some(kind) => describe(&programs, kind, self.verbose),
             None => Ok(saved::write(programs.iter().map(|program| &**program))?),
         }
     }
 }
 
-fn describe(programs: &Programs, wanted: String) -> Result<String, Error> {
+fn describe(programs: &Programs, wanted: String, is_verbose: bool) -> Result<String, Error> {
     let kinds: Vec<_> = programs
         .iter()
         .flat_map(|program| program.kinds())
@@ -39,7 +45,15 @@ fn describe(programs: &Programs, wanted: String) -> Result<String, Error> {
     let matching = kinds
         .iter()
         .filter(|kind| kind.name.eq_ignore_ascii_case(&wanted));
-    let descriptions: Vec<_> = matching.map(|kind| kind.describe()).collect();
+    let descriptions: Vec<_> = matching
+        .map(|kind| {
+            if is_verbose {
+                kind.describe()
+            } else {
+                kind.summarize()
+            }
+        })
+        .collect();
     if descriptions.is_empty() {
         let names: BTreeSet<_> = kinds.iter().map(|kind| kind.name).collect();
         let known = Vec::from_iter(names).join(", ");
@@ -54,13 +68,36 @@ fn describe(programs: &Programs, wanted: String) -> Result<String, Error> {
 pub(super) struct Hook {
     /// The file to write
     output: PathBuf,
+    /// The container's own postStart command, to run afterwards
+    #[arg(last = true, value_name = "COMMAND")]
+    own_hook: Vec<OsString>,
+    /// Be the process that a hook leaves behind
+    #[arg(long, hide = true)]
+    keep_looking: bool,
+    /// Be the process that reads an executable as its user. The file is that executable
+    #[arg(long, hide = true)]
+    read_for_parent: bool,
 }
 
 impl Hook {
-    /// It never fails, since the kubelet would kill the container for that.
-    pub(super) fn run(self) {
-        if let Err(error) = hook::save_own_container(&self.output) {
+    /// Fails only as the container's own hook does, since the kubelet kills the container for a failure.
+    pub(super) fn run(self) -> Result<(), Error> {
+        if self.read_for_parent {
+            return Ok(hook::read_for_parent(&self.output)?);
+        }
+        let result = if self.keep_looking {
+            hook::keep_looking(&self.output)
+        } else {
+            hook::run(&self.output)
+        };
+        if let Err(error) = result {
             tell(&format!("putpatch: {error}\n"));
         }
+
+        let Some((program, arguments)) = self.own_hook.split_first() else {
+            return Ok(());
+        };
+        let error = Command::new(program).args(arguments).exec();
+        Err(Error::system("run the container's own hook")(error))
     }
 }

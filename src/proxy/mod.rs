@@ -269,7 +269,9 @@ impl Proxy {
         body: Payload,
         lane: Lane,
     ) -> Result<Response<Reply>, Refusal> {
+        self.telemetry.contact.note_request();
         let mut response = self.upstream.send(head, body, lane).await?;
+        self.telemetry.contact.note_answer();
         response.body_mut().is_paced = true;
         if lane != Lane::Upgrade {
             headers::strip_hop_by_hop(response.headers_mut());

@@ -82,6 +82,7 @@ pub(crate) struct Metrics {
     pub(super) upstream_errors: IntCounterVec,
     pub(super) config_reloads: IntCounterVec,
     pub(super) config_refused: IntGauge,
+    pub(crate) types_missing: IntGauge,
     lookups: IntCounterVec,
     requests: IntCounterVec,
     added: HistogramVec,
@@ -262,6 +263,11 @@ impl Metrics {
                 &registry,
                 "putpatch_config_refused",
                 "1 while the config file holds something that cannot be used.",
+            )?,
+            types_missing: gauge(
+                &registry,
+                "putpatch_types_missing",
+                "Containers whose Go types were asked for, and are not there.",
             )?,
             lookups: counter(
                 &registry,

@@ -1,6 +1,7 @@
 //! What putpatch tells of its work: metrics, the report and logs. They hold paths, never values or
 //! tokens.
 
+mod contact;
 mod ledger;
 pub(crate) mod logs;
 mod metrics;
@@ -25,6 +26,7 @@ pub(crate) use report::{Permission, Report};
 
 pub(crate) struct Telemetry {
     pub(crate) metrics: Metrics,
+    pub(crate) contact: contact::Contact,
     ledger: Mutex<Ledger>,
     repeats: repeats::Repeats,
     config: Arc<LiveConfig>,
@@ -55,6 +57,7 @@ impl Telemetry {
     pub(crate) fn new(config: Arc<LiveConfig>) -> prometheus::Result<Self> {
         Ok(Self {
             metrics: Metrics::new()?,
+            contact: contact::Contact::default(),
             ledger: Mutex::default(),
             repeats: repeats::Repeats::default(),
             config,
@@ -66,10 +69,15 @@ impl Telemetry {
         })
     }
 
+    /// The report, but for what it says of the types that there are.
     pub(crate) fn report(&self) -> Report {
         let config = self.config.given();
         Report {
             seconds: self.started.elapsed().as_secs(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            mode: Some(self.config.in_force().mode),
+            upstream_failure: self.contact.failure().map(|stage| stage.to_string()),
+            types: None,
             config: Config::clone(&config),
             is_config_refused: self.metrics.config_refused.get() != 0,
             requests: Some(self.metrics.request_count()),
@@ -95,6 +103,7 @@ impl Telemetry {
     }
 
     pub(crate) fn upstream_error(&self, error: &upstream::Error) {
+        self.contact.note_error(error.fault);
         self.metrics
             .upstream_errors
             .with_label_values(&[error.fault.into_str()])

@@ -31,6 +31,7 @@ pub(super) struct Page {
     pub(super) woken: u64,
     pub(super) not_woken: u64,
     pub(super) others: Encounters,
+    managers: Counts<String>,
     finalizer_writes: u64,
     without_schema: u64,
     child_writes: u64,
@@ -75,6 +76,9 @@ impl Page {
     pub(super) fn add_comparison(&mut self, write: &Inspected<'_>) {
         let verdict = write.verdict;
         self.child_writes += u64::from(write.is_child);
+        if write.manager.len() <= MAX_PATH_BYTES {
+            self.managers.add([write.manager.to_owned()]);
+        }
         self.wanted_types += u64::from(verdict.wants_types);
         self.typed.add([(verdict.typing, verdict.go_type.clone())]);
     }
@@ -214,6 +218,7 @@ impl Page {
         ResourceReport {
             resource: resource.to_string(),
             writes: writes.collect(),
+            managers: self.managers.rows(|name, _| name.clone()),
             finalizer_writes: self.finalizer_writes,
             child_writes: self.child_writes,
             taken: self.taken.rows(|loss, writes| Taken {
@@ -245,6 +250,7 @@ impl Page {
             types: self.typed.rows(|(types, go_type), writes| Typed {
                 types: *types,
                 go_type: go_type.clone(),
+                opaque: Vec::new(),
                 writes,
             }),
             wanted_types: self.wanted_types,

@@ -61,12 +61,21 @@ pub(super) fn file(path: &Path) -> Result<Vec<Program>, FileError> {
         return saved::read(&bytes).map_err(|error| FileError::content(path, error));
     }
 
-    // For a process, the path is a link in /proc.
-    let target = path.read_link().unwrap_or_else(|_| path.to_owned());
-    let name = target.file_name().unwrap_or_default().to_string_lossy();
-    let program =
-        reader::read(&name, &mut file).map_err(|error| FileError::content(path, error))?;
+    let program = reader::read(&program_name(path), &mut file)
+        .map_err(|error| FileError::content(path, error))?;
     Ok(vec![program])
+}
+
+/// An executable's file name. For a process, the path is a link in `/proc`.
+pub(super) fn program_name(executable: &Path) -> String {
+    let target = executable
+        .read_link()
+        .unwrap_or_else(|_| executable.to_owned());
+    target
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// A file's bytes, as far as shows whether it is too large for saved types. `None` for an executable.
@@ -97,7 +106,7 @@ impl Stamp {
     }
 }
 
-/// The folders of the processes in `/proc`. There are none on other systems than Linux.
+/// The folders of the processes in `/proc`, by rising id. There are none on other systems than Linux.
 pub(super) fn processes() -> impl Iterator<Item = PathBuf> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let numbered =

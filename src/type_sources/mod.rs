@@ -17,7 +17,7 @@ pub(crate) use load::load;
 use other_build::OtherBuilds;
 use peer::Executables;
 pub(crate) use peer::Peer;
-use pod::HookFiles;
+use pod::{HookFiles, Saved};
 
 #[derive(Debug, Default)]
 pub(crate) struct TypeOptions {
@@ -27,12 +27,34 @@ pub(crate) struct TypeOptions {
     pub(crate) hook_dir: Option<PathBuf>,
     /// The files that those hooks write.
     pub(crate) hook_outputs: Vec<PathBuf>,
+    /// The containers whose types were asked for, but which could not be given a hook.
+    pub(crate) unhooked: Vec<String>,
     /// Whether to read the executable of each calling process.
     pub(crate) asks_callers: bool,
 }
 
+impl TypeOptions {
+    pub(crate) fn is_asked_for(&self) -> bool {
+        self.asks_callers
+            || !self.paths.is_empty()
+            || !self.hook_outputs.is_empty()
+            || !self.unhooked.is_empty()
+    }
+}
+
+/// All the types that a proxy has at one moment.
+pub(crate) struct Inventory {
+    /// Whether it was told to use any.
+    pub(crate) is_asked_for: bool,
+    pub(crate) programs: Programs,
+    /// A sentence for each container whose types were asked for, and are not there.
+    pub(crate) missing: Vec<String>,
+}
+
 pub(crate) struct TypeSources {
+    is_asked_for: bool,
     given: Programs,
+    unhooked: Vec<String>,
     hooks: Option<HookFiles>,
     callers: Option<Arc<Executables>>,
     pub(crate) other_builds: OtherBuilds,
@@ -49,8 +71,42 @@ impl TypeSources {
             hooks: has_hooks.then(|| HookFiles::new(options.hook_outputs.clone())),
             callers: options.asks_callers.then(Arc::default),
             other_builds: OtherBuilds::default(),
+            unhooked: options.unhooked.clone(),
+            is_asked_for: options.is_asked_for(),
             given,
         })
+    }
+
+    pub(crate) async fn inventory(&self) -> Inventory {
+        let mut saved = match &self.hooks {
+            Some(hooks) => hooks.saved().await,
+            None => Saved::default(),
+        };
+        // Types from `--types` are the remedy for any container that gives none.
+        if self.given.is_empty() {
+            let unhooked = self.unhooked.iter();
+            saved.missing.extend(
+                unhooked.map(|name| format!("container {name}: it could not be given the hook")),
+            );
+        } else {
+            saved.missing.clear();
+        }
+
+        let of_callers = self
+            .callers
+            .as_deref()
+            .map(Executables::all)
+            .unwrap_or_default();
+        let all = self
+            .given
+            .iter()
+            .chain(saved.programs.iter())
+            .chain(of_callers.iter());
+        Inventory {
+            is_asked_for: self.is_asked_for,
+            programs: all.cloned().collect(),
+            missing: saved.missing,
+        }
     }
 
     /// The programs that the caller on this connection may be.

@@ -53,6 +53,13 @@ impl Peer {
 }
 
 impl Executables {
+    /// Those that have been read so far. None while one is being read, which this does not wait for.
+    pub(super) fn all(&self) -> Programs {
+        let Ok(known) = self.0.try_lock() else {
+            return Programs::default();
+        };
+        known.values().flat_map(Programs::iter).cloned().collect()
+    }
     fn of(&self, executable: PathBuf) -> Option<Programs> {
         let stamp = Stamp::of(&executable)?;
         let mut known = lock(&self.0);

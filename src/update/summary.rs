@@ -33,6 +33,8 @@ pub(crate) struct Inspected<'a> {
     pub(crate) object: &'a Target,
     pub(crate) verdict: &'a Verdict,
     pub(crate) settings: &'a Settings,
+    /// The field manager that the server records the write under.
+    pub(crate) manager: &'a str,
     pub(crate) is_child: bool,
     pub(crate) stranded: Option<&'a Stranded>,
     pub(crate) dry_run: bool,
@@ -58,6 +60,7 @@ impl<'a> Inspected<'a> {
             object,
             verdict,
             settings,
+            manager: "",
             is_child: false,
             stranded: None,
             dry_run: false,
@@ -114,6 +117,7 @@ impl Update {
         summary.bypasses_ignore = self.bypasses_ignore(&plan.verdict);
 
         let mut inspected = Inspected::of(&heading.target, &plan.verdict, &heading.settings);
+        inspected.manager = &heading.manager;
         inspected.is_child = self.put.sent.is_child;
         inspected.stranded = self.stranded.as_ref();
         inspected.dry_run = heading.query.dry_run;

@@ -9,7 +9,7 @@ fn types(arguments: &[&str]) -> Ran {
 #[test]
 fn a_kind_is_described_alike_from_the_executable_and_from_its_saved_form() {
     let operator = tool_path("operator");
-    let described = types(&[&operator, "--kind", "widget"]).expect_success();
+    let described = types(&[&operator, "--kind", "widget", "--verbose"]).expect_success();
     let words = described.split_whitespace().collect::<Vec<_>>().join(" ");
     for row in [
         "/spec/prune drops false",
@@ -27,11 +27,29 @@ fn a_kind_is_described_alike_from_the_executable_and_from_its_saved_form() {
     for form in [saved, indented] {
         let file = folder.write("saved", form);
         assert_eq!(
-            types(&[&file, "--kind", "Widget"]).expect_success(),
+            types(&[&file, "--kind", "Widget", "-v"]).expect_success(),
             described
         );
     }
     types(&[&operator, "--kind", "Gadget"]).fails_with(&["Gadget", "Widget"]);
+}
+
+#[test]
+fn a_large_kind_is_summed_up_by_what_its_type_changes() {
+    let summary = types(&[&tool_path("operator"), "--kind", "Deployment"]).expect_success();
+    let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(summary.lines().count() < 50, "{summary}");
+    for row in [
+        "left them out /spec adds {} if unset",
+        "/spec/paused drops false",
+        "respells quantities",
+    ] {
+        assert!(words.contains(row), "{row}: {summary}");
+    }
+    assert!(
+        !words.contains("/spec/replicas"),
+        "a field that is kept is no news"
+    );
 }
 
 #[test]

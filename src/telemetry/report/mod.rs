@@ -45,12 +45,19 @@ pub(crate) enum Permission {
 pub(crate) struct Report {
     /// Since the start.
     pub(crate) seconds: u64,
+    /// Of the putpatch that serves it. This and each option below is absent from an older one.
+    pub(crate) version: Option<String>,
+    /// The one in force, for resources whose rules name none.
+    pub(crate) mode: Option<Mode>,
+    /// The stage at which requests to the apiserver fail, if they do.
+    pub(crate) upstream_failure: Option<String>,
+    pub(crate) types: Option<TypesReport>,
     /// As it was given, before `--mode`.
     pub(crate) config: Config,
     /// Whether the config file now holds something else, which cannot be used.
     #[serde(default, rename = "configRefused")]
     pub(crate) is_config_refused: bool,
-    /// Of any verb. Absent from an older putpatch.
+    /// Of any verb.
     pub(crate) requests: Option<u64>,
     #[serde(default)]
     pub(crate) open_watches: u64,
@@ -59,12 +66,25 @@ pub(crate) struct Report {
     pub(crate) resources: Vec<ResourceReport>,
 }
 
+/// The Go types that a putpatch has.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TypesReport {
+    /// Whether it was told to use any.
+    pub(crate) asked: bool,
+    /// The names of the executables that they are from.
+    pub(crate) programs: Vec<String>,
+    /// A sentence for each container whose types were asked for, and are not there.
+    pub(crate) missing: Vec<String>,
+}
+
 /// An older putpatch leaves some of these out.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ResourceReport {
     pub(crate) resource: String,
     pub(crate) writes: Vec<Writes>,
+    /// The field managers that the callers' PUTs were recorded under.
+    pub(crate) managers: Vec<String>,
     pub(crate) finalizer_writes: u64,
     /// Compared writes to objects that another object controls.
     pub(crate) child_writes: u64,
@@ -161,6 +181,9 @@ pub(crate) struct Typed {
     pub(crate) types: Typing,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) go_type: Option<String>,
+    /// The paths in that type whose content its own decoder or encoder decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) opaque: Vec<String>,
     pub(crate) writes: u64,
 }
 
