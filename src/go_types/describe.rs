@@ -101,6 +101,8 @@ impl<'a> GoKind<'a> {
                 Some("apiVersion" | "kind" | "metadata" | "status")
             )
         });
+        // Nor is the metadata of a template any news.
+        rows.retain(|row| !row.path.contains("/metadata/"));
         rows.sort_by_key(|row| row.path.matches('/').count());
         rows
     }

@@ -36,18 +36,18 @@ fn a_kind_is_described_alike_from_the_executable_and_from_its_saved_form() {
 
 #[test]
 fn a_large_kind_is_summed_up_by_what_its_type_changes() {
-    let summary = types(&[&tool_path("operator"), "--kind", "Deployment"]).expect_success();
+    let summary = types(&[&tool_path("operator"), "--kind", "Pod"]).expect_success();
     let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(summary.lines().count() < 50, "{summary}");
     for row in [
         "left them out /spec adds {} if unset",
-        "/spec/paused drops false",
+        "/spec/hostNetwork drops false",
         "respells quantities",
     ] {
         assert!(words.contains(row), "{row}: {summary}");
     }
     assert!(
-        !words.contains("/spec/replicas"),
+        !words.contains("/spec/priority "),
         "a field that is kept is no news"
     );
 }
@@ -125,5 +125,5 @@ fn explain_names_the_type_that_caused_a_difference() {
 fn one_of_kubernetes_own_programs_is_read() {
     let program = tool_path("kube-controller-manager");
     let described = types(&[&program, "--kind", "Deployment"]).expect_success();
-    assert!(described.contains("k8s.io/api/apps/v1.Deployment\n"));
+    assert!(described.contains("k8s.io/api/apps/v1.Deployment has "));
 }
