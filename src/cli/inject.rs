@@ -11,7 +11,10 @@ use super::serve::Serve;
 use super::{Error, tell};
 use crate::config::Mode;
 use crate::files::{FileError, STANDARD_INPUT, is_manifest_name, manifest_files, read_input};
-use crate::inject::{Amounts, Failure, Request, Sidecar, kind_and_name, policy, transform};
+use crate::inject::{
+    Amounts, Failure, PolicyVersion, Request, Sidecar, is_config_map_name, kind_and_name, policy,
+    transform,
+};
 
 /// The flags of `serve` that the pod's wiring depends on.
 const WIRED: [&str; 7] = [
@@ -27,10 +30,10 @@ const WIRED: [&str; 7] = [
 /// Add the sidecar to the workloads in a stream of manifests
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
-  helm template my-operator ./chart | putpatch inject --image REF | kubectl apply -f -
+  helm template my-operator ./chart | putpatch inject --image REF --read-types | kubectl apply -f -
   putpatch inject --image REF --read-types --preset rabbitmq -f manifests/ deploy/operator
-  putpatch inject --image REF -o patch operator.yaml > putpatch.yaml
-  putpatch inject --image REF -o policy | kubectl apply -f -
+  putpatch inject --image REF --read-types -o patch operator.yaml > putpatch.yaml
+  putpatch inject --image REF --read-types -o policy | kubectl apply -f -
   kubectl get deploy/operator -o yaml | putpatch inject --remove | kubectl replace -f -")]
 pub(super) struct Inject {
     /// The putpatch image
@@ -54,12 +57,18 @@ pub(super) struct Inject {
     container: Vec<String>,
     #[command(flatten)]
     config: ConfigFlags,
+    /// A ConfigMap whose key config.yaml the sidecar follows, so that a change restarts no pod
+    #[arg(long, env = "PUTPATCH_CONFIG_MAP", value_name = "NAME", conflicts_with_all = ["config", "config_text"], value_parser = config_map)]
+    config_map: Option<String>,
     /// The sidecar's --mode
     #[arg(long, env = "PUTPATCH_MODE")]
     mode: Option<Mode>,
     /// Give each redirected container a postStart hook that reads its Go types
     #[arg(long, env = "PUTPATCH_READ_TYPES", value_parser = BoolishValueParser::new())]
     read_types: bool,
+    /// Do not, whatever --read-types or its variable says. For a controller that is not in Go
+    #[arg(long, env = "PUTPATCH_NO_READ_TYPES", value_parser = BoolishValueParser::new())]
+    no_read_types: bool,
     /// The sidecar's requests, as cpu=50m,memory=32Mi [default: in the controller's shape]
     #[arg(long, env = "PUTPATCH_REQUESTS", value_name = "AMOUNTS")]
     requests: Option<Amounts>,
@@ -93,6 +102,9 @@ pub(super) struct Inject {
         default_value = "manifests"
     )]
     output: Output,
+    /// With -o policy: the version of the admission API [default: v1beta1]
+    #[arg(long, env = "PUTPATCH_POLICY_VERSION", value_name = "VERSION")]
+    policy_version: Option<PolicyVersion>,
     /// A file or a folder of manifests. Can be repeated
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
@@ -117,8 +129,15 @@ impl Inject {
         self.sort_operands();
         let sidecar = self.sidecar()?;
         if self.output == Output::Policy {
-            let sidecar = sidecar.filter(|_| self.workload.is_empty());
-            return Ok(policy(&sidecar.ok_or(Error::PolicyIsForAll)?)?);
+            let sidecar = sidecar
+                .filter(|_| self.workload.is_empty())
+                .ok_or(Error::PolicyIsForAll)?;
+            if self.policy_version.is_none() {
+                tell(
+                    "putpatch: note: this policy is in v1beta1. For Kubernetes 1.36 or later, add --policy-version v1\n",
+                );
+            }
+            return Ok(policy(&sidecar, self.policy_version.unwrap_or_default())?);
         }
 
         if self.filename.is_empty() {
@@ -165,15 +184,24 @@ impl Inject {
         let Some(image) = self.image.clone().filter(|_| !self.remove) else {
             return Ok(None);
         };
-        check_sidecar_arguments(&self.sidecar_arg, config.is_some())?;
+        check_sidecar_arguments(
+            &self.sidecar_arg,
+            config.is_some() || self.config_map.is_some(),
+        )?;
+        if self.config_map.is_some() && self.mode.is_some() {
+            tell(
+                "putpatch: warning: --mode overrules the ConfigMap's mode. To switch without a restart, set it only there\n",
+            );
+        }
         let sidecar = Sidecar {
             image,
             containers: self.container.clone(),
             config,
+            config_map: self.config_map.clone(),
             mode: self.mode,
             preset: self.config.preset,
             native: !self.plain_container,
-            reads_types: self.read_types,
+            reads_types: self.read_types && !self.no_read_types,
             requests: self.requests.clone().unwrap_or_default(),
             limits: self.limits.clone().unwrap_or_default(),
             arguments: self.sidecar_arg.clone(),
@@ -215,4 +243,11 @@ fn word(text: &str) -> Result<String, &'static str> {
     valid
         .then(|| text.to_owned())
         .ok_or("it may not be empty or have spaces")
+}
+
+fn config_map(name: &str) -> Result<String, &'static str> {
+    if !is_config_map_name(name) {
+        return Err("the name of a ConfigMap has lower-case letters, digits, - and .");
+    }
+    Ok(name.to_owned())
 }

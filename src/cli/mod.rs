@@ -26,7 +26,7 @@ use error::Error;
     after_help = "Examples:
   putpatch scan -A
   putpatch run -- make run
-  helm template my-operator ./chart | putpatch inject --image REF | kubectl apply -f -
+  helm template my-operator ./chart | putpatch inject --image REF --read-types | kubectl apply -f -
   putpatch serve --mode observe
   putpatch report
 

@@ -65,6 +65,18 @@ pub(crate) enum PodError {
         "its containers use different kubeconfigs, and a sidecar has one upstream. Choose with --container"
     )]
     SeveralKubeconfigs,
+    #[error(
+        "its containers set different KUBERNETES_SERVICE_HOST or _PORT, and a sidecar has one upstream. Choose with --container"
+    )]
+    SeveralServers,
+    #[error("its {key} annotation is {value:?}, which is not {wanted}")]
+    WrongAnnotation {
+        key: &'static str,
+        value: String,
+        wanted: String,
+    },
+    #[error("its putpatch/config-map annotation names a config, and so does --sidecar-arg")]
+    TwoConfigs,
     #[error("it has no containers, or one without a name")]
     NoContainers,
     #[error("it has no container {wanted} (only {}). Choose the workload with --workload", found.join(", "))]

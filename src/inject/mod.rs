@@ -1,13 +1,17 @@
 //! Manifests in, manifests out: adds the sidecar to each workload, or takes it out again.
 //!
 //! Start at [`transform`]. `documents` and `read` turn text into a `tree` that keeps every spelling,
-//! and `workloads` finds the pod templates in it. For each, `survey` looks at the pod, `sidecar` builds
-//! the container, and `wiring` puts it in, with a `receipt` for undoing that. `write` or `patch` gives
-//! the result. `policy` does the same as an admission policy.
+//! and `workloads` finds the pod templates in it. For each, `annotations` has the pod's own wishes,
+//! `survey` looks at the pod, `sidecar` builds the container, and `wiring` puts it in, with a `receipt`
+//! for undoing that. `write` or `patch` gives the result. `policy` does the same as an admission policy.
 
 mod accounts;
+mod annotations;
 mod documents;
 mod error;
+mod hooks;
+mod inherit;
+mod known;
 mod options;
 mod patch;
 mod policy;
@@ -21,16 +25,20 @@ mod wiring;
 mod workloads;
 mod write;
 
+use std::collections::BTreeSet;
+
+use crate::config::Preset;
 use crate::user_files::text::BOM;
 use accounts::ServiceAccount;
 use documents::Manifest;
 use error::PodError;
 use survey::Surroundings;
+use tree::Node;
 use workloads::Workload;
 
 pub(crate) use error::InjectError;
-pub(crate) use options::{Request, Sidecar};
-pub(crate) use policy::policy;
+pub(crate) use options::{Request, Sidecar, is_config_map_name};
+pub(crate) use policy::{PolicyVersion, policy};
 pub(crate) use resources::{AmountError, Amounts};
 pub(crate) use workloads::kind_and_name;
 
@@ -57,7 +65,8 @@ pub(crate) fn transform(inputs: &[String], request: &Request<'_>) -> Result<Tran
     let roots = files.iter().flatten().map(|manifest| &manifest.root);
     let mut pass = Pass {
         request,
-        accounts: roots.flat_map(accounts::find).collect(),
+        accounts: roots.clone().flat_map(accounts::find).collect(),
+        presets: roots.filter_map(known::by_resource).collect(),
         found: Vec::new(),
         unmatched: request.workloads.to_vec(),
         patches: Vec::new(),
@@ -116,6 +125,8 @@ fn join(mut texts: Vec<String>) -> String {
 struct Pass<'a> {
     request: &'a Request<'a>,
     accounts: Vec<ServiceAccount>,
+    /// Those of the known operators whose resources the input names, until they have been told of.
+    presets: BTreeSet<Preset>,
     /// The label of each workload so far.
     found: Vec<String>,
     /// The workloads that were asked for, and have not been found yet.
@@ -161,24 +172,23 @@ impl Pass<'_> {
 
         let mut changed = workload.template.clone();
         wiring::remove(&mut changed)?;
-        if let Some(sidecar) = self.request.sidecar {
-            let surroundings = Surroundings {
-                has_to_finish: workload.has_to_finish(),
-                account: accounts::of_pod(&self.accounts, &changed, workload.namespace.as_deref()),
-            };
-            let warnings = match wiring::add(&mut changed, sidecar, surroundings) {
+        let opt_out =
+            annotations::opt_out(workload.template).filter(|_| self.request.sidecar.is_some());
+        if let Some(value) = opt_out {
+            self.messages.push(format!(
+                "{label}: gets no sidecar, as its putpatch/inject annotation is {value:?}"
+            ));
+        }
+        let flags = self.request.sidecar.filter(|_| opt_out.is_none());
+        if let Some(flags) = flags {
+            match self.add_sidecar(&workload, flags, &mut changed) {
                 Err(cause @ PodError::AccountWithoutToken) if !is_named => {
                     self.messages
                         .push(format!("warning: {label}: left alone, as {cause}"));
                     return Ok(());
                 }
                 result => result?,
-            };
-            self.messages.extend(
-                warnings
-                    .iter()
-                    .map(|warning| format!("warning: {label}: {warning}")),
-            );
+            }
         }
 
         // A template that means the same keeps its own quoting and order.
@@ -192,10 +202,38 @@ impl Pass<'_> {
             self.patches.push(write::yaml(&patch));
         }
         *workload.template = changed;
-        self.messages.push(match self.request.sidecar {
+        self.messages.push(match flags {
             Some(_) => format!("{label}: sidecar injected"),
             None => format!("{label}: sidecar removed"),
         });
+        Ok(())
+    }
+
+    /// Puts the sidecar into `template`, which is the workload's own without any.
+    fn add_sidecar(
+        &mut self,
+        workload: &Workload<'_>,
+        flags: &Sidecar,
+        template: &mut Node,
+    ) -> Result<(), PodError> {
+        let label = workload.label();
+        let sidecar = annotations::apply(flags, template)?;
+        let surroundings = Surroundings {
+            has_to_finish: workload.has_to_finish(),
+            account: accounts::of_pod(&self.accounts, template, workload.namespace.as_deref()),
+        };
+        for warning in wiring::add(template, &sidecar, surroundings)? {
+            self.messages.push(format!("warning: {label}: {warning}"));
+        }
+
+        let mut presets = std::mem::take(&mut self.presets);
+        presets.extend(known::by_image(template));
+        for preset in presets
+            .into_iter()
+            .filter(|preset| !sidecar.has_rules_for(*preset))
+        {
+            self.messages.push(format!("warning: {label}: this looks like a known operator, whose objects need --preset {preset}"));
+        }
         Ok(())
     }
 }

@@ -8,8 +8,10 @@ use super::error::PodError;
 use super::tree::{Node, Scalar, Style};
 
 pub(super) const ANNOTATION: &str = "putpatch/injected";
-/// Version 1 has no `version`, `hooks` or `pullSecrets`.
-const VERSION: u64 = 2;
+/// Version 1 has no `version`, `hooks` or `pullSecrets`. Version 2 has no `chainedHooks`.
+const NEWEST_VERSION: u64 = 3;
+/// A receipt that needs nothing newer is written as this, so that an older putpatch can still undo it.
+const USUAL_VERSION: u64 = 2;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -26,6 +28,9 @@ pub(super) struct Receipt {
     /// The containers that were given a postStart hook.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) hooks: Vec<String>,
+    /// The containers whose own postStart command now follows putpatch's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) chained_hooks: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) pull_secrets: Vec<String>,
 }
@@ -96,9 +101,14 @@ impl From<&SavedNode> for Node {
 impl Receipt {
     pub(super) fn new() -> Self {
         Self {
-            version: VERSION,
+            version: USUAL_VERSION,
             ..Self::default()
         }
+    }
+
+    pub(super) fn note_chained_hook(&mut self, container: String) {
+        self.version = NEWEST_VERSION;
+        self.chained_hooks.push(container);
     }
 
     pub(super) fn parse(text: &str) -> Result<Self, PodError> {
@@ -106,7 +116,7 @@ impl Receipt {
             serde_json::from_str(text).map_err(PodError::DamagedReceipt)?;
         if let Some(version) = fields["version"]
             .as_u64()
-            .filter(|version| *version > VERSION)
+            .filter(|version| *version > NEWEST_VERSION)
         {
             return Err(PodError::NewerReceipt(version));
         }

@@ -3,7 +3,9 @@
 //! A quota, a LimitRange and the pod's QoS class each judge every container. The controller has
 //! passed them, so the sidecar takes after it. If the controller has a CPU limit, the sidecar gets
 //! one too, and if it has none, neither has the sidecar. The same goes for requests and for memory.
-//! The sidecar's ratio of limit to request is never wider than the controller's.
+//! The sidecar's limit is never above the controller's, nor its ratio of limit to request wider.
+//!
+//! Of several containers the largest is followed, so that a small helper cannot starve the sidecar.
 
 use std::str::FromStr;
 
@@ -14,6 +16,8 @@ use crate::budgets;
 use crate::scalar::quantity;
 
 const MEMORY_LIMIT_MIB: i128 = budgets::SIDECAR_LIMIT as i128 >> 20;
+/// Below this, reading a large schema or a burst of writes can get the sidecar killed.
+pub(super) const COMFORTABLE_MEMORY_MIB: i128 = 32;
 
 /// CPU or memory, with the bounds within which the sidecar follows the controller.
 pub(super) struct Dimension {
@@ -23,7 +27,7 @@ pub(super) struct Dimension {
     pub(super) unit: i128,
     /// This and the limits are in units. A larger request of the controller's is followed only this far.
     pub(super) most_requested: i128,
-    pub(super) least_limit: i128,
+
     pub(super) most_limit: i128,
 }
 
@@ -33,7 +37,7 @@ pub(super) const DIMENSIONS: [Dimension; 2] = [
         suffix: "m",
         unit: 1_000_000,
         most_requested: 100,
-        least_limit: 1,
+
         most_limit: 500,
     },
     Dimension {
@@ -41,7 +45,7 @@ pub(super) const DIMENSIONS: [Dimension; 2] = [
         suffix: "Mi",
         unit: 1_000_000_000 << 20,
         most_requested: 128,
-        least_limit: MEMORY_LIMIT_MIB,
+
         most_limit: MEMORY_LIMIT_MIB,
     },
 ];
@@ -111,13 +115,34 @@ impl Amounts {
     }
 }
 
-/// `model` is the container to follow. `requests` and `limits` are what the user has set.
-pub(super) fn resources(model: Option<&Node>, requests: &Amounts, limits: &Amounts) -> Value {
+/// A warning, if the sidecar is left with little memory because the controller has little.
+pub(super) fn shortage(models: &[Node], limits: &Amounts) -> Option<String> {
+    let own_limit = DIMENSIONS[1].largest(models).limit?;
+    (limits.0[1].is_none() && own_limit < COMFORTABLE_MEMORY_MIB)
+        .then(|| shortage_warning(&own_limit.to_string()))
+}
+
+pub(super) fn shortage_warning(mebibytes: &str) -> String {
+    format!(
+        "the sidecar's memory limit is only {mebibytes}Mi, like the controller's. If the namespace allows it, add --limits memory=64Mi"
+    )
+}
+
+/// One container's amounts in one dimension, in units.
+#[derive(Default)]
+struct Size {
+    request: Option<i128>,
+    limit: Option<i128>,
+}
+
+/// `models` are the containers to follow. `requests` and `limits` are what the user has set.
+pub(super) fn resources(models: &[Node], requests: &Amounts, limits: &Amounts) -> Value {
     let mut resources = json!({});
     for (at, dimension) in DIMENSIONS.iter().enumerate() {
-        let own_limit = dimension.set_in(model, "limits");
-        // The server takes a missing request to equal the limit.
-        let own_request = dimension.set_in(model, "requests").or(own_limit);
+        let Size {
+            request: own_request,
+            limit: own_limit,
+        } = dimension.largest(models);
 
         let mut request = requests.0[at].clone();
         let mut limit = limits.0[at].clone();
@@ -141,10 +166,27 @@ pub(super) fn resources(model: Option<&Node>, requests: &Amounts, limits: &Amoun
 }
 
 impl Dimension {
-    /// The units that a container has under `resources.<key>`.
-    fn set_in(&self, container: Option<&Node>, key: &str) -> Option<i128> {
-        let amount = Amount::parse(container?.text_at(&["resources", key, self.name])?)?;
-        Some(self.units(&amount))
+    /// The size of the container that may use the most. One without a limit may use all there is.
+    fn largest(&self, containers: &[Node]) -> Size {
+        let sizes = containers.iter().map(|container| self.size_of(container));
+        sizes
+            .max_by_key(|size| (size.limit.unwrap_or(i128::MAX), size.request))
+            .unwrap_or_default()
+    }
+
+    fn size_of(&self, container: &Node) -> Size {
+        let limit = self.set_in(container, "limits");
+        // The server takes a missing request to equal the limit.
+        let request = self.set_in(container, "requests").or(limit.clone());
+        Size {
+            request: request.map(|request| self.units(&request)),
+            // Rounded down, since the controller's limit may be a LimitRange's maximum.
+            limit: limit.map(|limit| (limit.nanos / self.unit).max(1)),
+        }
+    }
+
+    fn set_in(&self, container: &Node, key: &str) -> Option<Amount> {
+        Amount::parse(container.text_at(&["resources", key, self.name])?)
     }
 
     /// An amount in whole units, rounded up.
@@ -160,7 +202,7 @@ impl Dimension {
     }
 
     fn limit(&self, own_limit: i128, request: Option<&Amount>) -> Amount {
-        let limit = self.amount(own_limit.clamp(self.least_limit, self.most_limit));
+        let limit = self.amount(own_limit.min(self.most_limit));
         request
             .filter(|request| request.nanos > limit.nanos)
             .cloned()
@@ -226,15 +268,35 @@ mod tests {
                 json!({"requests": {"cpu": "1"}, "limits": {"cpu": "1"}}),
             ),
             (
-                json!({"limits": {"memory": "16Mi"}}),
+                json!({"limits": {"memory": "100M"}}),
                 "",
-                json!({"requests": {"memory": "128Mi"}, "limits": {"memory": "128Mi"}}),
+                json!({"requests": {"memory": "95Mi"}, "limits": {"memory": "95Mi"}}),
             ),
         ];
         for (controller, requests, wanted) in cases {
             let model = Node::from(json!({"resources": controller}));
-            let found = resources(Some(&model), &amounts(requests), &Amounts::default());
+            let found = resources(&[model], &amounts(requests), &Amounts::default());
             assert_eq!(found, wanted, "{controller} {requests}");
+        }
+    }
+
+    #[test]
+    fn of_several_containers_the_largest_is_followed_in_any_order() {
+        let helper = json!({"limits": {"cpu": "10m", "memory": "1Gi"}});
+        for (operator, wanted) in [
+            (
+                json!({"limits": {"cpu": "300m", "memory": "64Mi"}}),
+                json!({"cpu": "300m", "memory": "128Mi"}),
+            ),
+            (json!({"requests": {"cpu": "5m"}}), Value::Null),
+        ] {
+            for pair in [[&helper, &operator], [&operator, &helper]] {
+                let models = pair.map(|own| Node::from(json!({"resources": own})));
+                assert_eq!(
+                    resources(&models, &Amounts::default(), &Amounts::default())["limits"],
+                    wanted
+                );
+            }
         }
     }
 

@@ -3,12 +3,11 @@
 use serde_json::{Value, json};
 
 use super::Sidecar;
+use super::hooks;
 use super::resources::resources;
 use super::survey::{self, Survey};
 use super::tree::Node;
-use crate::defaults::HOOK_PROGRAM;
-
-pub(super) const NAME: &str = "putpatch";
+pub(super) use crate::defaults::SIDECAR_NAME as NAME;
 /// The CA's key, which only the sidecar mounts.
 pub(super) const STATE: &str = "putpatch-state";
 /// The folder that the sidecar builds for the controller.
@@ -20,23 +19,17 @@ pub(super) const TOKEN: &str = "putpatch-token";
 pub(super) const HOOK: &str = "putpatch-hook";
 /// What those hooks write.
 pub(super) const TYPES: &str = "putpatch-types";
-pub(super) const VOLUMES: [&str; 5] = [STATE, REDIRECT, TOKEN, HOOK, TYPES];
+/// The ConfigMap of `--config-map`.
+pub(super) const CONFIG: &str = "putpatch-config-map";
+pub(super) const VOLUMES: [&str; 6] = [STATE, REDIRECT, TOKEN, HOOK, TYPES, CONFIG];
+
+pub(super) const CONFIG_PATH: &str = "/var/run/putpatch/config";
 
 pub(super) const HOOK_PATH: &str = "/var/run/putpatch/hook";
 pub(super) const TYPES_PATH: &str = "/var/run/putpatch/types";
 const STATE_PATH: &str = "/var/run/putpatch/state";
 pub(super) const REDIRECT_PATH: &str = "/var/run/putpatch/redirect";
 pub(super) const TOKEN_PATH: &str = "/var/run/putpatch/token";
-
-/// How the controller reached the apiserver, which is now the sidecar's way there.
-const INHERITED: [&str; 6] = [
-    "KUBERNETES_SERVICE_HOST",
-    "KUBERNETES_SERVICE_PORT",
-    "HTTPS_PROXY",
-    "https_proxy",
-    "NO_PROXY",
-    "no_proxy",
-];
 
 pub(super) fn container(sidecar: &Sidecar, survey: &Survey) -> Node {
     let mut container = Node::from(json!({"name": NAME, "image": sidecar.image}));
@@ -50,7 +43,7 @@ pub(super) fn container(sidecar: &Sidecar, survey: &Survey) -> Node {
         )
     };
     let ports = json!([{"name": "putpatch-admin", "containerPort": survey.admin_port}]);
-    let resources = resources(survey.model.as_ref(), &sidecar.requests, &sidecar.limits);
+    let resources = resources(&survey.models, &sidecar.requests, &sidecar.limits);
     let members = [
         start,
         ("args", json!(arguments(sidecar, survey)).into()),
@@ -60,7 +53,7 @@ pub(super) fn container(sidecar: &Sidecar, survey: &Survey) -> Node {
         ("livenessProbe", probe(survey, 10, 3)),
         ("resources", resources.into()),
         ("securityContext", security(survey)),
-        ("volumeMounts", Node::List(mounts(survey))),
+        ("volumeMounts", Node::List(mounts(sidecar, survey))),
     ];
     for (key, value) in members.into_iter().filter(|(_, value)| !value.is_blank()) {
         container.set(key, Some(value));
@@ -87,26 +80,30 @@ fn arguments(sidecar: &Sidecar, survey: &Survey) -> Vec<String> {
     if !sidecar.native {
         arguments.push("--shutdown-delay=15s".to_owned());
     }
+    if sidecar.config_map.is_some() {
+        arguments.extend(config_arguments());
+    }
     arguments.extend(
         sidecar
             .arguments
             .iter()
             .map(|argument| unexpanded(argument)),
     );
-    if !survey.hooked.is_empty() {
+    if !survey.hooks.possible.is_empty() {
         arguments.push(format!("--hook-dir={HOOK_PATH}"));
     }
     arguments.extend(
         survey
-            .hooked
+            .hooks
+            .possible
             .iter()
-            .map(|name| format!("--hook-output={}", types_file(name))),
+            .map(|name| format!("--hook-output={}", hooks::types_file(name))),
     );
     arguments
 }
 
 /// Escapes a text for an argument or a variable. The kubelet turns `$$` back into `$`, and would replace `$(NAME)`.
-fn unexpanded(text: &str) -> String {
+pub(super) fn unexpanded(text: &str) -> String {
     text.replace('$', "$$")
 }
 
@@ -119,34 +116,27 @@ pub(super) fn redirection(port: u16) -> [(&'static str, String); 3] {
     ]
 }
 
-pub(super) fn types_file(container: &str) -> String {
-    format!("{TYPES_PATH}/{container}.json")
-}
-
-/// The postStart hook that reads a container's types.
-pub(super) fn hook(container: &str) -> Node {
-    let program = format!("{HOOK_PATH}/{HOOK_PROGRAM}");
-    json!({"exec": {"command": [program, "hook", types_file(container)]}}).into()
-}
-
-/// What a controller mounts for its hook: the program, and the folder for what that writes.
-pub(super) fn hook_mounts() -> [Node; 2] {
+/// A ConfigMap that is missing or bad must not keep the pod from starting.
+pub(super) fn config_arguments() -> [String; 2] {
     [
-        mount(HOOK, HOOK_PATH),
-        json!({"name": TYPES, "mountPath": TYPES_PATH}).into(),
+        format!("--config={CONFIG_PATH}/config.yaml"),
+        "--observe-without-config".to_owned(),
     ]
 }
 
-/// The sidecar's side of [`hook_mounts`], in which reading and writing are the other way round.
-pub(super) fn own_hook_mounts() -> Vec<Node> {
-    vec![
-        json!({"name": HOOK, "mountPath": HOOK_PATH}).into(),
-        mount(TYPES, TYPES_PATH),
-    ]
+pub(super) fn config_volume(config_map: &str) -> Node {
+    json!({"name": CONFIG, "configMap": {"name": config_map, "optional": true}}).into()
 }
 
-pub(super) fn hook_volumes() -> Vec<Node> {
-    Vec::from([HOOK, TYPES].map(|name| json!({"name": name, "emptyDir": {}}).into()))
+/// The config as a variable. It is in the pod's own spec, so a change of rules is a rollout.
+pub(super) fn config_variable(sidecar: &Sidecar) -> Option<Node> {
+    let rules = unexpanded(&json!(sidecar.config.as_ref()?).to_string());
+    Some(json!({"name": "PUTPATCH_CONFIG_TEXT", "value": rules}).into())
+}
+
+/// Names the containers that lack a hook. An older image ignores a variable, but would refuse a flag.
+pub(super) fn unhooked_variable(names: &str) -> Node {
+    json!({"name": "PUTPATCH_UNHOOKED", "value": names}).into()
 }
 
 fn wait(survey: &Survey, timeout: &str) -> Value {
@@ -179,44 +169,21 @@ fn security(survey: &Survey) -> Node {
     security.into()
 }
 
-fn is_inherited(variable: &Node) -> bool {
-    INHERITED.contains(&variable.name())
-}
-
-/// The sidecar's variables: those that it inherits, any that those refer to, and its own.
+/// The sidecar's variables: those that it inherits, and its own.
 fn environment(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
-    let own = survey
-        .controllers
-        .iter()
-        .map(|container| container.list("env"))
-        .find(|env| env.iter().any(is_inherited))
-        .unwrap_or_default();
-    let mut entries: Vec<Node> = Vec::new();
-    // Backwards, since a value can refer only to the variables before it.
-    for entry in own.iter().rev() {
-        if is_inherited(entry)
-            || entries
-                .iter()
-                .any(|later| survey::value(later).contains(&format!("$({})", entry.name())))
-        {
-            entries.insert(0, entry.clone());
-        }
-    }
+    let mut entries = survey.inherited.clone();
     if survey.admin_port != crate::defaults::ADMIN_PORT {
         entries
             .push(json!({"name": "PUTPATCH_ADMIN", "value": format!("http://127.0.0.1:{}", survey.admin_port)}).into());
     }
-    // In the pod's own spec, so that a change of rules is a rollout.
-    let rules = sidecar
-        .config
-        .as_ref()
-        .map(|config| unexpanded(&json!(config).to_string()));
-    entries
-        .extend(rules.map(|rules| json!({"name": "PUTPATCH_CONFIG_TEXT", "value": rules}).into()));
+    if !survey.hooks.impossible.is_empty() {
+        entries.push(unhooked_variable(&survey.hooks.impossible.join(",")));
+    }
+    entries.extend(config_variable(sidecar));
     entries
 }
 
-fn mounts(survey: &Survey) -> Vec<Node> {
+fn mounts(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
     let mut mounts = vec![
         json!({"name": STATE, "mountPath": STATE_PATH}).into(),
         json!({"name": REDIRECT, "mountPath": REDIRECT_PATH}).into(),
@@ -231,8 +198,11 @@ fn mounts(survey: &Survey) -> Vec<Node> {
                 .unwrap_or_else(|| mount(TOKEN, TOKEN_PATH)),
         ),
     }
-    if !survey.hooked.is_empty() {
-        mounts.extend(own_hook_mounts());
+    if !survey.hooks.possible.is_empty() {
+        mounts.extend(hooks::sidecars_mounts());
+    }
+    if sidecar.config_map.is_some() {
+        mounts.push(mount(CONFIG, CONFIG_PATH));
     }
     mounts
 }
@@ -249,16 +219,17 @@ pub(super) fn mount(volume: &str, path: &str) -> Node {
     json!({"name": volume, "mountPath": path, "readOnly": true}).into()
 }
 
-pub(super) fn volumes(survey: &Survey) -> Vec<Node> {
+pub(super) fn volumes(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
     let mut volumes = vec![
         json!({"name": STATE, "emptyDir": {"medium": "Memory", "sizeLimit": "4Mi"}}).into(),
         // Not in memory: the root of a tmpfs is sticky, and with fs.protected_symlinks=1 no other
         // user may follow the sidecar's links there.
         json!({"name": REDIRECT, "emptyDir": {"sizeLimit": "4Mi"}}).into(),
     ];
-    if !survey.hooked.is_empty() {
-        volumes.extend(hook_volumes());
+    if !survey.hooks.possible.is_empty() {
+        volumes.extend(hooks::volumes());
     }
+    volumes.extend(sidecar.config_map.as_deref().map(config_volume));
     if survey.kubeconfig.is_none()
         && survey
             .controllers

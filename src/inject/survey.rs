@@ -7,7 +7,9 @@ use std::path::Path;
 use super::Sidecar;
 use super::accounts::ServiceAccount;
 use super::error::PodError;
+use super::hooks::Hooks;
 use super::tree::Node;
+use super::{inherit, resources};
 use crate::defaults::{ADMIN_PORT, PROXY_PORT, SERVICE_ACCOUNT};
 
 pub(super) const LISTS: [&str; 2] = ["initContainers", "containers"];
@@ -35,10 +37,11 @@ pub(super) struct Survey {
     pub(super) user: Option<u64>,
     /// Whether the pod or a container has a profile. OpenShift's older constraints allow none.
     pub(super) has_seccomp: bool,
-    /// The container whose requests and limits the sidecar follows.
-    pub(super) model: Option<Node>,
-    /// The containers that get the hook which reads their types.
-    pub(super) hooked: Vec<String>,
+    /// The containers whose requests and limits the sidecar follows.
+    pub(super) models: Vec<Node>,
+    /// The controllers' variables that the sidecar needs to reach the apiserver.
+    pub(super) inherited: Vec<Node>,
+    pub(super) hooks: Hooks,
     /// The pull secrets that the pod has to be given.
     pub(super) pull_secrets: Vec<String>,
     pub(super) warnings: Vec<String>,
@@ -90,6 +93,19 @@ pub(super) fn survey(
     let mut owners = LISTS.iter().flat_map(|list| pod.list(list)).chain([pod]);
     // Requests for the pod as a whole have to cover those of its containers.
     let has_own_resources = pod.get("resources").is_some_and(|own| !own.is_blank());
+    let models = if has_own_resources {
+        Vec::new()
+    } else {
+        controllers.clone()
+    };
+    let inherited = inherit::variables(&controllers, &mut warnings)?;
+    let typed = if sidecar.reads_types {
+        &controllers[..]
+    } else {
+        &[]
+    };
+    let hooks = Hooks::plan(pod, typed, &mut warnings);
+    warnings.extend(resources::shortage(&models, &sidecar.limits));
     Ok(Survey {
         kubeconfig,
         has_seccomp: owners.any(|owner| {
@@ -97,8 +113,9 @@ pub(super) fn survey(
                 .text_at(&["securityContext", "seccompProfile", "type"])
                 .is_some()
         }),
-        model: controllers.first().filter(|_| !has_own_resources).cloned(),
-        hooked: hooked(pod, &controllers, sidecar, &mut warnings),
+        models,
+        inherited,
+        hooks,
         pull_secrets: pull_secrets(pod, sidecar, surroundings.account),
         port: free_port(pod, PROXY_PORT),
         admin_port: free_port(pod, ADMIN_PORT),
@@ -106,37 +123,6 @@ pub(super) fn survey(
         controllers,
         warnings,
     })
-}
-
-fn hooked(
-    pod: &Node,
-    controllers: &[Node],
-    sidecar: &Sidecar,
-    warnings: &mut Vec<String>,
-) -> Vec<String> {
-    let mut hooked = Vec::new();
-    for container in controllers.iter().filter(|_| sidecar.reads_types) {
-        let name = container.name();
-        let hook = container
-            .get("lifecycle")
-            .and_then(|lifecycle| lifecycle.get("postStart"));
-        if pod
-            .list("containers")
-            .iter()
-            .all(|other| other.name() != name)
-        {
-            warnings.push(format!(
-                "container {name} is an init container, so its types are not read"
-            ));
-        } else if hook.is_some_and(|hook| !hook.is_null()) {
-            warnings.push(format!(
-                "container {name} has a postStart hook of its own, so its types are not read"
-            ));
-        } else {
-            hooked.push(name.to_owned());
-        }
-    }
-    hooked
 }
 
 fn pull_secrets(pod: &Node, sidecar: &Sidecar, account: Option<&ServiceAccount>) -> Vec<String> {
@@ -184,11 +170,11 @@ fn free_port(pod: &Node, first: u16) -> u16 {
 /// With one user for all containers, the kubelet gives that user the token, and the sidecar can
 /// read what they can. It never runs as root.
 fn sidecar_user(pod: &Node, controllers: &[Node]) -> Option<u64> {
-    match controllers.iter().find_map(run_as_user) {
-        Some(user) if user != 0 => Some(user),
-        _ if run_as_user(pod) == Some(0) => Some(IMAGE_USER),
-        _ => None,
-    }
+    let own = controllers
+        .iter()
+        .filter_map(run_as_user)
+        .find(|user| *user != 0);
+    own.or((run_as_user(pod) == Some(0)).then_some(IMAGE_USER))
 }
 
 fn run_as_user(owner: &Node) -> Option<u64> {
@@ -319,6 +305,11 @@ pub(super) fn variable<'a>(container: &'a Node, name: &str) -> Option<&'a Node> 
 
 pub(super) fn value(variable: &Node) -> &str {
     variable.text_at(&["value"]).unwrap_or_default()
+}
+
+/// Whether a variable has a value, or may get one from elsewhere.
+pub(super) fn is_set(variable: &Node) -> bool {
+    variable.get("valueFrom").is_some() || !value(variable).is_empty()
 }
 
 pub(super) fn mount_path(mount: &Node) -> &str {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::Sidecar;
 use super::error::PodError;
+use super::hooks;
 use super::receipt::{ANNOTATION, Receipt, SavedNode};
 use super::sidecar::{self, NAME, REDIRECT, REDIRECT_PATH, TOKEN, TOKEN_PATH};
 use super::survey::{self, LISTS, Surroundings, Survey};
@@ -12,7 +13,7 @@ use crate::defaults::SERVICE_ACCOUNT;
 
 /// As a place to insert at: the end of the list.
 const END: usize = usize::MAX;
-const PROXY_VARIABLES: [&str; 6] = [
+pub(super) const PROXY_VARIABLES: [&str; 6] = [
     "HTTPS_PROXY",
     "https_proxy",
     "HTTP_PROXY",
@@ -66,7 +67,7 @@ pub(super) fn add(
         at,
         vec![sidecar::container(sidecar, &survey)],
     )?;
-    receipt.insert(pod, "", "volumes", END, sidecar::volumes(&survey))?;
+    receipt.insert(pod, "", "volumes", END, sidecar::volumes(sidecar, &survey))?;
     if !survey.pull_secrets.is_empty() {
         let secrets = survey
             .pull_secrets
@@ -87,8 +88,8 @@ pub(super) fn add(
 fn redirect(container: &mut Node, survey: &Survey, receipt: &mut Receipt) -> Result<(), PodError> {
     let name = container.name().to_owned();
     exempt_from_proxy(container, receipt)?;
-    if survey.hooked.contains(&name) {
-        add_hook(container, receipt)?;
+    if survey.hooks.possible.contains(&name) {
+        hooks::add(container, receipt)?;
     }
     if survey.kubeconfig.is_some() {
         set_variable(
@@ -137,26 +138,12 @@ fn redirect(container: &mut Node, survey: &Survey, receipt: &mut Receipt) -> Res
     receipt.insert(container, &name, "volumeMounts", END, mounts)
 }
 
-fn add_hook(container: &mut Node, receipt: &mut Receipt) -> Result<(), PodError> {
-    let name = container.name().to_owned();
-    let lifecycle = receipt.open(container, &name, "lifecycle", json!({}).into())?;
-    lifecycle.set("postStart", Some(sidecar::hook(&name)));
-    receipt.hooks.push(name.clone());
-    receipt.insert(
-        container,
-        &name,
-        "volumeMounts",
-        END,
-        sidecar::hook_mounts().into(),
-    )
-}
-
 /// Adds the sidecar's address to `NO_PROXY`, if the container has a proxy. Go never sends loopback
 /// traffic to one, but other clients do.
 fn exempt_from_proxy(container: &mut Node, receipt: &mut Receipt) -> Result<(), PodError> {
     if !PROXY_VARIABLES
         .iter()
-        .any(|name| survey::variable(container, name).is_some())
+        .any(|name| survey::variable(container, name).is_some_and(survey::is_set))
     {
         return Ok(());
     }
@@ -309,12 +296,7 @@ fn restore(container: &mut Node, receipt: &Receipt) {
             _ => receipt.take(container, &name, "env", |entry| entry.name() == variable),
         }
     }
-    if receipt.hooks.contains(&name)
-        && let Some(lifecycle) = container.get_mut("lifecycle")
-    {
-        lifecycle.set("postStart", None);
-        receipt.close(container, &name, "lifecycle");
-    }
+    hooks::remove(container, receipt);
     receipt.take(container, &name, "volumeMounts", is_ours);
     let moved = container.list_mut("volumeMounts").and_then(|mounts| {
         mounts

@@ -20,7 +20,7 @@ fn the_sidecar_follows_the_controllers_requests_and_limits() {
         (
             "{requests: {cpu: 10m, memory: 20Mi}, limits: {cpu: 0.2, memory: 30Mi}}",
             &[],
-            "{requests: {cpu: 10m, memory: 86Mi}, limits: {cpu: 200m, memory: 128Mi}}",
+            "{requests: {cpu: 10m, memory: 20Mi}, limits: {cpu: 200m, memory: 30Mi}}",
         ),
         (
             "{limits: {cpu: 2}}",
@@ -53,7 +53,12 @@ fn the_sidecar_follows_the_controllers_requests_and_limits() {
 
 #[test]
 fn a_wrong_setting_for_the_sidecar_is_refused() {
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 10] = [
+        (&["--config-map=My Rules"], "lower-case"),
+        (
+            &["--config-map=a", "--sidecar-arg=--config=/b"],
+            "sets --config itself",
+        ),
         (&["--requests=gpu=1"], "cpu=50m,memory=32Mi"),
         (&["--limits=memory=128m"], "memory=32Mi"),
         (&["--requests=cpu=2", "--limits=cpu=1"], "more cpu"),
@@ -91,23 +96,130 @@ fn arguments_presets_and_pull_secrets_reach_the_pod() {
 }
 
 #[test]
-fn a_container_with_a_hook_of_its_own_goes_without_types_and_the_pod_says_so() {
-    let own = json!({"postStart": {"exec": {"command": ["true"]}}});
+fn a_containers_own_hook_runs_after_putpatchs_or_the_pod_says_that_it_has_no_types() {
+    let command = json!({"postStart": {"exec": {"command": ["own", "--", "x"]}}});
+    let request = json!({"postStart": {"httpGet": {"port": 80}}});
     let containers =
-        json!([{"name": "a", "lifecycle": {"preStop": {}}}, {"name": "b", "lifecycle": own}]);
+        json!([{"name": "a", "lifecycle": command}, {"name": "b", "lifecycle": request}]);
     let pod = pod(json!({"/spec/containers": containers}));
-    let spec = injected(&pod, &["--read-types"]);
-    assert_eq!(
-        spec["containers"][0]["lifecycle"]["postStart"]["exec"]["command"][1],
-        "hook"
-    );
-    assert_eq!(spec["containers"][1]["lifecycle"], own);
-
     let ran = inject(pod.to_string(), &["--read-types"]);
-    let warning = yaml(&ran.out)[0]["metadata"]["annotations"]["putpatch/warnings"].clone();
+    let result = yaml(&ran.out).remove(0);
+
+    let spec = &result["spec"];
+    let words = spec["containers"][0]["lifecycle"]["postStart"]["exec"]["command"]
+        .as_array()
+        .unwrap();
+    assert_eq!(
+        words[1..],
+        [
+            "hook",
+            "/var/run/putpatch/types/a.json",
+            "--",
+            "own",
+            "--",
+            "x"
+        ]
+    );
+    assert_eq!(spec["containers"][1]["lifecycle"], request);
+    assert_eq!(
+        spec["initContainers"][0]["env"],
+        json!([{"name": "PUTPATCH_UNHOOKED", "value": "b"}])
+    );
+    let warning = result["metadata"]["annotations"]["putpatch/warnings"]
+        .as_str()
+        .unwrap();
+    assert!(ran.err.contains(warning) && warning.contains("container b has a postStart"));
+
+    assert_eq!(
+        yaml(&inject(&ran.out, &["--remove"]).expect_success()),
+        [pod]
+    );
+}
+
+#[test]
+fn no_read_types_overrules_the_flag() {
+    let pod = pod(json!({}));
+    assert_eq!(
+        injected(&pod, &["--read-types", "--no-read-types"]),
+        injected(&pod, &[])
+    );
+}
+
+#[test]
+fn a_proxy_is_inherited_only_if_every_redirected_container_has_it() {
+    let proxy = json!([{"name": "HTTPS_PROXY", "value": "http://gate"}]);
+    let helper = json!({"name": "helper", "env": proxy});
+    let mixed = pod(json!({"/spec/containers": [helper, {"name": "operator"}]}));
+    assert!(injected(&mixed, &[])["initContainers"][0]["env"].is_null());
     assert!(
-        ran.err.contains(warning.as_str().unwrap())
-            && ran.err.contains("container b has a postStart")
+        inject(mixed.to_string(), &[])
+            .err
+            .contains("differ in HTTPS_PROXY")
+    );
+    assert_eq!(
+        injected(&mixed, &["--container=helper"])["initContainers"][0]["env"],
+        proxy
+    );
+
+    let alike = pod(json!({"/spec/containers": [helper, {"name": "operator", "env": proxy}]}));
+    assert_eq!(injected(&alike, &[])["initContainers"][0]["env"], proxy);
+
+    let servers = ["a", "b"].map(
+        |name| json!({"name": name, "env": [{"name": "KUBERNETES_SERVICE_HOST", "value": name}]}),
+    );
+    inject(pod(json!({"/spec/containers": servers})).to_string(), &[])
+        .fails_with(&["one upstream", "--container"]);
+}
+
+#[test]
+fn a_pods_annotations_overrule_the_flags() {
+    let wishes = json!({"putpatch/mode": "observe", "putpatch/read-types": "false", "putpatch/config-map": "rules"});
+    let spec = injected(
+        &pod(json!({"/metadata/annotations": wishes})),
+        &["--mode=off", "--read-types", "--config-text=send: put"],
+    );
+    assert_eq!(
+        spec,
+        injected(
+            &pod(json!({})),
+            &["--config-map=rules", "--sidecar-arg=--mode=observe"]
+        )
+    );
+
+    let with_sidecar = yaml(&inject(pod(json!({})).to_string(), &[]).out).remove(0);
+    let opted_out = edited(
+        &with_sidecar,
+        json!({"/metadata/annotations/putpatch~1inject": "disabled"}),
+    );
+    assert_eq!(
+        yaml(&inject(opted_out.to_string(), &[]).out)[0]["spec"],
+        pod(json!({}))["spec"]
+    );
+
+    let wrong = pod(json!({"/metadata/annotations/putpatch~1preset": "rabbit"}));
+    inject(wrong.to_string(), &[])
+        .fails_with(&["putpatch/preset", "one of kubefed, rabbitmq, skyhook"]);
+}
+
+#[test]
+fn a_known_operators_preset_is_named_until_it_is_given() {
+    let by_image =
+        pod(json!({"/spec/containers/0/image": "example.com/nvidia/skyhook/operator:v1"}))
+            .to_string();
+    let role = "{kind: ClusterRole, rules: [{apiGroups: [skyhook.nvidia.com], resources: [skyhooks], verbs: [VERB]}]}";
+    let by_role = format!("{DEPLOYMENT}---\n{role}\n");
+    for input in [by_image, by_role.replace("VERB", "update")] {
+        assert!(inject(&input, &[]).err.contains("--preset skyhook"));
+        assert!(
+            !inject(&input, &["--preset=skyhook"])
+                .err
+                .contains("known operator")
+        );
+    }
+    assert!(
+        !inject(by_role.replace("VERB", "get"), &[])
+            .err
+            .contains("known operator")
     );
 }
 

@@ -2,21 +2,31 @@
 #
 # Each amount is in whole units, millicores or mebibytes, and is 0 if it is not set.
 
-# The controller's own. Where the pod has amounts as a whole, the sidecar follows no container.
-- name: ${dimension}OwnRequest
+# Each controller's own. A request is rounded up, and a limit down.
+- name: ${dimension}Requests
   expression: |-
-    has(object.spec.resources) ? 0 :
-    int(quantity(string(variables.model.?resources.?requests[?"${dimension}"].orValue("0"))).asApproximateFloat() / ${unit} + 0.999)
+    variables.controllers.map(c,
+      int(quantity(string(c.?resources.?requests[?"${dimension}"].orValue("0"))).asApproximateFloat() / ${unit} + 0.999999))
+- name: ${dimension}Limits
+  expression: |-
+    variables.controllers.map(c,
+      int(quantity(string(c.?resources.?limits[?"${dimension}"].orValue("0"))).asApproximateFloat() / ${unit} + 0.000001))
+
+# Those of the largest controller, which is one without a limit if there is one.
 - name: ${dimension}OwnLimit
   expression: |-
-    has(object.spec.resources) ? 0 :
-    int(quantity(string(variables.model.?resources.?limits[?"${dimension}"].orValue("0"))).asApproximateFloat() / ${unit} + 0.999)
+    variables.hasPodResources || 0 in variables.${dimension}Limits ? 0 : variables.${dimension}Limits.max()
+- name: ${dimension}OwnRequest
+  expression: |-
+    variables.hasPodResources ? 0 :
+    variables.${dimension}Requests.transformList(i, request,
+      variables.${dimension}Limits[i] == variables.${dimension}OwnLimit, request).max()
 
 - name: ${dimension}Limit
   expression: |-
     ${givenLimit} > 0 ? ${givenLimit} :
     variables.${dimension}OwnLimit == 0 ? 0 :
-    [[variables.${dimension}OwnLimit, ${mostLimit}].min(), ${leastLimit}, ${givenRequest}].max()
+    [[variables.${dimension}OwnLimit, ${mostLimit}].min(), ${givenRequest}].max()
 
 # The least request that keeps the ratio of limit to request no wider than the controller's.
 - name: ${dimension}AtSameRatio

@@ -1,4 +1,4 @@
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/${version}
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: putpatch

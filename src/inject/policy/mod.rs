@@ -8,54 +8,119 @@
 mod cel;
 mod template;
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use strum::VariantArray;
 
 use super::error::InjectError;
 use super::options::Sidecar;
-use super::resources::{Amounts, DIMENSIONS};
-use super::sidecar::{self, HOOK_PATH, REDIRECT, TOKEN, TOKEN_PATH, VOLUMES};
+use super::resources::{COMFORTABLE_MEMORY_MIB, DIMENSIONS, shortage_warning};
+use super::sidecar::{self, CONFIG, CONFIG_PATH, HOOK_PATH, REDIRECT, TOKEN, TOKEN_PATH, VOLUMES};
 use super::survey::{IMAGE_USER, Survey};
 use super::tree::Node;
+use super::wiring::PROXY_VARIABLES;
 use super::write;
+use super::{hooks, inherit};
 use crate::config::Preset;
 use crate::defaults::{ADMIN_PORT, PROXY_PORT, SERVICE_ACCOUNT};
 use cel::{expression, list, literal, string, strings};
 use template::{Holes, render};
 
+/// The versions of `admissionregistration.k8s.io` that have these kinds, with the same fields.
+#[derive(Debug, Clone, Copy, Default, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum PolicyVersion {
+    /// For Kubernetes 1.34 and 1.35, with the feature gate
+    #[default]
+    #[value(name = "v1beta1")]
+    V1beta1,
+    /// For Kubernetes 1.36 and later
+    V1,
+}
+
 /// The policy and its binding, as YAML.
-pub(crate) fn policy(sidecar: &Sidecar) -> Result<String, InjectError> {
-    let mut policy = render(include_str!("policy.yaml"), &holes(sidecar))?;
+pub(crate) fn policy(sidecar: &Sidecar, version: PolicyVersion) -> Result<String, InjectError> {
+    let mut holes = holes(sidecar);
+    holes.extend(choices(sidecar));
+    holes.insert("version", version.to_string());
+    let binding = render(include_str!("binding.yaml"), &holes)?;
+    let mut policy = render(include_str!("policy.yaml"), &holes)?;
     for at in 0..DIMENSIONS.len() {
         let amounts = render(include_str!("amounts.yaml"), &amount_holes(sidecar, at))?;
         if let (Some(Node::List(variables)), Node::List(more)) =
             (policy.descend(&["spec", "variables"]), amounts)
         {
-            variables.extend(more);
+            let at = variables
+                .iter()
+                .position(|variable| variable.name() == "warnings")
+                .unwrap_or(variables.len());
+            variables.splice(at..at, more);
         }
     }
     Ok(format!(
         "{}---\n{}",
         write::yaml(&policy),
-        include_str!("binding.yaml")
+        write::yaml(&binding)
     ))
+}
+
+/// The holes for what the user has asked for.
+fn choices(options: &Sidecar) -> Holes {
+    let arguments = options
+        .arguments
+        .iter()
+        .map(|argument| sidecar::unexpanded(argument));
+    Holes::from([
+        ("arguments", strings(arguments)),
+        ("configMap", string_or_empty(options.config_map.as_ref())),
+        (
+            "configVariables",
+            list(sidecar::config_variable(options).as_slice()),
+        ),
+        ("containers", strings(&options.containers)),
+        (
+            "givesNoMemoryLimit",
+            options.limits.0[1].is_none().to_string(),
+        ),
+        ("image", string(&options.image)),
+        ("isNative", options.native.to_string()),
+        ("mode", string_or_empty(options.mode)),
+        ("preset", string_or_empty(options.preset)),
+        (
+            "pullSecrets",
+            strings(BTreeSet::from_iter(&options.pull_secrets)),
+        ),
+        ("readsTypes", options.reads_types.to_string()),
+    ])
+}
+
+fn string_or_empty(value: Option<impl ToString>) -> String {
+    string(&value.map(|value| value.to_string()).unwrap_or_default())
 }
 
 fn holes(options: &Sidecar) -> Holes {
     let [https_port, port, host] = sidecar::redirection(PROXY_PORT).map(variable);
-    let [program_mount, types_mount] = sidecar::hook_mounts();
+    let [program_mount, types_mount] = hooks::controllers_mounts();
+    let bare = bare(options);
     let sidecar_path = if options.native {
         "/spec/initContainers/0"
     } else {
         "/spec/containers/0"
     };
     Holes::from([
-        // What the user has asked for.
-        ("containers", strings(&options.containers)),
-        ("isNative", options.native.to_string()),
-        ("pullSecrets", strings(&options.pull_secrets)),
-        ("readsTypes", string(&options.reads_types.to_string())),
         // Names and paths.
+        ("proxiesDiffer", string(inherit::PROXIES_DIFFER)),
+        ("proxyVariables", strings(PROXY_VARIABLES)),
+        ("redirectVolume", string(REDIRECT)),
+        ("comfortableMemory", COMFORTABLE_MEMORY_MIB.to_string()),
+        (
+            "shortage",
+            string(&shortage_warning(&expression(
+                "string(variables.memoryOwnLimit)",
+            ))),
+        ),
+        ("separator", string(hooks::SEPARATOR)),
         ("hookPath", string(HOOK_PATH)),
         ("imageUser", IMAGE_USER.to_string()),
         ("ports", format!("[{PROXY_PORT}, {ADMIN_PORT}]")),
@@ -64,13 +129,13 @@ fn holes(options: &Sidecar) -> Holes {
         ("tokenPath", string(TOKEN_PATH)),
         (
             "typesFileOfName",
-            string(&sidecar::types_file(&expression("name"))),
+            string(&hooks::types_file(&expression("name"))),
         ),
         ("volumeNames", strings(VOLUMES)),
         // What a controller gets.
         (
             "hookOfContainer",
-            literal(&sidecar::hook(&expression("c.name"))),
+            list(&hooks::command(&expression("c.name"))),
         ),
         ("hostVariable", host),
         ("httpsPortVariable", https_port),
@@ -82,11 +147,23 @@ fn holes(options: &Sidecar) -> Holes {
         ),
         ("typesMount", literal(&types_mount)),
         // What the pod gets.
-        ("hookVolumes", list(&sidecar::hook_volumes())),
-        ("sidecar", literal(&skeleton(options))),
-        ("sidecarHookMounts", list(&sidecar::own_hook_mounts())),
+        ("configArguments", strings(sidecar::config_arguments())),
+        ("configMount", literal(&sidecar::mount(CONFIG, CONFIG_PATH))),
+        (
+            "configVolume",
+            literal(&sidecar::config_volume(&expression("variables.configMap"))),
+        ),
+        ("hookVolumes", list(&hooks::volumes())),
+        ("sidecar", literal(&skeleton(&bare))),
+        ("sidecarHookMounts", list(&hooks::sidecars_mounts())),
         ("sidecarPath", string(sidecar_path)),
-        ("volumes", list(&sidecar::volumes(&plain_pod()))),
+        (
+            "unhookedVariable",
+            literal(&sidecar::unhooked_variable(&expression(
+                r#"variables.unhooked.join(",")"#,
+            ))),
+        ),
+        ("volumes", list(&sidecar::volumes(&bare, &plain_pod()))),
     ])
 }
 
@@ -103,7 +180,6 @@ fn amount_holes(options: &Sidecar, at: usize) -> Holes {
         ("unit", format!("{:?}", dimension.unit as f64 / 1e9)),
         ("givenRequest", request.to_string()),
         ("givenLimit", limit.to_string()),
-        ("leastLimit", dimension.least_limit.to_string()),
         ("mostLimit", dimension.most_limit.to_string()),
         ("mostRequested", dimension.most_requested.to_string()),
     ])
@@ -122,14 +198,18 @@ fn plain_pod() -> Survey {
     }
 }
 
+/// The options without any that the policy's own operations add.
+fn bare(options: &Sidecar) -> Sidecar {
+    Sidecar {
+        image: expression("variables.image"),
+        native: options.native,
+        ..Sidecar::default()
+    }
+}
+
 /// The sidecar, with an empty place for each thing that the policy adds to it.
-fn skeleton(options: &Sidecar) -> Node {
-    let without_amounts = Sidecar {
-        requests: Amounts::default(),
-        limits: Amounts::default(),
-        ..options.clone()
-    };
-    let mut container = sidecar::container(&without_amounts, &plain_pod());
+fn skeleton(bare: &Sidecar) -> Node {
+    let mut container = sidecar::container(bare, &plain_pod());
     container.set(
         "resources",
         Some(json!({"requests": {}, "limits": {}}).into()),
