@@ -32,7 +32,7 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install lint bench stress fuzz mutants
+.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install generated lint bench stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
@@ -65,6 +65,10 @@ test-clients:
 
 test-install:
 	@$(TOOLS) cluster -- scripts/install-check.sh
+
+generated:
+	@$(TOOLS) -- cargo build --locked
+	@scripts/generate.sh target/debug/putpatch
 
 lint:
 	@$(TOOLS) go linters cargo-deny node java -- scripts/lint.sh

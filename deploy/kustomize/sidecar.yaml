@@ -1,16 +1,32 @@
-# From `putpatch inject -o patch`. A test keeps the two the same.
+# From `make generated`. A test keeps it the same as the output of `putpatch inject -o patch`.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: any
 spec:
   template:
-    metadata:
-      annotations:
-        putpatch/injected: '{"env":{"manager":{"KUBERNETES_SERVICE_HOST":null,"KUBERNETES_SERVICE_PORT":null,"KUBERNETES_SERVICE_PORT_HTTPS":null}},"version":2}'
     spec:
       containers:
         - name: manager
+          lifecycle:
+            postStart:
+              exec:
+                command:
+                  - /var/run/putpatch/hook/putpatch
+                  - hook
+                  - /var/run/putpatch/types/manager.json
+          volumeMounts:
+            - name: putpatch-hook
+              mountPath: /var/run/putpatch/hook
+              readOnly: true
+            - name: putpatch-types
+              mountPath: /var/run/putpatch/types
+            - name: putpatch-redirect
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
+            - name: putpatch-token
+              mountPath: /var/run/putpatch/token
+              readOnly: true
           env:
             - name: KUBERNETES_SERVICE_HOST
               value: "127.0.0.1"
@@ -18,13 +34,6 @@ spec:
               value: "7643"
             - name: KUBERNETES_SERVICE_PORT_HTTPS
               value: "7643"
-          volumeMounts:
-            - name: putpatch-redirect
-              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-              readOnly: true
-            - name: putpatch-token
-              mountPath: /var/run/putpatch/token
-              readOnly: true
       initContainers:
         - name: putpatch
           image: putpatch
@@ -37,6 +46,8 @@ spec:
             - --state-dir=/var/run/putpatch/state
             - --pod-dir=/var/run/putpatch/redirect
             - --service-account-dir=/var/run/putpatch/token
+            - --hook-dir=/var/run/putpatch/hook
+            - --hook-output=/var/run/putpatch/types/manager.json
           ports:
             - name: putpatch-admin
               containerPort: 9643
@@ -78,6 +89,11 @@ spec:
             - name: putpatch-token
               mountPath: /var/run/putpatch/token
               readOnly: true
+            - name: putpatch-hook
+              mountPath: /var/run/putpatch/hook
+            - name: putpatch-types
+              mountPath: /var/run/putpatch/types
+              readOnly: true
       volumes:
         - name: putpatch-state
           emptyDir:
@@ -86,6 +102,10 @@ spec:
         - name: putpatch-redirect
           emptyDir:
             sizeLimit: "4Mi"
+        - name: putpatch-hook
+          emptyDir: {}
+        - name: putpatch-types
+          emptyDir: {}
         - name: putpatch-token
           projected:
             defaultMode: 420
@@ -110,3 +130,6 @@ spec:
                     - key: service-ca.crt
                       path: service-ca.crt
                   optional: true
+    metadata:
+      annotations:
+        putpatch/injected: '{"env":{"manager":{"KUBERNETES_SERVICE_HOST":null,"KUBERNETES_SERVICE_PORT":null,"KUBERNETES_SERVICE_PORT_HTTPS":null}},"hooks":["manager"],"version":2}'

@@ -140,3 +140,24 @@ tests:
               summary: "bad does not answer, so its controller may be cut off from the apiserver."
               runbook_url: docs/alerts.md#putpatchdown
       - {eval_time: 58m, alertname: PutpatchBypassed, exp_alerts: []}
+  - interval: 1m
+    input_series:
+      - {series: 'putpatch_types_missing{instance="bad"}', values: 1+0x20}
+      - {series: 'putpatch_types_missing{instance="good"}', values: 1+0x9 0+0x10}
+      - {series: 'putpatch_config_refused{instance="bad"}', values: 0+0x9 1+0x10}
+      - {series: 'putpatch_config_refused{instance="good"}', values: 0+0x17 1+0x2}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: PutpatchTypesMissing
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: "bad was told to read its controller's Go types, and has none."
+              runbook_url: docs/alerts.md#putpatchtypesmissing
+      - eval_time: 20m
+        alertname: PutpatchConfigRefused
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: "bad cannot use its config file."
+              runbook_url: docs/alerts.md#putpatchconfigrefused

@@ -125,12 +125,15 @@ fn the_kustomize_component_renders_what_inject_does() {
             &pod,
             json!({"/initContainers/0/env": "DROP", "/securityContext/runAsUser": 0})
         ),
-        pod_of(&inject(&as_root, &[]))
+        pod_of(&inject(&as_root, &["--read-types"]))
     );
     let component = std::fs::read_to_string(project("deploy/kustomize/sidecar.yaml")).unwrap();
     assert_eq!(
         yaml(&component),
-        yaml(&inject(&as_root, &["-o", "patch", "--image=putpatch"]))
+        yaml(&inject(
+            &as_root,
+            &["-o", "patch", "--image=putpatch", "--read-types"]
+        ))
     );
 }
 

@@ -1,103 +1,283 @@
-//! `inject -o policy`, on a server that has MutatingAdmissionPolicy.
+//! `inject -o policy` and the Helm chart, on a server that has MutatingAdmissionPolicy.
 
 use super::deploy::{inject, with_sorted_volumes};
 use crate::support::*;
+
+const AWKWARD: &str = r#"--context=a"b\ + 'é' $(A) ${image} <&>"#;
 
 /// With a token, as the ServiceAccount plugin gives one.
 fn pod(changes: Value) -> Value {
     let mount =
         json!({"name": "kube-api-access-x", "mountPath": SERVICE_ACCOUNT, "readOnly": true});
-    let container = |name| json!({"name": name, "image": "a", "volumeMounts": [mount]});
-    let spec = json!({"containers": [container("a"), container("b")], "volumes": [{"name": mount["name"], "emptyDir": {}}]});
+    let containers =
+        ["a", "b"].map(|name| json!({"name": name, "image": "a", "volumeMounts": [mount]}));
+    let spec =
+        json!({"containers": containers, "volumes": [{"name": mount["name"], "emptyDir": {}}]});
     edited(
         &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec}),
         changes,
     )
 }
 
-fn admitted(space: &Space<'_>, pod: &Value) -> Value {
-    let path = space.collection("v1", "pods") + "?dryRun=All";
-    let mut spec = space.cluster.admin.post(&path, pod).expect_success()["spec"].clone();
-    for container in spec["initContainers"].as_array_mut().into_iter().flatten() {
-        if let Some(Value::Array(arguments)) = container.get_mut("args") {
-            arguments.sort_by_key(Value::to_string);
+/// A server with the policy's API, a namespace that asks for the sidecar, and one that does not.
+struct Admission<'a> {
+    labelled: Space<'a>,
+    plain: Space<'a>,
+}
+
+impl<'a> Admission<'a> {
+    fn on(cluster: &'a Cluster) -> Self {
+        let labelled = cluster.space();
+        let label = json!({"metadata": {"labels": {"putpatch/inject": "enabled"}}});
+        cluster
+            .admin
+            .merge(&format!("/api/v1/namespaces/{}", labelled.name), label);
+        Self {
+            labelled,
+            plain: cluster.space(),
         }
     }
-    with_sorted_volumes(spec)
+
+    fn wait_for_sidecar_with(&self, text: &str) {
+        wait_until("the policy", || {
+            admitted(&self.labelled, &pod(json!({})))["spec"]["initContainers"]
+                .to_string()
+                .contains(text)
+        });
+    }
+
+    #[track_caller]
+    fn assert_same_as_inject(&self, pod: &Value, flags: &[&str], name: &str) {
+        let injected = yaml(&inject(&pod.to_string(), flags)).remove(0);
+        let wanted = outcome(admitted(&self.plain, &injected));
+        assert_eq!(outcome(admitted(&self.labelled, pod)), wanted, "{name}");
+        assert_eq!(
+            outcome(admitted(&self.labelled, &injected)),
+            wanted,
+            "{name}, injected already"
+        );
+    }
+}
+
+fn admitted(space: &Space<'_>, pod: &Value) -> Value {
+    let path = space.collection("v1", "pods") + "?dryRun=All";
+    space.cluster.admin.post(&path, pod).expect_success()
+}
+
+/// What has to be the same in two pods: the spec, and what each says of itself.
+fn outcome(pod: Value) -> Value {
+    let mut spec = with_sorted_volumes(pod["spec"].clone());
+    if let Some(Value::Array(mounts)) = spec.pointer_mut("/initContainers/0/volumeMounts") {
+        mounts.sort_by_key(Value::to_string);
+    }
+    let annotations = &pod["metadata"]["annotations"];
+    json!([
+        spec,
+        annotations["putpatch/warnings"],
+        annotations["putpatch/skipped"]
+    ])
+}
+
+/// The stable API is there from 1.36. Before that, the beta has to be switched on.
+fn cluster_with_policies() -> (Cluster, &'static str) {
+    if cluster().minor_version() >= 36 {
+        return (Cluster::start(&[]), "v1");
+    }
+    let flags = [
+        "--feature-gates=MutatingAdmissionPolicy=true",
+        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    ];
+    (Cluster::start(&flags), "v1beta1")
 }
 
 #[test]
-fn the_policy_gives_the_pod_that_inject_does_or_leaves_it() {
-    let cluster = Cluster::start(&[
-        "--feature-gates=MutatingAdmissionPolicy=true",
-        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-    ]);
-    let [labelled, plain] = [0; 2].map(|_| cluster.space());
-    let label = json!({"metadata": {"labels": {"putpatch/inject": "enabled"}}});
-    cluster
-        .admin
-        .merge(&format!("/api/v1/namespaces/{}", labelled.name), label);
-    let flags = ["--pull-secret=a", r#"--sidecar-arg=--context=a"b\ + 'é'"#];
-    let mut kubectl = cluster.kubectl(&cluster.kubeconfig("admin"));
-    let policy = inject("", &[&flags[..], &["-o", "policy"]].concat());
-    run(kubectl.args(["apply", "-f", "-"]), policy).expect_success();
-    wait_until("the policy", || {
-        admitted(&labelled, &pod(json!({})))["initContainers"].is_array()
-    });
-
-    let annotations = json!({"putpatch/mode": "observe", "putpatch/preset": "skyhook", "putpatch/read-types": "true"});
-    let proxies = json!([{"name": "HTTPS_PROXY", "value": "gate"}, {"name": "NO_PROXY", "value": "127.0.0.1"}]);
-    let handled: [(Value, &[&str]); 5] = [
-        (json!({}), &[]),
-        (
-            json!({"/metadata/annotations": annotations}),
-            &["--mode=observe", "--preset=skyhook", "--read-types"],
-        ),
-        (
-            json!({"/spec/securityContext": {"runAsUser": 0, "seccompProfile": {"type": "RuntimeDefault"}}}),
-            &[],
-        ),
-        (
-            json!({"/spec/containers/0/env": proxies, "/spec/containers/0/securityContext/runAsUser": 7}),
-            &[],
-        ),
-        (
-            json!({"/spec/containers/0/resources": {"requests": {"cpu": "10m", "memory": "20M"}, "limits": {"cpu": 2, "memory": "1Gi"}}}),
-            &[],
-        ),
+fn the_policy_gives_the_pod_that_inject_does_or_says_why_not() {
+    let (cluster, version) = cluster_with_policies();
+    let admission = Admission::on(&cluster);
+    let argument = format!("--sidecar-arg={AWKWARD}");
+    let flags = [
+        "--pull-secret=z,a",
+        "--read-types",
+        "--mode=off",
+        "--config-text=send: put",
+        &argument,
     ];
-    for (changes, own_flags) in handled {
-        let pod = pod(changes.clone());
-        let injected = yaml(&inject(&pod.to_string(), &[&flags[..], own_flags].concat())).remove(0);
-        assert_eq!(
-            admitted(&labelled, &pod),
-            admitted(&plain, &injected),
-            "{changes}"
-        );
-        assert_eq!(
-            admitted(&labelled, &injected),
-            admitted(&plain, &injected),
-            "{changes}"
-        );
+    let policy = inject(
+        "",
+        &[&flags[..], &["-o", "policy", "--policy-version", version]].concat(),
+    );
+    let mut kubectl = cluster.kubectl(&cluster.kubeconfig("admin"));
+    run(kubectl.args(["apply", "-f", "-"]), policy).expect_success();
+    admission.wait_for_sidecar_with("serve");
+
+    let shapes = yaml(include_str!("../data/pod_shapes.yaml")).remove(0);
+    for (name, changes) in shapes["same"].as_object().unwrap() {
+        admission.assert_same_as_inject(&pod(changes.clone()), &flags, name);
+    }
+    for (group, inject_succeeds) in [("onlyInject", true), ("neither", false)] {
+        for (cause, changes) in shapes[group].as_object().unwrap() {
+            let pod = pod(changes.clone());
+            let skipped = admitted(&admission.labelled, &pod);
+            assert_eq!(
+                skipped["spec"],
+                admitted(&admission.plain, &pod)["spec"],
+                "{cause}"
+            );
+            let said = skipped["metadata"]["annotations"]["putpatch/skipped"]
+                .as_str()
+                .unwrap_or_default();
+            assert!(said.contains(cause), "{cause}: {said}");
+
+            let by_hand = run(putpatch().args(["inject", "--image=a"]), pod.to_string());
+            assert_eq!(
+                by_hand.err.contains("sidecar injected"),
+                inject_succeeds,
+                "{cause}: {}",
+                by_hand.err
+            );
+        }
     }
 
     let opted_in = pod(json!({"/metadata/annotations/putpatch~1inject": "enabled"}));
     assert_eq!(
-        admitted(&plain, &opted_in),
-        admitted(&labelled, &pod(json!({})))
+        admitted(&admission.plain, &opted_in)["spec"],
+        admitted(&admission.labelled, &opted_in)["spec"]
     );
-    for changes in [
-        json!({"/metadata/annotations/putpatch~1inject": "disabled"}),
-        json!({"/metadata/annotations/putpatch~1mode": "--wrong"}),
-        json!({"/spec/hostNetwork": true}),
-        json!({"/spec/containers/1/volumeMounts": "DROP"}),
-        json!({"/spec/containers/1/args": ["--kubeconfig=/a"]}),
-        json!({"/spec/containers/1/env": [{"name": "KUBECONFIG", "value": "/a"}]}),
-        json!({"/spec/containers/1/ports": [{"containerPort": 9643}]}),
-    ] {
+    assert!(admitted(&admission.plain, &pod(json!({})))["spec"]["initContainers"].is_null());
+}
+
+fn helm(program: &str, cluster: &Cluster, arguments: &[&str]) -> Ran {
+    let mut helm = tool(program);
+    helm.env("HOME", cluster.file(program))
+        .env("KUBECONFIG", cluster.kubeconfig("admin"));
+    run(helm.current_dir(project("")).args(arguments), "")
+}
+
+#[test]
+fn the_chart_installs_with_helm_3_and_4_and_gives_the_pod_that_inject_does() {
+    let (cluster, version) = cluster_with_policies();
+    let admission = Admission::on(&cluster);
+    let any = json!({"x-kubernetes-preserve-unknown-fields": true});
+    cluster.install(
+        "monitoring.coreos.com",
+        "PrometheusRule",
+        json!({"groups": any}),
+    );
+    cluster.install(
+        "monitoring.coreos.com",
+        "PodMonitor",
+        json!({"selector": any, "namespaceSelector": any, "podMetricsEndpoints": any}),
+    );
+    let folder = Folder::new();
+
+    for program in ["helm3", "helm"] {
+        let home = cluster.space();
+        let install = [
+            "upgrade",
+            "--install",
+            "putpatch",
+            "deploy/chart",
+            "-n",
+            &home.name,
+        ];
+        helm(program, &cluster, &install).fails_with_error("set image");
+
+        let image = format!("--set=image=example.com/{program}:1");
+        helm(program, &cluster, &[&install[..], &[&image]].concat()).expect_success();
+        admission.wait_for_sidecar_with(&format!("{program}:1"));
+        let image_flag = image.replace("--set=", "--");
+        admission.assert_same_as_inject(&pod(json!({})), &[&image_flag, "--read-types"], program);
+        let manifest = helm(
+            program,
+            &cluster,
+            &["get", "manifest", "putpatch", "-n", &home.name],
+        )
+        .expect_success();
         assert!(
-            admitted(&labelled, &pod(changes.clone()))["initContainers"].is_null(),
-            "{changes}"
+            manifest.contains(&format!("admissionregistration.k8s.io/{version}\n"))
+                && !manifest.contains("runbook_url")
         );
+
+        let policy = json!({"readTypes": false, "mode": "observe", "configMap": "rules", "containers": ["b"], "pullSecrets": ["s"], "sidecarArgs": [AWKWARD]});
+        let values = json!({"policy": policy, "alerts": {"runbookBaseUrl": "https://example.com/putpatch/"}});
+        let values = folder.write("values.json", values.to_string());
+        helm(
+            program,
+            &cluster,
+            &[&install[..], &[&image, "-f", &values]].concat(),
+        )
+        .expect_success();
+        admission.wait_for_sidecar_with("observe");
+        let argument = format!("--sidecar-arg={AWKWARD}");
+        let flags = [
+            &image_flag,
+            "--mode=observe",
+            "--config-map=rules",
+            "--container=b",
+            "--pull-secret=s",
+            &argument,
+        ];
+        admission.assert_same_as_inject(&pod(json!({})), &flags, program);
+
+        assert_monitoring_is_installed(&home, &folder);
+        helm(
+            program,
+            &cluster,
+            &["uninstall", "putpatch", "-n", &home.name],
+        )
+        .expect_success();
+        wait_until("the policy to go", || {
+            admitted(&admission.labelled, &pod(json!({})))["spec"]["initContainers"].is_null()
+        });
     }
+}
+
+fn assert_monitoring_is_installed(home: &Space<'_>, folder: &Folder) {
+    let rules = home.get(&(home.collection("monitoring.coreos.com/v1", "prometheusrules") + "/putpatch"))["spec"].clone();
+    assert_eq!(
+        rules["groups"][0]["rules"][0]["annotations"]["runbook_url"],
+        "https://example.com/putpatch/docs/alerts.md#putpatchupstreamerrors"
+    );
+    run(
+        tool("promtool").args([
+            "check",
+            "rules",
+            &folder.write("rules.json", rules.to_string()),
+        ]),
+        "",
+    )
+    .expect_success();
+
+    let monitor =
+        home.get(&(home.collection("monitoring.coreos.com/v1", "podmonitors") + "/putpatch"));
+    assert_eq!(monitor["spec"]["namespaceSelector"]["any"], true);
+    let dashboard = home.get(&(home.collection("v1", "configmaps") + "/putpatch-dashboard"));
+    assert_eq!(
+        dashboard["data"]["putpatch.json"],
+        include_str!("../../deploy/chart/files/dashboard.json")
+    );
+}
+
+#[test]
+fn the_chart_has_the_programs_policy_and_names_a_server_that_cannot_take_it() {
+    let printed = inject(
+        "",
+        &["--image=putpatch", "-o", "policy", "--policy-version=v1"],
+    );
+    assert!(
+        printed == include_str!("../../deploy/chart/files/policy.yaml"),
+        "run `make generated`"
+    );
+
+    let cluster = Cluster::start(&[
+        "--runtime-config=admissionregistration.k8s.io/v1/mutatingadmissionpolicies=false",
+    ]);
+    let install = ["install", "putpatch", "deploy/chart", "--set=image=a"];
+    helm("helm", &cluster, &install).fails_with_error("no MutatingAdmissionPolicy");
+    helm(
+        "helm",
+        &cluster,
+        &["template", "deploy/chart", "--set=policy.mode=sideways"],
+    )
+    .fails_with_error("mode");
 }

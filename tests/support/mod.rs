@@ -153,6 +153,16 @@ impl Ran {
         self.out
     }
 
+    /// Asserts a failure with these words on standard error, whatever else it prints.
+    #[track_caller]
+    pub(crate) fn fails_with_error(&self, words: &str) {
+        assert!(
+            self.code != Some(0) && self.err.contains(words),
+            "wanted {words:?} in: {}",
+            self.err
+        );
+    }
+
     /// Asserts a failure that prints nothing but a message with these words.
     #[track_caller]
     pub(crate) fn fails_with(&self, words: &[&str]) {

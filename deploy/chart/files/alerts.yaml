@@ -69,6 +69,20 @@ groups:
         annotations:
           summary: "A controller keeps undoing what others put on {{ $labels.resource }}."
           runbook_url: docs/alerts.md#putpatchfightoverentries
+      - alert: PutpatchTypesMissing
+        expr: putpatch_types_missing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} was told to read its controller's Go types, and has none."
+          runbook_url: docs/alerts.md#putpatchtypesmissing
+      - alert: PutpatchConfigRefused
+        expr: putpatch_config_refused > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its config file."
+          runbook_url: docs/alerts.md#putpatchconfigrefused
       - alert: PutpatchDown
         expr: |
           up{container="putpatch"} == 0
