@@ -1,4 +1,7 @@
 # On a version tag: publishes the image and the binaries, for the repository that runs this.
+#
+# With the variable IMAGE_REGISTRY, the login is the variable IMAGE_USER and the secret IMAGE_PASSWORD. GitHub's own
+# token never goes to another registry.
 name: release
 
 on:
@@ -22,13 +25,13 @@ jobs:
       RUSTUP_TOOLCHAIN: "1.95"
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - run: cargo build --locked --release --target "$TARGET"
         env:
           RUSTFLAGS: ${{ matrix.flags }}
       - run: tar -czf "putpatch-$TARGET.tar.gz" -C "target/$TARGET/release" putpatch
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: putpatch-*.tar.gz
@@ -44,12 +47,12 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: docker/login-action@v3
+      - uses: actions/checkout@v7
+      - uses: docker/login-action@v4
         with:
           registry: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}
-          username: ${{ github.actor }}
-          password: ${{ secrets.IMAGE_PASSWORD || github.token }}
+          username: ${{ vars.IMAGE_USER || (!vars.IMAGE_REGISTRY && github.actor) || '' }}
+          password: ${{ secrets.IMAGE_PASSWORD || (!vars.IMAGE_REGISTRY && github.token) || '' }}
       - run: |
           image="${REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCHITECTURE"
           docker build --tag "$image" .
@@ -65,17 +68,17 @@ jobs:
       contents: write
       packages: write
     steps:
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}
-          username: ${{ github.actor }}
-          password: ${{ secrets.IMAGE_PASSWORD || github.token }}
+          username: ${{ vars.IMAGE_USER || (!vars.IMAGE_REGISTRY && github.actor) || '' }}
+          password: ${{ secrets.IMAGE_PASSWORD || (!vars.IMAGE_REGISTRY && github.token) || '' }}
       - run: |
           image="${REPOSITORY,,}:${GITHUB_REF_NAME#v}"
           docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
         env:
           REPOSITORY: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}/${{ github.repository }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: |
