@@ -153,3 +153,24 @@ fn the_default_file_states_the_defaults() {
     let text = include_str!("../../config/default.yaml");
     assert_eq!(Config::parse(text).unwrap(), Config::default());
 }
+
+#[test]
+fn a_no_break_space_is_named_wherever_it_would_change_the_meaning() {
+    let rule = "resources:\n  - resource: a.io\n    ignore: [/a]";
+    for (text, line) in [
+        ("mode:~observe".to_owned(), 1),
+        (rule.replace("  ", "~~"), 2),
+        (rule.replace("- ", "-~"), 2),
+        (rule.replace("/a]", "/a~]"), 3),
+        ("{\"send\": \"put\",\n\"mode\":~\"off\"}".to_owned(), 2),
+    ] {
+        let error = Config::parse(&text.replace('~', "\u{a0}"))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with(&format!("line {line} has a no-break space")),
+            "{text}: {error}"
+        );
+    }
+    assert!(Config::parse(&format!("{rule} # 5\u{a0}min")).is_ok());
+}

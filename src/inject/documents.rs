@@ -3,7 +3,7 @@
 use super::error::{InjectError, SyntaxError};
 use super::tree::{Node, Scalar, Style};
 use super::{read, write};
-use crate::user_files::text::{BOM, refuse_absorbed_comments};
+use crate::user_files::text::{BOM, refuse_absorbed_comments, refuse_no_break_layout};
 use crate::wire::json;
 
 pub(super) struct Manifest<'a> {
@@ -87,6 +87,7 @@ fn parse<'a>(
         return Ok(());
     }
     let lines_before = lines_before + preamble.matches('\n').count();
+    refuse_no_break_layout(content, lines_before)?;
     refuse_absorbed_comments(content, lines_before)?;
     let root = if content.is_empty() {
         Node::Scalar(Scalar::new("", Style::Plain))

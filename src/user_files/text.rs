@@ -6,6 +6,8 @@ use serde_saphyr::DuplicateKeyPolicy;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, StructureStyle};
 
 pub const BOM: char = '\u{feff}';
+/// These look like spaces, and YAML takes them for letters.
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 /// Each gives the line and never quotes it, as it may hold a credential.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +18,10 @@ pub enum TextError {
     Yaml(#[source] Box<serde_saphyr::Error>),
     #[error("line {line} has a {mark} comment, which is neither JSON nor YAML; start it with #")]
     Comment { line: usize, mark: String },
+    #[error(
+        "line {line} has a no-break space, as text from a web page often does; replace each by an ordinary space"
+    )]
+    NoBreakSpace { line: usize },
     #[error("it holds {0} YAML documents; give just one")]
     SeveralDocuments(usize),
 }
@@ -48,6 +54,7 @@ pub fn documents_with<T: DeserializeOwned>(
     duplicates: DuplicateKeyPolicy,
 ) -> Result<Vec<T>, TextError> {
     let text = text.trim_start_matches(BOM);
+    refuse_no_break_layout(text, 0)?;
     refuse_absorbed_comments(text, 0)?;
     // The defaults would refuse a large chart's manifests.
     let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 5_000_000, max_events: 10_000_000, max_depth: 128 };
@@ -69,6 +76,50 @@ pub fn document<T: DeserializeOwned>(text: &str) -> Result<Option<T>, TextError>
         0 | 1 => Ok(all.pop()),
         count => Err(TextError::SeveralDocuments(count)),
     }
+}
+
+/// Refuses no-break spaces that stand for indentation, or with which the text cannot be parsed. Inside
+/// a value they may be meant.
+pub fn refuse_no_break_layout(text: &str, lines_before: usize) -> Result<(), TextError> {
+    let Some(first) = text.lines().position(|line| line.contains(NO_BREAK_SPACES)) else {
+        return Ok(());
+    };
+    for result in Parser::new_from_str(text) {
+        let line = match result {
+            Ok((Event::Scalar { value, style, .. }, span))
+                if style.kind() == ScalarKind::Plain && is_misread(&value) =>
+            {
+                span.start.line()
+            }
+            Ok(_) => continue,
+            Err(_) => first + 1,
+        };
+        return Err(TextError::NoBreakSpace {
+            line: lines_before + line,
+        });
+    }
+    Ok(())
+}
+
+/// Whether an unquoted text begins with a no-break space, or with a dash or a key and then one.
+fn is_misread(unquoted: &str) -> bool {
+    let Some((start, _)) = unquoted.split_once(NO_BREAK_SPACES) else {
+        return false;
+    };
+    let is_a_key =
+        start.ends_with(':') && start.starts_with(char::is_lowercase) && !start.contains(' ');
+    matches!(start, "" | "-") || is_a_key
+}
+
+/// For a file that holds no prose: refuses any no-break space before a comment or a quote.
+pub fn refuse_no_break_spaces(text: &str) -> Result<(), TextError> {
+    for (index, line) in text.lines().enumerate() {
+        let unquoted = line.split(['#', '"', '\'']).next().unwrap_or_default();
+        if unquoted.contains(NO_BREAK_SPACES) {
+            return Err(TextError::NoBreakSpace { line: index + 1 });
+        }
+    }
+    Ok(())
 }
 
 /// JSON with a `//` or `/* */` comment can be valid YAML, in which the comment has become part of

@@ -305,3 +305,10 @@ fn an_olm_bundles_deployments_are_injected() {
     inject(bundle.to_string(), &["-o", "patch"])
         .fails_with(&["ClusterServiceVersion", "-o policy"]);
 }
+
+#[test]
+fn no_break_spaces_are_refused_as_indentation_and_kept_in_a_value() {
+    inject(DEPLOYMENT.replace("\n  ", "\n\u{a0}\u{a0}"), &[]).fails_with(&["no-break space"]);
+    let prose = DEPLOYMENT.replace("plain: 1e3", "plain: 5\u{a0}min");
+    assert!(inject(prose, &[]).expect_success().contains("5\u{a0}min"));
+}
