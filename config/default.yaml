@@ -9,6 +9,7 @@ mode: rewrite
 # auto: in a write that changes finalizers and has no edit.
 # keep: never. Without ignore rules, what is stored then equals the PUT but for spelling.
 # drop: always.
+# drop_untyped: always, but only in a write that none of the controller's Go types fits.
 empties: auto
 
 # What is sent for a write that has a real edit.

@@ -4,5 +4,5 @@ resources:
   - resource: rabbitmqclusters.rabbitmq.com
     # Its role may update but not patch. This saves the refused attempt.
     send: put
-    # Its no-op would lose a toleration's `value: ""`. This keeps that, and a `securityContext: {}` in an override.
-    empties: drop
+    # Its no-op would lose a toleration's `value: ""`. Its Go types prove that to be noise. Without them, this keeps it.
+    empties: drop_untyped

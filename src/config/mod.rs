@@ -52,6 +52,15 @@ pub enum Empties {
     Auto,
     Keep,
     Drop,
+    /// As `Drop` in a write that no Go type fits, and as `Auto` in one that a type does.
+    DropUntyped,
+}
+
+impl Empties {
+    /// Whether empty values can count as noise also in a write that changes no finalizer.
+    pub fn may_always_drop(self) -> bool {
+        matches!(self, Self::Drop | Self::DropUntyped)
+    }
 }
 
 /// What is sent for a write that has an edit.
@@ -254,6 +263,8 @@ impl Settings {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self, TextError> {
+        // One at the end of a path would make another path, to which the rule would then apply.
+        text::refuse_no_break_spaces(text)?;
         text::document(text).map(Option::unwrap_or_default)
     }
 

@@ -108,6 +108,7 @@ impl Verdict {
             Empties::Auto => changes_finalizers && !has_edit && written_by.is_none(),
             Empties::Keep => false,
             Empties::Drop => true,
+            Empties::DropUntyped => written_by.is_none(),
         };
 
         verdict.reason = if has_edit {
