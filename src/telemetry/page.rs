@@ -8,7 +8,7 @@ use super::report::{
     Blocking, Conflicts, Obstacle, PathCount, Protected, ResourceReport, Taken, Typed, Writes,
 };
 use crate::api::Resource;
-use crate::config::{Empties, Mode, Rebase};
+use crate::config::{Mode, Rebase};
 use crate::damage::{Loss, NextApply};
 use crate::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
 use crate::update::{Inspected, Summary};
@@ -38,6 +38,7 @@ pub(super) struct Page {
     /// By the name of the type that fitted, if any.
     typed: Counts<(Typing, Option<String>)>,
     wanted_types: u64,
+    untyped_go_writes: u64,
     taken: Counts<Loss>,
     conflicts: Conflicts,
     conflict_paths: Counts<String>,
@@ -80,6 +81,8 @@ impl Page {
             self.managers.add([write.manager.to_owned()]);
         }
         self.wanted_types += u64::from(verdict.wants_types);
+        let is_untyped = matches!(verdict.typing, Typing::None | Typing::Unfitted);
+        self.untyped_go_writes += u64::from(write.is_from_go_struct && is_untyped);
         self.typed.add([(verdict.typing, verdict.go_type.clone())]);
     }
 
@@ -254,6 +257,7 @@ impl Page {
                 writes,
             }),
             wanted_types: self.wanted_types,
+            untyped_go_writes: self.untyped_go_writes,
             respelled_anyway: self.respelled_anyway,
             repeated: self.repeated,
             ignore_bypassed: self.ignore_bypassed,
@@ -273,7 +277,7 @@ fn is_protected_in_passing(write: &Inspected<'_>, difference: &Difference) -> bo
             .ignore
             .iter()
             .any(|rule| rule.covers(&difference.path)),
-        cause => cause.class() != Class::Empty || settings.empties == Empties::Drop,
+        cause => cause.class() != Class::Empty || settings.empties.may_always_drop(),
     };
     settings.mode == Mode::Observe && !holds_in_every_write
 }

@@ -36,6 +36,8 @@ pub(crate) struct Inspected<'a> {
     /// The field manager that the server records the write under.
     pub(crate) manager: &'a str,
     pub(crate) is_child: bool,
+    /// Whether it is JSON that starts as a Go struct's does, with the `kind` of its TypeMeta.
+    pub(crate) is_from_go_struct: bool,
     pub(crate) stranded: Option<&'a Stranded>,
     pub(crate) dry_run: bool,
     /// Whether it was compared without the schema that it needed.
@@ -62,6 +64,7 @@ impl<'a> Inspected<'a> {
             settings,
             manager: "",
             is_child: false,
+            is_from_go_struct: false,
             stranded: None,
             dry_run: false,
             lacked_schema: false,
@@ -118,6 +121,7 @@ impl Update {
 
         let mut inspected = Inspected::of(&heading.target, &plan.verdict, &heading.settings);
         inspected.manager = &heading.manager;
+        inspected.is_from_go_struct = self.put.body.starts_with(b"{\"kind\":");
         inspected.is_child = self.put.sent.is_child;
         inspected.stranded = self.stranded.as_ref();
         inspected.dry_run = heading.query.dry_run;

@@ -148,7 +148,7 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
         "Paths protected",
         "took /spec/image from gitops",
         "gave 4 fields back to gitops",
-        "(gone)                                     hello",
+        "(gone) hello",
         "in the manifest: applied",
     ] {
         assert!(shown.contains(story), "{story} is not in: {shown}");

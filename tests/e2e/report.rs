@@ -25,7 +25,7 @@ fn suggested(proxy: &Proxy) -> Value {
 }
 
 #[test]
-fn fields_taken_come_first_and_hold_no_map_key() {
+fn fields_taken_follow_the_verdict_and_hold_no_map_key() {
     for (mode, taken) in [("observe", 3), ("rewrite", 1)] {
         let proxy = cluster().proxy(&format!("mode: {mode}"));
         let spec = json!({"cpuLimit": "4000m", "steps": [{"cpu": 1}], "env": {"PRIVATE": "a"}});
@@ -49,7 +49,7 @@ fn fields_taken_come_first_and_hold_no_map_key() {
         );
         let report = proxy.report("text");
         assert!(
-            report.starts_with("Fields taken") && !report.contains("PRIVATE"),
+            report.contains("\n\nFields taken") && !report.contains("PRIVATE"),
             "{report}"
         );
         assert_says(
@@ -341,4 +341,100 @@ fn a_write_that_gets_past_an_ignore_rule_is_counted_with_one_warning() {
             .report("text")
             .contains("2 writes may have changed a path that a rule ignores")
     );
+}
+
+/// A body as a Go struct writes it, which starts with its kind.
+fn as_go_struct(object: &Value) -> String {
+    let rest = edited(object, json!({"/kind": "DROP"})).to_string();
+    format!("{{\"kind\":{},{}\n", object["kind"], &rest[1..])
+}
+
+#[test]
+fn the_report_opens_with_a_verdict_and_fits_a_screen() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("");
+    assert!(
+        proxy
+            .brief_report()
+            .starts_with("Not protected. No request has reached")
+    );
+
+    let tiers: Vec<_> = (0..30)
+        .map(|n| json!({"name": format!("t{n}"), "cpu": "4000m"}))
+        .collect();
+    let (path, stored) = space.widget(json!({"cpuLimit": "4000m", "tiers": tiers}), &[]);
+    let sent = with_finalizers(&stored, &[MINE])
+        .to_string()
+        .replace("4000m", "4");
+    proxy.client.call("PUT", &path, sent).expect_success();
+    let report = proxy.brief_report();
+    let lines: Vec<_> = report.lines().collect();
+    assert!(
+        lines[0].starts_with("Protected. In ") && lines[0].ends_with("has rewritten 1 of 1 PUT."),
+        "{report}"
+    );
+    assert_eq!(lines[1], "Next: Nothing.");
+    assert!(
+        lines.len() < 12 && report.contains("Paths protected: /spec/cpuLimit, /spec/tiers/*/cpu"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_go_controller_is_told_of_types_and_any_other_of_empties() {
+    let space = cluster().space();
+    for is_go in [true, false] {
+        let proxy = cluster().proxy("");
+        let (path, stored) = space.widget(json!({"image": "a"}), &[]);
+        let sent = edited(&stored, json!({"/spec/tls": {}}));
+        let body = if is_go {
+            as_go_struct(&sent)
+        } else {
+            sent.to_string()
+        };
+        proxy.client.call("PUT", &path, body).expect_success();
+
+        let config = proxy.report("config");
+        assert_eq!(
+            proxy
+                .brief_report()
+                .contains("\nNext: Inject with --read-types"),
+            is_go
+        );
+        assert_eq!(
+            config.contains("an empty value.\n    empties: drop\n"),
+            !is_go,
+            "{config}"
+        );
+        assert_eq!(
+            config.contains("    # Evidence: empty values"),
+            !is_go,
+            "{config}"
+        );
+    }
+}
+
+#[test]
+fn an_upstream_that_refuses_connections_is_not_taken_for_standby() {
+    let proxy = Proxy::start(&["--upstream", &format!("https://127.0.0.1:{}", free_port())]);
+    proxy
+        .client
+        .get("/apis/coordination.k8s.io/v1/namespaces/n/leases/leader");
+    let report = proxy.brief_report();
+    assert!(
+        report.starts_with("Not protected. putpatch cannot reach the apiserver")
+            && !report.contains("standby"),
+        "{report}"
+    );
+}
+
+#[test]
+fn switching_types_off_by_way_of_empties_is_said_at_the_start() {
+    let proxy = cluster().proxy_with(&[
+        "--config-text",
+        "empties: keep",
+        "--types",
+        &tool_path("operator"),
+    ]);
+    proxy.wait_for_log("leaves the controller's Go types unused");
 }

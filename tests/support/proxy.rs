@@ -152,10 +152,17 @@ impl Proxy {
                 &format!("http://127.0.0.1:{}", self.admin_port),
                 "-o",
                 format,
+                "--verbose",
             ]),
             "",
         )
         .expect_success()
+    }
+
+    /// The report as it is printed without any flag.
+    pub(crate) fn brief_report(&self) -> String {
+        let admin = format!("--admin=127.0.0.1:{}", self.admin_port);
+        super::run(putpatch().args(["report", &admin]), "").expect_success()
     }
 
     pub(crate) fn report_on(&self, resource: &str) -> Value {

@@ -10,7 +10,7 @@ use crate::config::{
     Config, Empties, Others, OwnStatus, Pointer, Preset, Rebase, SendAs, Settings,
 };
 use crate::damage::Fate;
-use crate::decision::Class;
+use crate::decision::{Class, Typing};
 
 /// Every controller meets a conflict now and then.
 const ENOUGH_CONFLICTS: u64 = 3;
@@ -22,6 +22,7 @@ const ENOUGH_REPEATS: u64 = 2;
 pub(super) enum Setting {
     SendPut,
     DropEmpties,
+    DropUntypedEmpties,
     Rebase(Rebase),
     OverwriteOwnStatus,
     Ignore(String),
@@ -48,7 +49,8 @@ impl Advice {
     pub(super) fn comment(&self) -> String {
         let risk = match self.setting {
             Setting::SendPut => "none. It saves the refused attempt, and stores the same",
-            Setting::DropEmpties => {
+            Setting::DropEmpties => "the controller can no longer set or clear an empty value",
+            Setting::DropUntypedEmpties => {
                 "without its Go types, the controller can no longer set or clear an empty value"
             }
             Setting::Rebase(Rebase::Always) => {
@@ -80,22 +82,41 @@ impl Advice {
 
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.setting {
-            Setting::SendPut => write!(f, "send: put")?,
-            Setting::DropEmpties => write!(f, "empties: drop")?,
-            Setting::Rebase(level) => write!(f, "rebase: {level}")?,
-            Setting::OverwriteOwnStatus => write!(f, "ownStatus: overwrite")?,
-            Setting::Ignore(path) => write!(f, "ignore: {path}")?,
-            Setting::KeepOthers => write!(f, "others: keep")?,
-            Setting::IgnoreIfOwnedByOthers(path) => write!(f, "ignoreIfOwnedByOthers: {path}")?,
-            Setting::IgnoreWithFinalizers(path) => write!(f, "ignoreWithFinalizers: {path}")?,
-        }
+        write!(f, "{}: {}", self.setting.key(), self.setting.value())?;
         self.preset
             .map_or(Ok(()), |preset| write!(f, "  (as --preset {preset} does)"))
     }
 }
 
 impl Setting {
+    /// Its key in a rule.
+    pub(super) fn key(&self) -> &'static str {
+        match self {
+            Self::SendPut => "send",
+            Self::DropEmpties | Self::DropUntypedEmpties => "empties",
+            Self::Rebase(_) => "rebase",
+            Self::OverwriteOwnStatus => "ownStatus",
+            Self::Ignore(_) => "ignore",
+            Self::IgnoreWithFinalizers(_) => "ignoreWithFinalizers",
+            Self::KeepOthers => "others",
+            Self::IgnoreIfOwnedByOthers(_) => "ignoreIfOwnedByOthers",
+        }
+    }
+
+    /// Its value, or the one path that it adds to a list.
+    pub(super) fn value(&self) -> String {
+        match self {
+            Self::SendPut => "put".to_owned(),
+            Self::DropEmpties => "drop".to_owned(),
+            Self::DropUntypedEmpties => "drop_untyped".to_owned(),
+            Self::Rebase(level) => level.to_string(),
+            Self::OverwriteOwnStatus => "overwrite".to_owned(),
+            Self::KeepOthers => "keep".to_owned(),
+            Self::Ignore(path)
+            | Self::IgnoreWithFinalizers(path)
+            | Self::IgnoreIfOwnedByOthers(path) => path.clone(),
+        }
+    }
     fn is_in_effect(&self, settings: &Settings) -> bool {
         match self {
             Self::SendPut => settings.send == SendAs::Put,
@@ -105,6 +126,7 @@ impl Setting {
                 .iter()
                 .any(|rule| rule.covers(path)),
             Self::DropEmpties => settings.empties == Empties::Drop,
+            Self::DropUntypedEmpties => settings.empties.may_always_drop(),
             Self::Rebase(level) => settings.rebase == *level || settings.rebase == Rebase::Merge,
             Self::OverwriteOwnStatus => settings.own_status == OwnStatus::Overwrite,
             Self::Ignore(path) | Self::IgnoreWithFinalizers(path) => {
@@ -116,6 +138,7 @@ impl Setting {
     fn clashes_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Rebase(_), Self::Rebase(_)) => true,
+            (Self::DropUntypedEmpties, Self::DropEmpties) => true,
             (Self::Ignore(own), Self::IgnoreWithFinalizers(theirs)) => own == theirs,
             _ => self == other,
         }
@@ -181,25 +204,34 @@ impl ResourceReport {
         (most.writes >= ENOUGH_ERASURES).then(|| Advice::new(Setting::KeepOthers, evidence))
     }
 
+    /// This setting can lose an edit. So it is not suggested for a Go controller, whose types can settle it.
     fn on_empties(&self) -> Option<Advice> {
+        let has_types = self.types.iter().any(|row| row.types == Typing::Fitted);
+        if has_types || self.untyped_go_writes > 0 {
+            return None;
+        }
+        let paths = self.empties_at_risk();
+        let evidence = format!("empty values appear or vanish at {}", paths.join(", "));
+        (!paths.is_empty()).then(|| Advice::new(Setting::DropEmpties, evidence))
+    }
+
+    /// A few paths at which empty values were sent, or would be by the controller's next write.
+    pub(super) fn empties_at_risk(&self) -> Vec<&str> {
         let compared: u64 = self.types.iter().map(|row| row.writes).sum();
         let has_other_writes = compared > self.finalizer_writes;
         // With the suggested rule, those writes become patches, which leave empty values out.
         if !has_other_writes && !self.suggested_ignore.is_empty() {
-            return None;
+            return Vec::new();
         }
         let at_risk = self
             .protected_with_finalizers
             .iter()
             .filter(|row| has_other_writes && row.noise.class() == Class::Empty);
         let sent = self.sent_empties.iter().map(|row| row.path.as_str());
-        let paths: Vec<_> = sent
-            .chain(at_risk.map(|row| row.path.as_str()))
+        sent.chain(at_risk.map(|row| row.path.as_str()))
             .filter(|path| *path != "/*")
             .take(5)
-            .collect();
-        let evidence = format!("empty values appear or vanish at {}", paths.join(", "));
-        (!paths.is_empty()).then(|| Advice::new(Setting::DropEmpties, evidence))
+            .collect()
     }
 
     fn on_conflicts(&self) -> Option<Advice> {
@@ -267,6 +299,9 @@ fn of_presets(resource: &Resource) -> Vec<Advice> {
             .collect();
         settings.extend((theirs.send == SendAs::Put).then_some(Setting::SendPut));
         settings.extend((theirs.empties == Empties::Drop).then_some(Setting::DropEmpties));
+        settings.extend(
+            (theirs.empties == Empties::DropUntyped).then_some(Setting::DropUntypedEmpties),
+        );
         settings
             .extend((theirs.rebase != Rebase::default()).then_some(Setting::Rebase(theirs.rebase)));
         if theirs.own_status == OwnStatus::Overwrite {

@@ -1,10 +1,17 @@
-//! The report as `/report` serves it.
+//! The report as `/report` serves it, and the ways to show it.
+//!
+//! `concerns` says what is wrong, and `verdict` sums that up. `brief` is the usual text, `text` the whole
+//! one, and `rules` the config file with what `advice` suggests.
 
 mod advice;
+mod brief;
+mod concerns;
 mod outcomes;
+mod replicas;
 mod rules;
 mod summary;
 mod text;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +19,9 @@ use crate::api::Resource;
 use crate::config::{Config, Mode, Pointer};
 use crate::damage::{Fate, NextApply};
 use crate::decision::{Action, Cause, Class, Reason, Typing};
+
+pub(crate) use concerns::{Concern, Trouble};
+pub(crate) use verdict::Standing;
 
 /// On how many objects a path must have come along with finalizer writes.
 const ENOUGH_OBJECTS: usize = 3;
@@ -119,6 +129,8 @@ pub(crate) struct ResourceReport {
     pub(crate) types: Vec<Typed>,
     /// Writes without types, in which those could have turned a difference into noise.
     pub(crate) wanted_types: u64,
+    /// Writes that look like a Go struct's, and that no type fitted.
+    pub(crate) untyped_go_writes: u64,
 }
 
 /// A path that the controller has taken from a user's tool.

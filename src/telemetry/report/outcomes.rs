@@ -1,42 +1,21 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
-use super::{OthersEntry, PathCount, Report, ResourceReport, count};
+use super::{OthersEntry, PathCount, ResourceReport, count};
 use crate::config::Mode;
 use crate::damage::{Fate, NextApply};
 
-impl Report {
-    /// Why there is nothing to tell, if there is not.
-    pub(super) fn silence(&self, span: &str) -> Option<String> {
-        if self.resources.iter().any(|resource| !resource.is_exempt()) {
-            return None;
-        }
-        let holds_a_lease = self
-            .resources
-            .iter()
-            .any(|resource| resource.resource.starts_with("leases."));
-        let Some(requests) = self.requests else {
-            return Some(format!(
-                "No PUT has reached putpatch in the {span} since it started."
-            ));
-        };
-        Some(if requests == 0 {
-            format!(
-                "No request has reached putpatch in the {span} since it started. The controller is \
-                 not running, or it bypasses the proxy."
-            )
-        } else if self.lease_reads > 0 && !holds_a_lease {
-            format!(
-                "No PUT has reached putpatch in the {span} since it started. The controller reads a \
-                 Lease that it does not hold, so this is a standby replica: ask the leader."
-            )
+impl OthersEntry {
+    /// A value that was overwritten once is an edit, and no fight.
+    pub(super) fn is_lost(&self) -> bool {
+        self.fate == Fate::Erased || self.fate == Fate::Overwritten && self.repeats > 0
+    }
+
+    pub(super) fn owner_name(&self) -> &str {
+        if self.owner.is_empty() {
+            "no manager"
         } else {
-            format!(
-                "No PUT to an object has reached putpatch in the {span} since it started. The controller \
-                 is connected ({}; open watches: {}), but is idle or writes in other ways.",
-                count(requests, "request"),
-                self.open_watches,
-            )
-        })
+            &self.owner
+        }
     }
 }
 
@@ -59,11 +38,8 @@ impl ResourceReport {
         rows
     }
 
-    /// A value that was overwritten once is an edit, and no fight.
     pub(super) fn fight_rows(&self) -> Vec<String> {
-        self.others_rows(|entry| {
-            entry.fate == Fate::Erased || entry.fate == Fate::Overwritten && entry.repeats > 0
-        })
+        self.others_rows(|entry| entry.is_lost())
     }
 
     pub(super) fn kept_rows(&self) -> Vec<String> {
@@ -79,11 +55,7 @@ impl ResourceReport {
                 Fate::Erased => "erased",
                 Fate::Overwritten => "overwrote",
             };
-            let owner = if entry.owner.is_empty() {
-                "no manager"
-            } else {
-                &entry.owner
-            };
+            let owner = entry.owner_name();
             let writes = count(entry.writes, "write");
             rows.push(format!(
                 "{}: {verb} {} of {owner} ({writes})",

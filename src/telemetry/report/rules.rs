@@ -1,97 +1,57 @@
 //! The report as a config file: the running one, switched on, with the suggested rules added.
 
-use serde::Serialize;
-use serde_saphyr::{CommentPosition, Commented, SerializeError};
+use serde_saphyr::SerializeError;
 
-use super::advice::Setting;
+use super::advice::{Advice, Setting};
 use super::{Report, ResourceReport};
-use crate::config::{
-    Config, Edits, Empties, Mode, Others, OwnStatus, Rebase, Rule, SendAs, TypeUse, Wake,
-};
+use crate::config::Mode;
+use crate::wire::json::quote;
 
 const HEADER: &str = "\
 # The running settings with observe mode switched off, and the rules that the traffic suggests.
 # Read each suggestion's risk before you use this file.
 ";
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct SuggestedConfig<'a> {
-    mode: Mode,
-    empties: Empties,
-    edits: Edits,
-    rebase: Rebase,
-    send: SendAs,
-    types: TypeUse,
-    own_status: OwnStatus,
-    wake: Wake,
-    others: Others,
-    resources: Vec<AnyRule<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum AnyRule<'a> {
-    Running(Rule),
-    Suggested(Suggestion<'a>),
-}
-
-/// A rule with a comment beside each value.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Suggestion<'a> {
-    resource: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    send: Option<Commented<SendAs>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    empties: Option<Commented<Empties>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rebase: Option<Commented<Rebase>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    own_status: Option<Commented<OwnStatus>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    ignore: Vec<Commented<String>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    ignore_with_finalizers: Vec<Commented<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    others: Option<Commented<Others>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    ignore_if_owned_by_others: Vec<Commented<String>>,
-}
-
 impl Report {
     pub(crate) fn suggested_config(&self) -> Result<String, SerializeError> {
-        let mut resources = Vec::new();
-        for mut rule in self.config.resources.iter().cloned() {
-            rule.mode = rule.mode.map(switched_on);
-            resources.push(AnyRule::Running(rule));
+        let mut text = HEADER.to_owned();
+        if let Some(warning) = self.lack_of_evidence() {
+            text += &format!("# Warning: {warning}.\n");
         }
-        resources.extend(
-            self.resources
-                .iter()
-                .filter_map(|report| suggestion(report, &self.config))
-                .map(AnyRule::Suggested),
+        if self
+            .resources
+            .iter()
+            .any(|resource| resource.on_needed_types().is_some())
+        {
+            text += "# No rule is suggested for empty values. The controller's Go types settle those: use --read-types.\n";
+        }
+
+        let mut settings = self.config.clone();
+        settings.mode = switched_on(settings.mode);
+        let mut running = std::mem::take(&mut settings.resources);
+        for rule in &mut running {
+            rule.mode = rule.mode.map(switched_on);
+        }
+        let settings = serde_saphyr::to_string(&settings)?;
+        text.extend(
+            settings
+                .split_inclusive('\n')
+                .filter(|line| !line.starts_with("resources:")),
         );
-        let config = SuggestedConfig {
-            mode: switched_on(self.config.mode),
-            empties: self.config.empties,
-            edits: self.config.edits,
-            rebase: self.config.rebase,
-            send: self.config.send,
-            types: self.config.types,
-            own_status: self.config.own_status,
-            wake: self.config.wake,
-            others: self.config.others,
-            resources,
+
+        let mut rules = String::new();
+        if !running.is_empty() {
+            rules += &indented(&serde_saphyr::to_string(&running)?, "  ");
+        }
+        for resource in &self.resources {
+            rules += &suggestion(&resource.resource, resource.advice(&self.config));
+        }
+        text += if rules.is_empty() {
+            "resources: []\n"
+        } else {
+            "resources:\n"
         };
-        // A comment above a value would come between it and its key.
-        let options = serde_saphyr::ser_options! { comment_position: CommentPosition::Inline };
-        let yaml = serde_saphyr::to_string_with_options(&config, options)?;
-        let warning = self
-            .lack_of_evidence()
-            .map(|text| format!("# Warning: {text}.\n"))
-            .unwrap_or_default();
-        Ok(format!("{HEADER}{warning}{yaml}"))
+        Ok(text + &rules)
     }
 
     pub(crate) fn lack_of_evidence(&self) -> Option<&'static str> {
@@ -107,30 +67,41 @@ fn switched_on(mode: Mode) -> Mode {
     }
 }
 
-fn suggestion<'a>(report: &'a ResourceReport, config: &Config) -> Option<Suggestion<'a>> {
-    let all = Some(report.advice(config)).filter(|all| !all.is_empty())?;
-    let mut rule = Suggestion {
-        resource: &report.resource,
-        ..Suggestion::default()
-    };
-    for advice in all {
-        let comment = advice.comment();
-        match advice.setting {
-            Setting::SendPut => rule.send = Some(Commented(SendAs::Put, comment)),
-            Setting::DropEmpties => rule.empties = Some(Commented(Empties::Drop, comment)),
-            Setting::Rebase(level) => rule.rebase = Some(Commented(level, comment)),
-            Setting::OverwriteOwnStatus => {
-                rule.own_status = Some(Commented(OwnStatus::Overwrite, comment))
-            }
-            Setting::KeepOthers => rule.others = Some(Commented(Others::Keep, comment)),
-            Setting::IgnoreIfOwnedByOthers(path) => rule
-                .ignore_if_owned_by_others
-                .push(Commented(path, comment)),
-            Setting::Ignore(path) => rule.ignore.push(Commented(path, comment)),
-            Setting::IgnoreWithFinalizers(path) => {
-                rule.ignore_with_finalizers.push(Commented(path, comment))
-            }
-        }
+/// One rule, with each comment above its key. The YAML library can put one only after a key.
+///
+/// Names and paths are the callers' text, so they are written as JSON strings.
+fn suggestion(resource: &str, mut all: Vec<Advice>) -> String {
+    if all.is_empty() {
+        return String::new();
     }
-    Some(rule)
+    all.sort_by_key(|advice| advice.setting.key());
+
+    let mut text = format!("  - resource: {}\n", quote(resource));
+    for same_key in all.chunk_by(|one, next| one.setting.key() == next.setting.key()) {
+        for advice in same_key {
+            text += &indented(&advice.comment(), "    # ");
+        }
+        text += &format!("    {}:", same_key[0].setting.key());
+        for advice in same_key {
+            text += &match &advice.setting {
+                Setting::Ignore(path)
+                | Setting::IgnoreWithFinalizers(path)
+                | Setting::IgnoreIfOwnedByOthers(path) => {
+                    format!("\n      - {}", quote(path))
+                }
+                other => format!(" {}", other.value()),
+            };
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Every character that YAML could take for the end of a line starts a new one, so a comment stays one.
+fn indented(text: &str, prefix: &str) -> String {
+    let lines = text.split(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'));
+    lines
+        .filter(|line| !line.is_empty())
+        .map(|line| format!("{prefix}{line}\n"))
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! The report for a person to read.
+//! The whole report for a person to read, as `--verbose` prints it.
 
 use std::fmt;
 
@@ -12,26 +12,57 @@ Paths that the controller will read differently
   Directly, its own write changes these. Once they are protected, it keeps reading what you wrote,
   such as an empty list where it had none, or your false where it had the default.";
 
+/// A heading, and the rows that one resource has under it.
+pub(super) struct Outcome {
+    pub(super) title: &'static str,
+    pub(super) rows: fn(&ResourceReport) -> Vec<String>,
+}
+
+/// What became of users' fields and of the controller's writes. Both forms of the report have these.
+pub(super) const OUTCOMES: [Outcome; 5] = [
+    Outcome {
+        title: "Fields taken",
+        rows: ResourceReport::taken_rows,
+    },
+    Outcome {
+        title: "Others' entries lost",
+        rows: ResourceReport::fight_rows,
+    },
+    Outcome {
+        title: "Others' entries kept",
+        rows: ResourceReport::kept_rows,
+    },
+    Outcome {
+        title: "Conflicts returned",
+        rows: ResourceReport::conflict_rows,
+    },
+    Outcome {
+        title: "Writes refused",
+        rows: ResourceReport::refusal_rows,
+    },
+];
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let span =
-            crate::scalar::duration::format((self.seconds as i64).saturating_mul(1_000_000_000));
-        if let Some(silence) = self.silence(&span) {
-            return writeln!(f, "{silence}");
+        let concerns = self.concerns();
+        writeln!(f, "{}", self.verdict(&concerns))?;
+        for concern in concerns.iter().skip(1) {
+            writeln!(f, "Also: {}\nThen: {}\n", concern.problem, concern.remedy)?;
         }
-        self.outcome(f, "Fields taken", ResourceReport::taken_rows)?;
-        self.outcome(f, "Others' entries lost", ResourceReport::fight_rows)?;
-        self.outcome(f, "Others' entries kept", ResourceReport::kept_rows)?;
-        self.outcome(f, "Conflicts returned", ResourceReport::conflict_rows)?;
-        self.outcome(f, "Writes refused", ResourceReport::refusal_rows)?;
+        if self.resources.is_empty() {
+            return Ok(());
+        }
+
+        for Outcome { title, rows } in OUTCOMES {
+            self.outcome(f, title, rows)?;
+        }
         self.outcome(
             f,
             "Rules that hold the controller up",
             ResourceReport::obstacle_rows,
         )?;
-
         self.outcome(f, READ_DIFFERENTLY, ResourceReport::reading_rows)?;
-        writeln!(f, "PUTs in the {span} since putpatch started")?;
+        writeln!(f, "PUTs in the {} since putpatch started", self.uptime())?;
         let mut folded = Vec::new();
         for resource in &self.resources {
             if resource.is_routine() {
@@ -87,7 +118,7 @@ impl ResourceReport {
     }
 
     /// Whether these are the controller's own objects, and nothing is amiss with them.
-    fn is_routine(&self) -> bool {
+    pub(super) fn is_routine(&self) -> bool {
         let compared: u64 = self.types.iter().map(|row| row.writes).sum();
         let has_only_children = compared > 0 && self.child_writes == compared;
         let is_amiss = !self.taken.is_empty()
@@ -196,6 +227,11 @@ fn writes_row(row: &Writes) -> String {
 
 fn typed_row(row: &Typed) -> String {
     let what = match row.types {
+        Typing::Fitted if !row.opaque.is_empty() => format!(
+            "written by {}, whose own decoders hide {}",
+            row.go_type.as_deref().unwrap_or_default(),
+            row.opaque.join(", ")
+        ),
         Typing::Fitted => format!("written by {}", row.go_type.as_deref().unwrap_or_default()),
         Typing::Unfitted => "fitted none of the types, like any unstructured write".to_owned(),
         Typing::None => "had no types".to_owned(),
