@@ -11,6 +11,7 @@ mod damage;
 pub mod decision;
 mod defaults;
 mod files;
+mod fleet;
 pub mod go_types;
 mod inject;
 mod lookup;

@@ -26,7 +26,7 @@ pub(super) struct Admin {
 /// A page could not be had from the admin listener at `url`.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "--admin {url}: {source}. Is putpatch running there? For a pod: kubectl port-forward POD 9643"
+    "--admin {url}: {source}. Is putpatch running there? For the sidecars in a cluster, use -n or -A"
 )]
 pub(super) struct AdminFailure {
     url: String,

@@ -42,6 +42,10 @@ pub(super) enum Error {
     PolicyIsForAll,
     #[error("--kind {wanted}: there is no such type. The kinds are: {known}")]
     NoSuchKind { wanted: String, known: String },
+    #[error("no such pod has a sidecar. `putpatch check -A` lists those that do, or were meant to")]
+    NoSidecars,
+    #[error("a config file is for one workload. Name one of these: {}", .0.join(", "))]
+    SeveralWorkloads(Vec<String>),
     #[error("cannot write JSON: {0}")]
     Json(#[from] serde_json::Error),
     #[error("there is no home folder; set --state-dir")]

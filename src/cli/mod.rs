@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod admin_client;
+mod check;
+mod cluster_flags;
 mod error;
 mod explain;
 mod flags;
@@ -19,6 +21,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use error::Error;
 
+/// The exit status of a command that has done its job, and found something wrong.
+const FINDINGS: u8 = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum TextOrJson {
+    Text,
+    Json,
+}
+
 /// Turns a legacy Kubernetes controller's full-object PUTs into minimal merge PATCHes.
 #[derive(Parser)]
 #[command(
@@ -27,8 +38,8 @@ use error::Error;
   putpatch scan -A
   putpatch run -- make run
   helm template my-operator ./chart | putpatch inject --image REF --read-types | kubectl apply -f -
-  putpatch serve --mode observe
-  putpatch report
+  putpatch check -A
+  putpatch report -n operators
 
 Flags can also be set as PUTPATCH_* variables. `putpatch help COMMAND` has each one's name."
 )]
@@ -41,6 +52,7 @@ struct Cli {
 enum Command {
     Scan(scan::Scan),
     Reclaim(scan::Reclaim),
+    Check(check::Check),
     Serve(serve::Serve),
     Run(run::Run),
     Inject(inject::Inject),
@@ -68,7 +80,8 @@ pub fn main() -> ExitCode {
         Command::Wait(command) => command.run().map(|()| ExitCode::SUCCESS),
         Command::Inject(command) => command.run().and_then(print),
         Command::Explain(command) => command.run(),
-        Command::Report(command) => command.run().and_then(print),
+        Command::Report(command) => command.run(),
+        Command::Check(command) => command.run(),
         Command::Types(command) => command.run().and_then(print),
         Command::Hook(command) => command.run().map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {
@@ -130,6 +143,11 @@ fn block_on<T>(threads: usize, work: impl Future<Output = Result<T, Error>>) -> 
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
+}
+
+/// Names, paths and causes are other people's text, which must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 /// A value, as far as it fits a column.

@@ -1,6 +1,7 @@
 //! Finds the fields of one object that the user's tool applies and someone else owns.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ use super::unowned::Search;
 use super::{changes, list, paths, proof};
 use crate::api::Target;
 use crate::decision::Basis;
+use crate::go_types::Programs;
 use crate::managed_fields::Step;
 use crate::schema::Place;
 
@@ -47,6 +49,8 @@ impl Likelihood {
 pub(crate) struct Case<'a> {
     pub(crate) object: &'a Value,
     pub(crate) delivery: Option<Delivery>,
+    /// By field manager, the Go types of the controller that goes by that name.
+    pub(crate) owners_types: BTreeMap<String, Programs>,
     pub(super) managers: Vec<Manager>,
     /// The user's word for who applies it.
     named_applier: Option<&'a str>,
@@ -59,6 +63,7 @@ impl<'a> Case<'a> {
         Self {
             object,
             delivery: Delivery::of(object),
+            owners_types: BTreeMap::new(),
             managers,
             named_applier,
         }
@@ -203,7 +208,7 @@ impl<'a> Case<'a> {
         }
         let mut fields = self.taken_by_others(manifest, applier.as_ref(), root);
         if !fields.is_empty() {
-            proof::weigh(&mut fields, self.object, target, basis);
+            proof::weigh(&mut fields, self.object, target, basis, &self.owners_types);
         }
 
         let is_server_side = applier

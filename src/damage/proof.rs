@@ -4,6 +4,8 @@
 //! own comparison is then asked about each, as if the controller had just made that write. A value
 //! that it does not explain is an edit, so whatever it cannot see is left alone.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::changes::{self, Change, is_within};
@@ -12,11 +14,18 @@ use super::managers::is_controller;
 use crate::api::{Encoding, Query, Target};
 use crate::config::Settings;
 use crate::decision::{self, Basis, Cause, Class, Difference, Write};
-use crate::go_types::GoKind;
+use crate::go_types::{GoKind, Programs};
 use crate::wire::json::Document;
 
-/// Sets the grounds of each field.
-pub(super) fn weigh(taken: &mut [TakenField], object: &Value, target: &Target, basis: &Basis) {
+/// Sets the grounds of each field. The types in `basis` may be any owner's, and those in
+/// `owners_types` are each one's own.
+pub(super) fn weigh(
+    taken: &mut [TakenField],
+    object: &Value,
+    target: &Target,
+    basis: &Basis,
+    owners_types: &BTreeMap<String, Programs>,
+) {
     if basis.schema(target).is_none() {
         for field in taken {
             field.grounds = Grounds::NoSchema;
@@ -29,20 +38,25 @@ pub(super) fn weigh(taken: &mut [TakenField], object: &Value, target: &Target, b
         stored: object.to_string(),
     };
     let kind = object["kind"].as_str().unwrap_or_default();
-    let mut types: Vec<_> = basis.types.kinds(kind).collect();
-    types.retain(|kind| kind.root.is_struct() && !kind.is_of_another_version(&target.version));
+    let mut types: Vec<_> = basis.types.kinds(kind).map(|kind| (kind, None)).collect();
+    for (owner, programs) in owners_types {
+        types.extend(programs.kinds(kind).map(|kind| (kind, Some(owner))));
+    }
+    types.retain(|(kind, _)| kind.root.is_struct() && !kind.is_of_another_version(&target.version));
 
     let untyped = Evidence::gather(&texts, target, basis, None);
     let typed: Vec<_> = types
         .iter()
-        .map(|kind| Evidence::gather(&texts, target, basis, Some(*kind)))
+        .map(|(kind, _)| Evidence::gather(&texts, target, basis, Some(*kind)))
         .collect();
 
     for field in taken {
         // Several types can have the kind's name. Each that may have written the field must agree.
         let mut witnesses = Vec::new();
-        for (kind, evidence) in types.iter().zip(&typed) {
-            if may_have_written(*kind, field, object) {
+        for ((kind, owner), evidence) in types.iter().zip(&typed) {
+            if owner.is_none_or(|owner| *owner == field.owner)
+                && may_have_written(*kind, field, object)
+            {
                 witnesses.push(evidence);
             }
         }

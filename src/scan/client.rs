@@ -51,15 +51,15 @@ impl Client {
     }
 
     /// A login in a browser takes longer than a request may.
-    pub(super) async fn log_in(&self) -> Result<(), ScanError> {
+    pub(crate) async fn log_in(&self) -> Result<(), ScanError> {
         Ok(self.upstream.log_in().await.map(drop)?)
     }
 
-    pub(super) async fn get(&self, path: &str) -> Result<Value, ScanError> {
+    pub(crate) async fn get(&self, path: &str) -> Result<Value, ScanError> {
         parse(&self.get_bytes(path, JSON).await?)
     }
 
-    pub(super) async fn get_bytes(
+    pub(crate) async fn get_bytes(
         &self,
         path: &str,
         accept: &'static str,
@@ -124,7 +124,7 @@ impl Client {
     }
 
     /// Begins a list. `query` is empty or starts with `&`.
-    pub(super) fn pages(&self, collection: &str, query: &str, accept: &'static str) -> Pages<'_> {
+    pub(crate) fn pages(&self, collection: &str, query: &str, accept: &'static str) -> Pages<'_> {
         Pages {
             client: self,
             url: format!("{collection}?limit={PAGE_SIZE}{query}"),
@@ -135,7 +135,7 @@ impl Client {
 }
 
 /// A list that is being read.
-pub(super) struct Pages<'a> {
+pub(crate) struct Pages<'a> {
     client: &'a Client,
     url: String,
     accept: &'static str,
@@ -144,13 +144,13 @@ pub(super) struct Pages<'a> {
 }
 
 /// One page, whose items are kept as text until each is needed.
-pub(super) struct Page(Vec<String>);
+pub(crate) struct Page(Vec<String>);
 
 impl Pages<'_> {
     /// A token expires when etcd is compacted, every five minutes. The refusal has a new one that goes
     /// on from the same key: `handleCompactedErrorForPaging` in
     /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/storage/etcd3/errors.go>.
-    pub(super) async fn next(&mut self) -> Result<Option<Page>, ScanError> {
+    pub(crate) async fn next(&mut self) -> Result<Option<Page>, ScanError> {
         let Some(token) = self.token.take() else {
             return Ok(None);
         };
@@ -183,7 +183,7 @@ impl Pages<'_> {
 }
 
 impl Page {
-    pub(super) fn items(self) -> impl Iterator<Item = Result<Value, ScanError>> {
+    pub(crate) fn items(self) -> impl Iterator<Item = Result<Value, ScanError>> {
         self.0.into_iter().map(|item| parse(item.as_bytes()))
     }
 }

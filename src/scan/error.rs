@@ -24,6 +24,8 @@ pub(crate) enum ScanError {
         /// The token with which the rest can be read, at a newer version.
         resume: String,
     },
+    #[error("you lack the permission to {0}")]
+    Lacks(String),
     #[error("the server's reply cannot be read")]
     Reply,
     #[error("the server has no resource {0:?}")]
@@ -57,7 +59,7 @@ pub(crate) enum ScanError {
 }
 
 impl ScanError {
-    pub(super) fn has_status(&self, wanted: u16) -> bool {
+    pub(crate) fn has_status(&self, wanted: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == wanted)
     }
 

@@ -1,5 +1,6 @@
 //! Gathers what one object is judged by: its manifest, its tool's records and its schema.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,9 +11,10 @@ use super::error::ScanError;
 use super::helm::Releases;
 use super::progress::Progress;
 use super::selection::Selection;
-use crate::api::{JSON, Target, encode};
-use crate::damage::{Assessment, Case, Delivery, LAST_APPLIED, text};
+use crate::api::{JSON, Resource, Target, encode};
+use crate::damage::{Assessment, Case, Delivery, LAST_APPLIED, is_controller, list, text};
 use crate::decision::Basis;
+use crate::go_types::Programs;
 use crate::schema::Schemas;
 
 /// An object in which fields have been taken.
@@ -28,28 +30,46 @@ impl Finding<'_> {
     }
 }
 
+/// A controller that owns fields of one object.
+#[derive(Clone, Copy)]
+pub(crate) struct Taker<'a> {
+    pub(crate) manager: &'a str,
+    pub(crate) resource: &'a Resource,
+    pub(crate) kind: &'a str,
+    /// The kind of the object's controlling owner. Empty if it has none.
+    pub(crate) owner_kind: &'a str,
+}
+
+/// Finds a controller's Go types, beyond those that the user has given.
+pub(crate) trait TypeFinder {
+    async fn types_of(&mut self, taker: Taker<'_>) -> Programs;
+}
+
 /// What lasts from one object to the next.
-pub(super) struct Examiner<'a, F> {
+pub(super) struct Examiner<'a, T, F> {
     client: &'a Client,
     selection: &'a Selection,
     pub(super) progress: &'a mut Progress,
+    finder: &'a mut T,
     found: F,
     releases: Releases,
     /// Those of the kind that was needed last, with its path.
     schemas: Option<(String, Option<Arc<Schemas>>)>,
 }
 
-impl<'a, F: AsyncFnMut(Finding<'_>)> Examiner<'a, F> {
+impl<'a, T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Examiner<'a, T, F> {
     pub(super) fn new(
         client: &'a Client,
         selection: &'a Selection,
         progress: &'a mut Progress,
+        finder: &'a mut T,
         found: F,
     ) -> Self {
         Self {
             client,
             selection,
             progress,
+            finder,
             found,
             releases: Releases::default(),
             schemas: None,
@@ -105,8 +125,12 @@ impl<'a, F: AsyncFnMut(Finding<'_>)> Examiner<'a, F> {
             basis.schemas = self.schemas(&target).await?;
         }
 
-        let case = Case::new(&object, field_manager);
+        let mut case = Case::new(&object, field_manager);
         let mut assessment = case.assess(&target, &basis, manifests);
+        case.owners_types = self.owners_types(served, &object, &assessment).await;
+        if !case.owners_types.is_empty() {
+            assessment = case.assess(&target, &basis, manifests);
+        }
         if given.is_some() {
             let by_records = records
                 .chunks(1)
@@ -122,6 +146,40 @@ impl<'a, F: AsyncFnMut(Finding<'_>)> Examiner<'a, F> {
             .await;
         }
         Ok(())
+    }
+
+    /// The types of each controller that has taken fields, where they can be found.
+    async fn owners_types(
+        &mut self,
+        served: &Served,
+        object: &Value,
+        assessment: &Assessment,
+    ) -> BTreeMap<String, Programs> {
+        let mut references = list(object, "/metadata/ownerReferences").iter();
+        let parent = references.find(|reference| reference["controller"] == true);
+        let managers: BTreeSet<_> = assessment
+            .fields
+            .iter()
+            .map(|field| field.owner.as_str())
+            .collect();
+
+        let mut found = BTreeMap::new();
+        for manager in managers
+            .into_iter()
+            .filter(|manager| is_controller(manager))
+        {
+            let taker = Taker {
+                manager,
+                resource: &served.collection.resource,
+                kind: &served.kind,
+                owner_kind: parent.map_or("", |parent| text(parent, "/kind")),
+            };
+            let types = self.finder.types_of(taker).await;
+            if !types.is_empty() {
+                found.insert(manager.to_owned(), types);
+            }
+        }
+        found
     }
 
     /// Reads the object again in the API version that its tool writes in, if that is another.

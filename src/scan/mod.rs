@@ -22,7 +22,7 @@ use selection::Batch;
 
 pub(crate) use client::Client;
 pub(crate) use error::ScanError;
-pub(crate) use examine::Finding;
+pub(crate) use examine::{Finding, Taker, TypeFinder};
 pub(crate) use give_back::give_back;
 pub(crate) use manifests::Manifests;
 pub(crate) use progress::{Progress, Unread};
@@ -38,6 +38,7 @@ pub(crate) async fn scan(
     client: &Client,
     selection: &Selection,
     progress: &mut Progress,
+    finder: &mut impl TypeFinder,
     found: impl AsyncFnMut(Finding<'_>),
 ) -> Result<(), ScanError> {
     client.log_in().await?;
@@ -58,7 +59,7 @@ pub(crate) async fn scan(
     let mut reader = Reader {
         client,
         selection,
-        examiner: Examiner::new(client, selection, progress, found),
+        examiner: Examiner::new(client, selection, progress, finder, found),
     };
     for batch in batches {
         let result = reader.read(&batch).await;
@@ -68,13 +69,13 @@ pub(crate) async fn scan(
     Ok(())
 }
 
-struct Reader<'a, F> {
+struct Reader<'a, T, F> {
     client: &'a Client,
     selection: &'a Selection,
-    examiner: Examiner<'a, F>,
+    examiner: Examiner<'a, T, F>,
 }
 
-impl<F: AsyncFnMut(Finding<'_>)> Reader<'_, F> {
+impl<T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Reader<'_, T, F> {
     async fn read(&mut self, batch: &Batch<'_>) -> Result<(), ScanError> {
         let mut target = batch.served.collection.clone();
         target.namespace = encode(&batch.namespace);

@@ -1,10 +1,13 @@
 //! How far a scan has come, and what it had to leave out.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use super::error::ScanError;
+use crate::api::Resource;
+use crate::config::Preset;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -21,6 +24,8 @@ pub(crate) struct Progress {
     pub(crate) unreached: Vec<String>,
     /// Whether an API group did not say which resources it has.
     pub(super) has_unread_api: bool,
+    /// Those of the known operators whose objects have been read.
+    pub(crate) presets: BTreeSet<Preset>,
     tell: fn(&str),
     last_told: Instant,
 }
@@ -32,6 +37,7 @@ impl Progress {
             skipped: Vec::new(),
             unreached: Vec::new(),
             has_unread_api: false,
+            presets: BTreeSet::new(),
             tell,
             last_told: Instant::now(),
         }
@@ -44,7 +50,8 @@ impl Progress {
         ));
     }
 
-    pub(super) fn count(&mut self, resource: impl std::fmt::Display) {
+    pub(super) fn count(&mut self, resource: &Resource) {
+        self.presets.extend(Preset::for_resource(resource));
         self.objects += 1;
         if self.last_told.elapsed() > INTERVAL {
             self.last_told = Instant::now();

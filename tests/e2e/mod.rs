@@ -1,6 +1,7 @@
 //! Against a real kube-apiserver, with real clients.
 
 mod cache;
+mod check;
 mod conflicts;
 mod controller_manager;
 mod dashboards;

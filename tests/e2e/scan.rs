@@ -91,7 +91,7 @@ fn a_helm_4_release_goes_from_a_failing_upgrade_to_a_passing_one_with_no_force()
     );
     let told = command(&space, "reader", &["scan"], "").expect_success();
     for words in [
-        "legacy-operator owns",
+        "\"legacy-operator\" owns",
         "will conflict",
         "is \"legacy-operator\"",
         "post-renderer",

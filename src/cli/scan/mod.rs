@@ -9,15 +9,12 @@ use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
 
-use super::{Error, block_on, print, tell};
-use crate::defaults::SERVICE_ACCOUNT;
+use super::cluster_flags::ClusterFlags;
+use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
+use crate::fleet::Controllers;
 use crate::scan::{Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan};
 use crate::type_sources;
-use crate::upstream_config::Choice;
-use rows::{Listing, ObjectRow, Outcome};
-
-/// The status of `scan --exit-code` when it finds damage.
-const DAMAGED: u8 = 3;
+use rows::{ControllerRow, Listing, ObjectRow, Outcome};
 
 /// Find the fields that controllers have taken from your manifests
 #[derive(Debug, clap::Args)]
@@ -61,12 +58,8 @@ struct Flags {
     /// As kubectl names them, with or without /NAME [default: all]
     #[arg(value_name = "RESOURCE", value_delimiter = ',')]
     resources: Vec<String>,
-    /// The namespace [default: the context's]
-    #[arg(short, long, env = "PUTPATCH_NAMESPACE", value_name = "NAME")]
-    namespace: Option<String>,
-    /// Every namespace, and what is in none
-    #[arg(short = 'A', long, env = "PUTPATCH_ALL_NAMESPACES", value_parser = BoolishValueParser::new(), conflicts_with = "namespace")]
-    all_namespaces: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// Only the objects of these manifests: a file, a folder or -. Can be repeated
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
@@ -74,15 +67,10 @@ struct Flags {
     #[arg(long, env = "PUTPATCH_FIELD_MANAGER", value_name = "NAME")]
     field_manager: Option<String>,
     /// The controller's Go executable, a file from `putpatch types`, or a folder of those. Can be
-    /// repeated
+    /// repeated [default: those that its sidecar has]
     #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH")]
     types: Vec<PathBuf>,
-    /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config, else in-cluster]
-    #[arg(long, env = "PUTPATCH_KUBECONFIG", value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: its current one]
-    #[arg(long, env = "PUTPATCH_CONTEXT", value_name = "NAME")]
-    context: Option<String>,
+
     /// How to print it
     #[arg(
         short,
@@ -91,13 +79,7 @@ struct Flags {
         value_name = "FORMAT",
         default_value = "text"
     )]
-    output: Output,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Output {
-    Text,
-    Json,
+    output: TextOrJson,
 }
 
 impl Scan {
@@ -106,12 +88,12 @@ impl Scan {
             Ok(self.flags.examine(Mending::default()).await?)
         })?;
         print(match self.flags.output {
-            Output::Json => json(&listing)?,
-            Output::Text => listing.for_scan(&self.flags.as_arguments()),
+            TextOrJson::Json => json(&listing)?,
+            TextOrJson::Text => listing.for_scan(&self.flags.as_arguments()),
         })?;
 
         Ok(if self.exit_code && !listing.objects.is_empty() {
-            ExitCode::from(DAMAGED)
+            ExitCode::from(FINDINGS)
         } else if self.exit_code && !listing.unreached.is_empty() {
             ExitCode::FAILURE
         } else {
@@ -128,9 +110,12 @@ impl Reclaim {
         };
         let listing = block_on(1, async { Ok(self.flags.examine(mending).await?) })?;
         print(match self.flags.output {
-            Output::Json => json(&listing)?,
-            Output::Text => listing.for_reclaim(self.yes),
+            TextOrJson::Json => json(&listing)?,
+            TextOrJson::Text => listing.for_reclaim(self.yes),
         })?;
+        for warning in listing.relapses() {
+            tell(&printable(&format!("putpatch: warning: {warning}\n")));
+        }
         let has_failed = listing
             .objects
             .iter()
@@ -168,24 +153,10 @@ impl Flags {
         if !self.filename.is_empty() {
             manifests = Some(Manifests::read(&self.filename)?);
         }
-        let choice = Choice {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            url: None,
-            ca: None,
-            service_account: SERVICE_ACCOUNT.into(),
-            like_kubectl: true,
-        };
-        let upstream_config = choice.resolve()?;
-        let client = Client::new(&upstream_config)?;
-        let namespace = self
-            .namespace
-            .clone()
-            .or(upstream_config.namespace)
-            .unwrap_or("default".to_owned());
+        let (client, namespace) = self.cluster.connect()?;
         let selection = Selection {
             resources: self.resources.clone(),
-            namespace: (!self.all_namespaces).then_some(namespace),
+            namespace,
             manifests,
             field_manager: self.field_manager.clone(),
             types,
@@ -193,13 +164,33 @@ impl Flags {
 
         let mut objects = Vec::new();
         let mut progress = Progress::new(tell);
-        scan(&client, &selection, &mut progress, async |finding| {
-            objects.push(mend(&client, &finding, mending).await);
-        })
+        let mut controllers = Controllers::new(&client, selection.namespace.as_deref());
+        scan(
+            &client,
+            &selection,
+            &mut progress,
+            &mut controllers,
+            async |finding| {
+                objects.push(mend(&client, &finding, mending).await);
+            },
+        )
         .await?;
 
+        let mut presets = Vec::new();
+        for preset in progress.presets {
+            if !controllers.have_preset(preset).await {
+                presets.push(preset.to_string());
+            }
+        }
         Ok(Listing {
             objects,
+            presets,
+            controllers: controllers
+                .found
+                .into_iter()
+                .map(ControllerRow::from)
+                .collect(),
+            unseen_sidecars: controllers.blind_spot,
             read: progress.objects,
             skipped: progress.skipped,
             unreached: progress.unreached,
@@ -209,30 +200,14 @@ impl Flags {
     /// For a shell, with a space before each.
     fn as_arguments(&self) -> String {
         let mut words = self.resources.clone();
-        if self.all_namespaces {
-            words.push("-A".to_owned());
+        words.extend(self.cluster.words());
+        for (flag, files) in [("-f", &self.filename), ("--types", &self.types)] {
+            for file in files {
+                words.extend([flag.to_owned(), file.display().to_string()]);
+            }
         }
-        let files = self
-            .filename
-            .iter()
-            .map(|file| ("-f", Some(file.display().to_string())));
-        let types = self
-            .types
-            .iter()
-            .map(|file| ("--types", Some(file.display().to_string())));
-        let others = [
-            ("-n", self.namespace.clone()),
-            ("--field-manager", self.field_manager.clone()),
-            (
-                "--kubeconfig",
-                self.kubeconfig
-                    .as_ref()
-                    .map(|file| file.display().to_string()),
-            ),
-            ("--context", self.context.clone()),
-        ];
-        for (flag, value) in files.chain(types).chain(others) {
-            words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
+        if let Some(manager) = &self.field_manager {
+            words.extend(["--field-manager".to_owned(), manager.clone()]);
         }
         words
             .iter()

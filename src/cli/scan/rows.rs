@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::api::Resource;
 use crate::cli::shortened;
 use crate::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
+use crate::fleet::Protection;
 use crate::scan::{Finding, Unread};
 
 /// How many differing values are printed for a field that is left alone.
@@ -22,6 +23,32 @@ pub(super) struct Listing {
     pub(super) skipped: Vec<Unread>,
     /// Those of the skipped that hold objects which were asked for.
     pub(super) unreached: Vec<String>,
+    pub(super) controllers: Vec<ControllerRow>,
+    /// Why a controller's sidecar may have been missed.
+    #[serde(rename = "unseenSidecars")]
+    pub(super) unseen_sidecars: Option<String>,
+    /// The presets of known operators whose objects were read, and which no sidecar has.
+    pub(super) presets: Vec<String>,
+}
+
+/// A controller that has taken fields of one resource.
+#[derive(Serialize)]
+pub(super) struct ControllerRow {
+    pub(super) manager: String,
+    #[serde(serialize_with = "as_text")]
+    pub(super) resource: Resource,
+    #[serde(flatten)]
+    pub(super) protection: Protection,
+}
+
+impl From<((String, Resource), Protection)> for ControllerRow {
+    fn from(((manager, resource), protection): ((String, Resource), Protection)) -> Self {
+        Self {
+            manager,
+            resource,
+            protection,
+        }
+    }
 }
 
 /// One object in which fields have been taken.

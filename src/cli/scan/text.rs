@@ -4,8 +4,15 @@ use std::collections::BTreeMap;
 
 use super::rows::{FieldRow, Listing, ObjectRow, Outcome};
 use crate::api::Resource;
+use crate::cli::printable;
 use crate::damage::{Grounds, NextApply};
 use crate::telemetry::report::count;
+
+/// Says what the word before each field means.
+const KEY: &str = "\
+`noise` is a value that the controller only respelled, `edit` one that it changed, and `unknown` may be either.
+
+";
 
 impl Listing {
     fn by_controller(&self) -> BTreeMap<(&str, &Resource), Vec<&ObjectRow>> {
@@ -30,7 +37,9 @@ impl Listing {
             let how_many = count(objects.len() as u64, "object");
             text += &match owner {
                 "" => format!("Fields are missing from {how_many} in {resource}\n"),
-                owner => format!("{owner} owns fields of {how_many} in {resource}\n"),
+                owner => {
+                    format!("The field manager {owner:?} owns fields of {how_many} in {resource}\n")
+                }
             };
             for object in objects {
                 let slash = if object.namespace.is_empty() { "" } else { "/" };
@@ -49,6 +58,9 @@ impl Listing {
                 }
             }
             text.push('\n');
+        }
+        if !self.objects.is_empty() {
+            text += KEY;
         }
         text += &format!("Read {}. ", count(self.read as u64, "object"));
         text += &match self.objects.len() {
@@ -69,8 +81,7 @@ impl Listing {
                 self.unreached.join(", ")
             );
         }
-        // Names and labels are other people's text.
-        text.replace(|c: char| c.is_control() && c != '\n', " ")
+        printable(&text)
     }
 
     /// `selection` has the arguments that choose the same objects again.

@@ -1,0 +1,196 @@
+//! Finds the sidecars in a cluster, and asks each for its report, through the apiserver.
+//!
+//! Start at [`Fleet::read`]. `pod` takes what matters from each pod, and `health` judges one for
+//! `putpatch check`. `controllers` finds the sidecar of a field manager, for `scan` and `reclaim`.
+
+mod controllers;
+mod health;
+mod pod;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+
+use crate::api::{JSON, encode};
+use crate::damage::text;
+use crate::defaults::{INJECT_KEY, is_enabling};
+use crate::scan::{Client, ScanError};
+use crate::telemetry::Report;
+
+pub(crate) use controllers::{Controllers, Protection};
+pub(crate) use health::Health;
+pub(crate) use pod::Pod;
+
+/// With these, 200 sidecars take 8 s even if a NetworkPolicy drops every request.
+const AT_ONCE: usize = 100;
+const TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The pods that have a sidecar, or were meant to.
+pub(crate) struct Fleet {
+    pub(crate) members: Vec<Member>,
+    /// What the user may not do, without which a part of this is unknown.
+    pub(crate) lacking: BTreeSet<String>,
+}
+
+pub(crate) struct Member {
+    pub(crate) pod: Pod,
+    pub(crate) report: Result<Report, Silence>,
+}
+
+/// Why a pod has given no report.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Silence {
+    #[error("it has no sidecar that is ready")]
+    NoSidecar,
+    #[error("you may not get pods/proxy there")]
+    Forbidden,
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+impl Fleet {
+    /// Reads one namespace, or with `None` all.
+    pub(crate) async fn read(client: &Client, namespace: Option<&str>) -> Result<Self, ScanError> {
+        client.log_in().await?;
+        let mut lacking = BTreeSet::new();
+        let labelled = match labelled_namespaces(client, namespace).await {
+            Err(error) if error.has_status(403) => {
+                let verb = if namespace.is_some() { "get" } else { "list" };
+                lacking.insert(format!("{verb} namespaces"));
+                HashSet::new()
+            }
+            result => result?,
+        };
+
+        let pods = pods(client, namespace, &labelled).await?;
+        let members = ask_all(client, pods).await;
+        for member in &members {
+            if let Err(Silence::Forbidden) = member.report {
+                lacking.insert(format!(
+                    "get pods/proxy in the namespace {}",
+                    member.pod.namespace
+                ));
+            }
+        }
+        Ok(Self { members, lacking })
+    }
+
+    /// As [`Self::read`], but only the pods that have a sidecar. That needs no look at namespaces.
+    pub(crate) async fn sidecars(
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> Result<Vec<Member>, ScanError> {
+        client.log_in().await?;
+        let mut pods = pods(client, namespace, &HashSet::new()).await?;
+        pods.retain(|pod| pod.sidecar.is_some());
+        Ok(ask_all(client, pods).await)
+    }
+}
+
+/// The namespaces whose label asks for the sidecar.
+async fn labelled_namespaces(
+    client: &Client,
+    chosen: Option<&str>,
+) -> Result<HashSet<String>, ScanError> {
+    let mut namespaces = Vec::new();
+    if let Some(name) = chosen {
+        namespaces.push(
+            client
+                .get(&format!("/api/v1/namespaces/{}", encode(name)))
+                .await?,
+        );
+    } else {
+        let query = format!("&labelSelector={}", encode(INJECT_KEY));
+        let mut pages = client.pages("/api/v1/namespaces", &query, JSON);
+        while let Some(page) = pages.next().await? {
+            namespaces.extend(page.items().collect::<Result<Vec<_>, _>>()?);
+        }
+    }
+    namespaces.retain(|namespace| {
+        namespace["metadata"]["labels"][INJECT_KEY]
+            .as_str()
+            .is_some_and(is_enabling)
+    });
+    Ok(namespaces
+        .iter()
+        .map(|namespace| text(namespace, "/metadata/name").to_owned())
+        .collect())
+}
+
+async fn pods(
+    client: &Client,
+    namespace: Option<&str>,
+    labelled: &HashSet<String>,
+) -> Result<Vec<Pod>, ScanError> {
+    let (path, scope) = match namespace {
+        Some(name) => (
+            format!("/api/v1/namespaces/{}/pods", encode(name)),
+            format!("in the namespace {name}"),
+        ),
+        None => ("/api/v1/pods".to_owned(), "in all namespaces".to_owned()),
+    };
+    let mut pods = Vec::new();
+    let mut pages = client.pages(&path, "", JSON);
+    loop {
+        let page = match pages.next().await {
+            Ok(Some(page)) => page,
+            Ok(None) => return Ok(pods),
+            Err(error) if error.has_status(403) => {
+                return Err(ScanError::Lacks(format!("list pods {scope}")));
+            }
+            Err(error) => return Err(error),
+        };
+        for object in page.items() {
+            let object = object?;
+            pods.extend(Pod::of(
+                &object,
+                labelled.contains(text(&object, "/metadata/namespace")),
+            ));
+        }
+    }
+}
+
+async fn ask_all(client: &Client, pods: Vec<Pod>) -> Vec<Member> {
+    let asking = stream::iter(pods).map(|pod| ask(client, pod));
+    let mut members: Vec<_> = asking.buffer_unordered(AT_ONCE).collect().await;
+    members.sort_by(|one, other| {
+        (&one.pod.namespace, &one.pod.name).cmp(&(&other.pod.namespace, &other.pod.name))
+    });
+    members
+}
+
+async fn ask(client: &Client, pod: Pod) -> Member {
+    let report = admin_page(client, &pod, "report").await.and_then(|page| {
+        serde_json::from_slice(&page)
+            .map_err(|_| Silence::Unreachable("its answer is not a report".to_owned()))
+    });
+    Member { pod, report }
+}
+
+/// Reads a page of a sidecar's admin listener through the apiserver's proxy: `ResourceLocation` in
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/registry/core/pod/strategy.go>.
+async fn admin_page(client: &Client, pod: &Pod, page: &str) -> Result<Bytes, Silence> {
+    let sidecar = pod
+        .sidecar
+        .as_ref()
+        .filter(|sidecar| sidecar.not_ready.is_none());
+    let port = sidecar.ok_or(Silence::NoSidecar)?.admin_port;
+    let path = format!(
+        "/api/v1/namespaces/{}/pods/{}:{port}/proxy/{page}",
+        encode(&pod.namespace),
+        encode(&pod.name)
+    );
+    match tokio::time::timeout(TIMEOUT, client.get_bytes(&path, JSON)).await {
+        Ok(Ok(page)) => Ok(page),
+        Ok(Err(error)) if error.has_status(403) => Err(Silence::Forbidden),
+        Ok(Err(error)) => Err(Silence::Unreachable(error.to_string())),
+        Err(_) => Err(Silence::Unreachable(format!(
+            "no answer within {} s",
+            TIMEOUT.as_secs()
+        ))),
+    }
+}

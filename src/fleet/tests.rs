@@ -1,0 +1,196 @@
+//! How pods and their reports are judged. The tests on a real node show that the inputs are like these.
+
+use serde_json::{Value, json};
+
+use super::{Health, Member, Pod, Silence};
+use crate::objects::edited;
+use crate::telemetry::report::Trouble;
+
+fn pod(changes: Value) -> Value {
+    let owner = json!({"kind": "ReplicaSet", "name": "operator-5d", "controller": true});
+    let pod = json!({
+        "metadata": {"namespace": "n", "name": "p", "labels": {"pod-template-hash": "5d"}, "ownerReferences": [owner]},
+        "spec": {"initContainers": [{"name": "putpatch"}], "containers": [{"name": "manager", "image": "a"}]},
+        "status": {"initContainerStatuses": [{"name": "putpatch", "ready": true}]},
+    });
+    edited(&pod, changes)
+}
+
+fn report(changes: Value) -> Value {
+    let writes =
+        json!([{"action": "patch", "reason": "finalizers", "mode": "rewrite", "count": 2}]);
+    let types = json!([{"types": "fitted", "goType": "a.Thing", "opaque": ["/spec/packages"], "writes": 2}]);
+    let report = json!({
+        "seconds": 60, "version": "1", "mode": "rewrite", "config": {}, "requests": 9,
+        "types": {"asked": true, "programs": ["manager"], "missing": []},
+        "resources": [{"resource": "things.a.io", "writes": writes, "types": types}],
+    });
+    edited(&report, changes)
+}
+
+/// The standing and the codes of the findings.
+fn judged(pod: &Value, report: Result<Value, Silence>) -> Value {
+    let member = Member {
+        pod: Pod::of(pod, true).unwrap(),
+        report: report.map(|report| serde_json::from_value(report).unwrap()),
+    };
+    let health = Health::of(&member);
+    assert_eq!(health.workload, "Deployment/operator");
+    json!([
+        health.standing,
+        Vec::from_iter(health.findings.iter().map(|finding| finding.code))
+    ])
+}
+
+#[test]
+fn only_a_living_pod_that_has_or_wants_a_sidecar_is_checked() {
+    let cases = [
+        (json!({}), false, true),
+        (json!({"/status/phase": "Succeeded"}), true, false),
+        (json!({"/metadata/deletionTimestamp": "t"}), true, false),
+        (json!({"/spec/initContainers": []}), false, false),
+        (json!({"/spec/initContainers": []}), true, true),
+        (
+            json!({"/spec/initContainers": [], "/metadata/annotations/putpatch~1inject": "enabled"}),
+            false,
+            true,
+        ),
+        (
+            json!({"/spec/initContainers": [], "/metadata/annotations/putpatch~1inject": "disabled"}),
+            true,
+            false,
+        ),
+        (
+            json!({"/spec/initContainers": [], "/metadata/annotations/putpatch~1injected": "{}"}),
+            false,
+            true,
+        ),
+    ];
+    for (changes, is_labelled, is_checked) in cases {
+        assert_eq!(
+            Pod::of(&pod(changes.clone()), is_labelled).is_some(),
+            is_checked,
+            "{changes}"
+        );
+    }
+}
+
+#[test]
+fn a_pod_is_judged_by_its_own_record() {
+    let healthy = report(json!({}));
+    let cases = [
+        (json!({}), Ok(healthy.clone()), json!(["protected", []])),
+        (
+            json!({"/spec/initContainers": []}),
+            Err(Silence::NoSidecar),
+            json!(["not_protected", ["sidecar_missing"]]),
+        ),
+        (
+            json!({"/status": {}}),
+            Err(Silence::NoSidecar),
+            json!(["not_protected", ["sidecar_not_ready"]]),
+        ),
+        (json!({}), Err(Silence::Forbidden), json!([null, []])),
+        (
+            json!({}),
+            Err(Silence::Unreachable(String::new())),
+            json!([null, ["sidecar_unreachable"]]),
+        ),
+        (
+            json!({"/status/initContainerStatuses/0/lastState/terminated/reason": "OOMKilled"}),
+            Ok(healthy.clone()),
+            json!(["partly_protected", ["sidecar_out_of_memory"]]),
+        ),
+        (
+            json!({"/spec/containers/0/image": "a/skyhook/operator:1"}),
+            Ok(healthy),
+            json!(["partly_protected", ["preset_missing"]]),
+        ),
+    ];
+    for (changes, report, wanted) in cases {
+        assert_eq!(judged(&pod(changes.clone()), report), wanted, "{changes}");
+    }
+}
+
+#[test]
+fn a_pod_is_judged_by_its_sidecars_report() {
+    let beneath = json!([{"path": "/spec/packages/*/name", "class": "edit", "writes": 1, "withFinalizers": 1, "objects": 1}]);
+    let taken = json!([{"path": "/spec/a", "from": "helm", "conflicts": true, "writes": 1}]);
+    let erased = json!([{"path": "/a", "owner": "mesh", "fate": "erased", "mode": "rewrite", "writes": 1, "repeats": 0}]);
+    let partly = [
+        (json!({"/configRefused": true}), "config_refused"),
+        (json!({"/resources/0/repeated": 5}), "controller_held_up"),
+        (
+            json!({"/resources/0/writes/0/reason": "lookup_timeout"}),
+            "writes_unprotected",
+        ),
+        (
+            json!({"/resources/0/withoutSchema": 1}),
+            "writes_unprotected",
+        ),
+        (
+            json!({"/resources/0/missingPermissions": [{"verb": "get", "rule": ""}]}),
+            "writes_unprotected",
+        ),
+        (
+            json!({"/types/missing": ["container a: none"]}),
+            "types_missing",
+        ),
+        (
+            json!({"/types/asked": false, "/resources/0/wantedTypes": 1}),
+            "types_needed",
+        ),
+        (
+            json!({"/resources/0/resource": "rabbitmqclusters.rabbitmq.com"}),
+            "preset_missing",
+        ),
+        (json!({"/resources/0/blocking": beneath}), "types_opaque"),
+        (
+            json!({"/resources/0/types/0/types": "unfitted", "/resources/0/untypedGoWrites": 2}),
+            "types_unfitted",
+        ),
+        (
+            json!({"/resources/0/respelledAnyway": 1}),
+            "respelled_anyway",
+        ),
+        (json!({"/resources/0/taken": taken}), "fields_taken"),
+        (json!({"/resources/0/others": erased}), "entries_lost"),
+    ];
+    let others = [
+        (
+            json!({"/upstreamFailure": "connect", "/leaseReads": 3}),
+            json!(["not_protected", ["upstream_unreachable"]]),
+        ),
+        (
+            json!({"/requests": 0}),
+            json!(["not_protected", ["no_traffic"]]),
+        ),
+        (json!({"/mode": "observe"}), json!(["not_protected", []])),
+        (
+            json!({"/resources/0/types/0/types": "unfitted"}),
+            json!(["protected", []]),
+        ),
+        (
+            json!({"/version": "DROP", "/mode": "DROP", "/types": "DROP"}),
+            json!(["protected", []]),
+        ),
+    ];
+    let partly = partly.map(|(changes, code)| (changes, json!(["partly_protected", [code]])));
+    for (changes, wanted) in partly.into_iter().chain(others) {
+        assert_eq!(
+            judged(&pod(json!({})), Ok(report(changes.clone()))),
+            wanted,
+            "{changes}"
+        );
+    }
+}
+
+#[test]
+fn the_manual_lists_every_finding() {
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checking.md")).unwrap();
+    for trouble in <Trouble as strum::VariantArray>::VARIANTS {
+        let code = json!(trouble).to_string().replace('"', "`");
+        assert!(manual.contains(&code), "{code}");
+    }
+}
