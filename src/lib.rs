@@ -14,6 +14,7 @@ mod files;
 mod fleet;
 pub mod go_types;
 mod inject;
+mod live_config;
 mod lookup;
 mod managed_fields;
 mod own_credentials;

@@ -18,8 +18,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::config::LiveConfig;
 use crate::files::FileError;
+use crate::live_config::LiveConfig;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
 use crate::proxy::{self, Capacity, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::Telemetry;

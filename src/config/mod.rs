@@ -1,6 +1,5 @@
 //! The config file: settings, and rules that override them per resource.
 
-mod live;
 mod pointer;
 mod preset;
 mod resource_pattern;
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Resource;
 use crate::user_files::text::{self, TextError, null_as_default};
-pub(crate) use live::LiveConfig;
+
 pub use pointer::{Pointer, Removable};
 pub use preset::Preset;
 pub use resource_pattern::ResourcePattern;

@@ -37,8 +37,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::api::{self, MAX_BODY, Target};
-use crate::config::{LiveConfig, Mode};
+use crate::config::Mode;
 use crate::copies::Tap;
+use crate::live_config::LiveConfig;
 use crate::lookup::Cut;
 use crate::own_credentials::Token;
 use crate::telemetry::{Telemetry, Verb};

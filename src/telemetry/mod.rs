@@ -16,8 +16,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::api::Resource;
-use crate::config::{Config, LiveConfig, Mode};
+use crate::config::{Config, Mode};
 use crate::damage::Loss;
+use crate::live_config::LiveConfig;
 use crate::sync::lock;
 use crate::upstream;
 use ledger::Ledger;

@@ -16,8 +16,9 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Audience, Expected, Wakes};
 use crate::api::{Encoding, Target};
-use crate::config::{LiveConfig, Mode, Wake};
+use crate::config::{Mode, Wake};
 use crate::decision::{ObjectMeta, can_be_woken};
+use crate::live_config::LiveConfig;
 use crate::lookup::{self, Principal};
 use crate::wire::watch::{self, Boundaries, WatchEvent};
 
