@@ -32,7 +32,7 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install generated lint bench stress fuzz mutants
+.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install generated lint bench bench-check stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
@@ -58,7 +58,7 @@ test-toolchains:
 test-node:
 	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
 	@STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch" \
-		$(TOOLS) cluster operator containerd -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),node::)
+		$(TOOLS) cluster operator rebuilder containerd kustomize helm -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),node::)
 
 test-clients:
 	@$(TOOLS) cluster controller-manager helpers node java python -- scripts/clients.sh
@@ -79,6 +79,9 @@ CARGO_BENCH := env RUSTFLAGS='$(LINKING)' cargo bench --locked --target host-tup
 
 bench:
 	@$(TOOLS) cluster controller-manager operator prometheus peers -- $(CARGO_BENCH) $(ONLY)
+
+bench-check: build
+	@$(TOOLS) cluster -- scripts/check-bench.sh target/release/putpatch
 
 stress:
 	@$(TOOLS) cluster -- $(CARGO_BENCH) stress

@@ -2,6 +2,7 @@
 # Runs one Kubernetes node, with a real kubelet and containerd, in namespaces of its own. It needs root and cgroup v1.
 #
 #   scripts/node.sh start NAME=PROGRAM...   each static program becomes the image example.com/NAME:1
+#                                           after commas, more programs can follow for that image
 #   scripts/node.sh enter FOLDER COMMAND... runs a command on the node, with KUBECONFIG set
 #
 # "start" prints the node's FOLDER when it is ready, and removes everything at the end of standard input. The node has
@@ -153,10 +154,12 @@ END
   await ctr version
 }
 
-# An image with one program and no shell, which runs as user 65532, like the Dockerfile's.
+# An image with no shell, which runs its first program as user 65532, like the Dockerfile's.
 load_image() {
-  local name=$1 program=$2 command=$3
-  install -D "$program" "images/$name/root/usr/local/bin/${program##*/}"
+  local name=$1 programs command=$3
+  IFS=, read -ra programs <<<"$2"
+  local program=${programs[0]}
+  install -D --target-directory "images/$name/root/usr/local/bin" "${programs[@]}"
   (
     cd "images/$name"
     tar --create --file layer.tar --directory root usr

@@ -1,5 +1,7 @@
 //! Real pods, on a real kubelet and containerd. Run them with `make test-node`.
 
+mod fleet;
+mod hooks;
 mod site;
 
 use crate::support::*;
@@ -91,32 +93,6 @@ fn types_are_read_under_three_users_before_the_first_write() {
 
 #[test]
 #[ignore = "needs root: make test-node"]
-fn a_job_that_is_not_go_survives_the_hook_and_finishes() {
-    let site = Site::new();
-    let script = format!(
-        "busybox sleep 8; busybox cat {SERVICE_ACCOUNT}/namespace /var/run/putpatch/types/*"
-    );
-    let container =
-        json!({"name": "shell", "image": "example.com/pause:1", "args": ["sh", "-c", script]});
-    let spec = json!({"backoffLimit": 0, "template": {"spec": {"restartPolicy": "Never", "containers": [container]}}});
-    let job =
-        json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": spec});
-    site.apply(&inject(&job, &["--read-types"]));
-
-    wait_until("the job", || {
-        site.get("job/job")["status"]["succeeded"] == 1
-    });
-    let log = site
-        .kubectl(&["logs", "job/job", "-c", "shell"], "")
-        .expect_success();
-    assert!(
-        log.starts_with(&site.name) && log.contains(r#""programs":[]"#),
-        "{log}"
-    );
-}
-
-#[test]
-#[ignore = "needs root: make test-node"]
 fn a_guaranteed_pod_passes_a_quota_and_a_limit_range() {
     let site = Site::new();
     site.kubectl(
@@ -137,6 +113,22 @@ fn a_guaranteed_pod_passes_a_quota_and_a_limit_range() {
 
     assert_eq!(site.reconciled(&site.add_widget()), without_types());
     assert_eq!(site.pod()["status"]["qosClass"], "Guaranteed");
+}
+
+#[test]
+#[ignore = "needs root: make test-node"]
+fn the_sidecar_fits_under_a_limit_ranges_maximum_and_shrinks_its_budgets() {
+    let site = Site::new();
+    let range = json!({"type": "Container", "max": {"memory": "100Mi"}});
+    site.apply(&json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "all"}, "spec": {"limits": [range]}}).to_string());
+    let resources = json!({"/spec/containers/0/resources": {"limits": {"memory": "100Mi"}}});
+    site.apply(&inject(&site.operator(1001, resources), &["--read-types"]));
+    assert_eq!(site.reconciled(&site.add_widget()), with_types());
+
+    let log = site
+        .kubectl(&["logs", "deploy/operator", "-c", "putpatch"], "")
+        .expect_success();
+    assert!(log.contains("max_reads=1452"), "{log}");
 }
 
 #[test]

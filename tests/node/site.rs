@@ -16,11 +16,17 @@ struct Node {
 
 static NODE: LazyLock<Node> = LazyLock::new(|| {
     let putpatch = std::env::var("STATIC_PUTPATCH").expect("run this with `make test-node`");
+    let busybox = std::env::var("NODE_RUNTIME").unwrap() + "/bin/busybox";
     let mut script = Command::new(project("scripts/node.sh"));
     script.args([
         "start",
         &format!("putpatch={putpatch}"),
         &format!("operator={}", tool_path("operator")),
+        &format!(
+            "scripted={busybox},{},{}",
+            tool_path("operator"),
+            tool_path("rebuilder")
+        ),
     ]);
     let mut keeper = script
         .stdin(Stdio::piped())
@@ -96,6 +102,49 @@ impl Site {
         )
     }
 
+    /// Runs a subcommand for this namespace, with the admin's credentials.
+    pub(super) fn putpatch(&self, arguments: &[&str]) -> Ran {
+        let mut command = NODE.command(env!("CARGO_BIN_EXE_putpatch"));
+        run(command.args(arguments).args(["-n", &self.name]), "")
+    }
+
+    /// Waits until `check` finds just these things in the only pod, and returns what it says of that.
+    #[track_caller]
+    pub(super) fn wait_for_findings(&self, codes: &[&str]) -> Value {
+        let mut last_seen = String::new();
+        wait_for(&format!("the findings {codes:?}"), || {
+            let ran = self.putpatch(&["check", "-o", "json"]);
+            let pod = yaml(&ran.out).pop()?["pods"][0].clone();
+            let found: Vec<_> = pod["findings"]
+                .as_array()?
+                .iter()
+                .map(|finding| &finding["code"])
+                .collect();
+            let findings = pod["findings"].to_string();
+            if findings != last_seen {
+                eprintln!("{findings}");
+                last_seen = findings;
+            }
+            assert_eq!(ran.code, Some(if found.is_empty() { 0 } else { 3 }));
+            (json!(found) == json!(codes)).then(|| pod.clone())
+        })
+    }
+
+    /// A Deployment whose container runs a shell script. `RUN` in it stands for the operator's command.
+    pub(super) fn scripted(&self, user: u32, script: &str, changes: Value) -> Value {
+        let script = script.replace(
+            "RUN",
+            &format!(
+                "/usr/local/bin/operator --in-cluster --namespace {}",
+                self.name
+            ),
+        );
+        let scripted = json!({"/spec/containers/0/image": "example.com/scripted:1", "/spec/containers/0/args": ["sh", "-c", script]});
+        let deployment = self.operator(user, scripted);
+        let template = edited(&deployment["spec"]["template"], changes);
+        edited(&deployment, json!({"/spec/template": template}))
+    }
+
     #[track_caller]
     pub(super) fn apply(&self, manifests: &str) {
         self.kubectl(&["apply", "--server-side", "-f", "-"], manifests)
@@ -132,7 +181,8 @@ impl Site {
 
     pub(super) fn add_widget(&self) -> String {
         let name = unique("widget-");
-        let spec = json!({"cpuLimit": "4000m", "prune": false});
+        // With an image, the operator has nothing to edit.
+        let spec = json!({"cpuLimit": "4000m", "prune": false, "image": "a"});
         let widget = json!({"apiVersion": "legacy.test/v1", "kind": "Widget", "metadata": {"name": name}, "spec": spec});
         self.apply(&widget.to_string());
         format!("widget/{name}")

@@ -118,12 +118,12 @@ fn a_field_that_the_caller_was_seen_to_write_is_not_lacking() {
 
 #[test]
 fn drop_untyped_leaves_an_empty_value_to_the_types_where_they_fit() {
-    let stored = widget(json!({"own": {}})).to_string();
+    let stored = widget(json!({"tls": {}})).to_string();
     let metadata = &widget(json!({}))["metadata"];
     let sent = format!(
         "{{\"kind\":\"Widget\",\"apiVersion\":\"legacy.test/v1\",\"metadata\":{metadata},\"spec\":{{}}}}\n"
     );
-    let fitting = programs(&[program("a/v1", &[("own", OWN_ENCODER)])]);
+    let fitting = programs(&[program("a/v1", &[("tls", OWN_ENCODER)])]);
     for (types, is_sent) in [(fitting, true), (Programs::default(), false)] {
         let texts = (stored.as_bytes(), sent.as_bytes());
         let verdict = with_write(
