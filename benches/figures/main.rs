@@ -14,6 +14,7 @@ mod latency;
 mod memory;
 mod peers;
 mod scan;
+mod start_up;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -23,12 +24,14 @@ mod types;
 use support::{Value, json};
 
 /// The last four are run only when named.
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 17] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
     ("others", latency::keeping_others),
-    ("cpu", throughput::run),
+    ("cpu", throughput::before_the_real_server),
+    ("idle", throughput::before_an_idle_upstream),
+    ("start-up", start_up::run),
     ("watch", latency::watch_delay),
     ("memory", memory::run),
     ("operator", memory::beside_the_operator),
