@@ -1,6 +1,7 @@
 //! Takes copies from the events of a watch, which is where controllers get their objects.
 //!
-//! The relay only sets events aside. They are parsed when a write could use one, or when many wait.
+//! The relay only sets events aside. A write parses the one that it needs, and the rest are parsed when
+//! many wait.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,18 +10,19 @@ use hyper::header::DATE;
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use jiff::Timestamp;
+use memchr::memmem;
 use tokio::sync::Notify;
 
 use super::{Copies, Key, MAX_OBJECT_BYTES, asks_for_a_view};
-use crate::api::{self, Target};
+use crate::api::{self, Encoding, Target};
 use crate::budgets;
 use crate::decision::ObjectMeta;
 use crate::lookup::{self, Caller};
 use crate::sync::lock;
 use crate::update::RecentCopy;
-use crate::wire::watch::{Boundaries, WatchEvent, take_event};
+use crate::wire::watch::{Boundaries, WatchEvent, take_frame};
 
-/// Once so many bytes of events wait, they are parsed. So no write has more than this to parse.
+/// Once so many bytes of events wait, they are parsed. So no write has more than this to search.
 const MANY_BYTES: usize = 64 << 10;
 
 /// What all the events of one watch have in common.
@@ -49,9 +51,16 @@ pub(super) struct WaitingEvents {
 
 #[derive(Default)]
 struct Queue {
-    /// Each has one or more whole events.
-    pieces: Vec<(Arc<Watch>, Vec<u8>)>,
+    pieces: Vec<Piece>,
     bytes: usize,
+}
+
+/// One or more whole events of one watch.
+struct Piece {
+    watch: Arc<Watch>,
+    /// The fingerprint of the schema that was current when they arrived.
+    schema: Option<u64>,
+    events: Vec<u8>,
 }
 
 impl Tap {
@@ -102,7 +111,11 @@ impl Tap {
                     Some(start) => [&start, &piece[..last_end]].concat(),
                     None => piece[first_end..last_end].to_vec(),
                 };
-                self.copies.events.offer(&self.watch, events);
+                self.copies.events.offer(Piece {
+                    watch: Arc::clone(&self.watch),
+                    schema: self.copies.schemas.held(&key.target),
+                    events,
+                });
             }
             rest = &piece[last_end..];
         }
@@ -126,11 +139,12 @@ fn date<B>(response: &Response<B>) -> Option<Timestamp> {
 
 impl WaitingEvents {
     /// Sets events aside, if there is room.
-    fn offer(&self, watch: &Arc<Watch>, events: Vec<u8>) {
+    fn offer(&self, piece: Piece) {
         let mut queue = lock(&self.queue);
-        if !events.is_empty() && queue.bytes + events.len() <= budgets::WAITING_EVENTS {
-            queue.bytes += events.len();
-            queue.pieces.push((Arc::clone(watch), events));
+        let bytes = piece.events.len();
+        if bytes > 0 && queue.bytes + bytes <= budgets::WAITING_EVENTS {
+            queue.bytes += bytes;
+            queue.pieces.push(piece);
         }
         if queue.bytes > MANY_BYTES {
             self.has_many.notify_one();
@@ -151,38 +165,102 @@ impl Copies {
 
     pub(super) fn copy_waiting_events(&self) {
         let queue = std::mem::take(&mut *lock(&self.events.queue));
-        for (watch, events) in queue.pieces {
-            let mut rest = &events[..];
-            while let Some(event) = take_event(watch.key.encoding, &mut rest) {
-                keep(self, &watch, &event);
+        for piece in queue.pieces {
+            for frame in piece.frames() {
+                if let Some(event) = piece.read(frame) {
+                    self.keep(event);
+                }
             }
+        }
+    }
+
+    /// Copies the newest waiting event of one object, and parses no other's.
+    pub(super) fn copy_waiting_event_of(&self, key: &Key) {
+        let name = name_in_event(key);
+        let name = memmem::Finder::new(&name);
+        let queue = lock(&self.events.queue);
+        for piece in queue
+            .pieces
+            .iter()
+            .rev()
+            .filter(|piece| piece.watch.may_show(key))
+        {
+            let candidates: Vec<_> = piece
+                .frames()
+                .filter(|frame| name.find(frame).is_some())
+                .collect();
+            let mut events = candidates
+                .into_iter()
+                .rev()
+                .filter_map(|frame| piece.read(frame));
+            if let Some(event) = events.find(|event| event.key == *key) {
+                return self.keep(event);
+            }
+        }
+    }
+
+    fn keep(&self, event: ReadEvent<'_>) {
+        if event.object.len() <= MAX_OBJECT_BYTES
+            && self.access.may_get(event.key.caller, &event.key.target)
+        {
+            let copy = RecentCopy {
+                object: Bytes::copy_from_slice(event.object),
+                schema: event.schema,
+                written: event.is_of_a_write,
+            };
+            self.store.insert(event.key, copy, event.version);
         }
     }
 }
 
-fn keep(copies: &Copies, watch: &Watch, event: &WatchEvent<'_>) {
-    let (WatchEvent::Added(object) | WatchEvent::Modified(object)) = *event else {
-        return;
-    };
-    let Ok(meta) = ObjectMeta::read(watch.key.encoding, object) else {
-        return;
-    };
-    // A watch may begin with the objects that exist, and those are reads like any other.
-    let is_new = meta
-        .created
-        .zip(watch.opened)
-        .is_some_and(|(created, opened)| created >= opened);
-    let written = is_new || matches!(event, WatchEvent::Modified(_));
+/// Bytes that each event of this object holds. A name that JSON has to escape is not found, and its
+/// write then makes a lookup.
+fn name_in_event(key: &Key) -> Vec<u8> {
+    match key.encoding {
+        Encoding::Json => format!("\"name\":\"{}\"", key.target.name).into(),
+        Encoding::Protobuf => key.target.name.clone().into(),
+    }
+}
 
-    let mut key = watch.key.clone();
-    key.target.namespace = meta.namespace;
-    key.target.name = meta.name;
-    if object.len() <= MAX_OBJECT_BYTES && copies.access.may_get(key.caller, &key.target) {
-        let copy = RecentCopy {
-            object: Bytes::copy_from_slice(object),
-            schema: copies.schemas.held(&key.target),
-            written,
-        };
-        copies.store.insert(key, copy, meta.version.parse().ok());
+/// An addition or a change, with what a copy of its object needs.
+struct ReadEvent<'a> {
+    key: Key,
+    object: &'a [u8],
+    version: Option<u64>,
+    schema: Option<u64>,
+    is_of_a_write: bool,
+}
+
+impl Watch {
+    fn may_show(&self, object: &Key) -> bool {
+        self.key.caller == object.caller
+            && self.key.encoding == object.encoding
+            && self.key.target.resource == object.target.resource
+    }
+}
+
+impl Piece {
+    fn frames(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.events[..];
+        std::iter::from_fn(move || take_frame(self.watch.key.encoding, &mut rest))
+    }
+
+    fn read<'a>(&self, frame: &'a [u8]) -> Option<ReadEvent<'a>> {
+        let (event, meta) = ObjectMeta::of_event(self.watch.key.encoding, frame)?;
+        // A watch may begin with the objects that exist, and those are reads like any other.
+        let is_new = meta
+            .created
+            .zip(self.watch.opened)
+            .is_some_and(|(created, opened)| created >= opened);
+        let mut key = self.watch.key.clone();
+        key.target.namespace = meta.namespace;
+        key.target.name = meta.name;
+        Some(ReadEvent {
+            key,
+            object: event.object()?,
+            version: meta.version.parse().ok(),
+            schema: self.schema,
+            is_of_a_write: is_new || matches!(event, WatchEvent::Modified(_)),
+        })
     }
 }

@@ -51,7 +51,7 @@ impl Copies {
 
     /// The newest copy of an object, if this caller could have made the lookup that it saves.
     pub(crate) fn get(&self, key: &Key) -> Option<RecentCopy> {
-        self.copy_waiting_events();
+        self.copy_waiting_event_of(key);
         let copy = self.store.get(key)?;
         self.access.may_get(key.caller, &key.target).then_some(copy)
     }

@@ -10,6 +10,7 @@ use crate::config::Settings;
 use crate::scalar::time;
 use crate::wire::json::{Document, Json, Kind, quote};
 use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
+use crate::wire::watch::WatchEvent;
 
 /// See
 /// <https://github.com/kubernetes/client-go/blob/v0.23.0/tools/leaderelection/resourcelock/interface.go>.
@@ -59,6 +60,20 @@ impl ObjectMeta {
                 Self::of_protobuf(&envelope).ok_or(Reason::Malformed)
             }
         }
+    }
+
+    /// Reads one frame of a watch, and its object's metadata, in one pass. `None` for an event that is
+    /// neither an addition nor a change.
+    pub fn of_event(encoding: Encoding, frame: &[u8]) -> Option<(WatchEvent<'_>, Self)> {
+        if encoding == Encoding::Protobuf {
+            let event = WatchEvent::read(encoding, frame);
+            let meta = Self::read(encoding, event.object()?).ok()?;
+            return Some((event, meta));
+        }
+        let document = Document::parse(frame).ok()?;
+        let event = WatchEvent::in_json(document.root(), frame)?;
+        event.object()?;
+        Some((event, Self::of_json(document.root().get("object")?).ok()?))
     }
 
     pub(super) fn of_json(object: Json<'_>) -> Result<Self, Reason> {

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::json::Document;
+use super::json::{Document, Json};
 use super::protobuf::{Message, numbers, put_bytes};
 use crate::api::Encoding;
 
@@ -51,12 +51,7 @@ pub fn modified(encoding: Encoding, object: &[u8]) -> Vec<u8> {
 }
 
 fn of_json(line: &[u8]) -> Option<WatchEvent<'_>> {
-    let event = Document::parse(line).ok()?;
-    let object = event.root().get("object")?;
-    Some(WatchEvent::of(
-        &event.root().text_at("type"),
-        &line[object.span()],
-    ))
+    WatchEvent::in_json(Document::parse(line).ok()?.root(), line)
 }
 
 fn of_protobuf(frame: &[u8]) -> Option<WatchEvent<'_>> {
@@ -74,6 +69,21 @@ impl<'a> WatchEvent<'a> {
         };
         event.unwrap_or(Self::Other)
     }
+    /// The same for a line that has been parsed already.
+    pub fn in_json(event: Json<'_>, line: &'a [u8]) -> Option<Self> {
+        Some(Self::of(
+            &event.text_at("type"),
+            &line[event.get("object")?.span()],
+        ))
+    }
+
+    pub fn object(&self) -> Option<&'a [u8]> {
+        match self {
+            Self::Added(object) | Self::Modified(object) => Some(object),
+            Self::Other => None,
+        }
+    }
+
     fn of(kind: &str, object: &'a [u8]) -> Self {
         match kind {
             "ADDED" => Self::Added(object),

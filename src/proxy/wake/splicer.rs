@@ -169,10 +169,10 @@ impl Splicer {
         if self.encoding == Encoding::Json && !self.may_be_expected(frame) {
             return None;
         }
-        let WatchEvent::Modified(object) = WatchEvent::read(self.encoding, frame) else {
+        let (WatchEvent::Modified(object), meta) = ObjectMeta::of_event(self.encoding, frame)?
+        else {
             return None;
         };
-        let meta = ObjectMeta::read(self.encoding, object).ok()?;
         let of_object = self.wakes.of_object(&self.audience, &meta.uid);
         let expected = of_object.iter().find(|expected| expected.claim(&meta))?;
         let forerunner = expected.write.forerunner(self.encoding, object)?;
