@@ -138,6 +138,8 @@ fn block_on<T>(threads: usize, work: impl Future<Output = Result<T, Error>>) -> 
     let runtime = builder
         .enable_all()
         .max_blocking_threads(4)
+        // A request takes some twenty turns, so at the default of 61 every third would pay for an empty poll of the sockets.
+        .event_interval(255)
         .build()
         .map_err(Error::system("start the runtime"))?;
     let result = runtime.block_on(work);

@@ -1,16 +1,16 @@
 //! The Prometheus metrics. The manual's reference lists each, and a test keeps the two in step.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use hyper::{Method, StatusCode};
 use prometheus::core::Collector;
 use prometheus::{
-    HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
-    TextEncoder,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry, TextEncoder,
 };
 
-use strum::VariantArray;
+use strum::{EnumCount, VariantArray};
 
 use crate::sync::lock;
 use crate::update::Miss;
@@ -20,7 +20,7 @@ use crate::upstream::Fault;
 const FOUND: &str = "ok";
 const CACHED: &str = "cached";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr, EnumCount)]
 #[strum(serialize_all = "UPPERCASE", const_into_str)]
 pub(crate) enum Verb {
     Get,
@@ -87,9 +87,18 @@ pub(crate) struct Metrics {
     requests: IntCounterVec,
     added: HistogramVec,
     upstream: HistogramVec,
+    /// By verb, for the status 200. Nearly every request has that, and finding a series takes a lock.
+    usual: [OnceLock<RequestSeries>; Verb::COUNT],
     watches: IntGauge,
     /// Brought up to date for each scrape.
     dropped_lines: Mutex<IntCounter>,
+}
+
+/// The series that a relayed request counts in.
+struct RequestSeries {
+    requests: IntCounter,
+    upstream: Histogram,
+    added: Histogram,
 }
 
 /// Counts as one open watch until it is dropped.
@@ -291,6 +300,7 @@ impl Metrics {
                 "putpatch_upstream_duration_seconds",
                 "Time that the upstream took to send the headers of a relayed reply.",
             )?,
+            usual: Default::default(),
             watches: gauge(
                 &registry,
                 "putpatch_open_watches",
@@ -335,16 +345,26 @@ impl Metrics {
         total: Duration,
         upstream: Option<Duration>,
     ) {
-        self.requests
-            .with_label_values(&[verb.into_str(), status.as_str()])
-            .inc();
-        if let Some(upstream) = upstream {
-            self.upstream
-                .with_label_values(&[verb.into_str()])
-                .observe(upstream.as_secs_f64());
-            self.added
-                .with_label_values(&[verb.into_str()])
-                .observe(total.saturating_sub(upstream).as_secs_f64());
+        let labels = [verb.into_str(), status.as_str()];
+        let Some(upstream) = upstream else {
+            return self.requests.with_label_values(&labels).inc();
+        };
+        let series = match status {
+            StatusCode::OK => self.usual[verb as usize].get_or_init(|| self.series(labels)),
+            _ => &self.series(labels),
+        };
+        series.requests.inc();
+        series.upstream.observe(upstream.as_secs_f64());
+        series
+            .added
+            .observe(total.saturating_sub(upstream).as_secs_f64());
+    }
+
+    fn series(&self, [verb, code]: [&str; 2]) -> RequestSeries {
+        RequestSeries {
+            requests: self.requests.with_label_values(&[verb, code]),
+            upstream: self.upstream.with_label_values(&[verb]),
+            added: self.added.with_label_values(&[verb]),
         }
     }
 
