@@ -119,12 +119,15 @@ fn paragraph(pod: &Health) -> String {
             text += &format!("  Traffic  {}\n", count(requests, "request"));
         }
         if !facts.types.is_empty() {
-            let compared = count(facts.compared_writes, "write");
-            text += &format!(
-                "  Types    of {}; they fitted {} of {compared}\n",
-                facts.types.join(", "),
-                facts.fitted_writes
-            );
+            let fit = match facts.compared_writes {
+                0 => "no write has needed them yet".to_owned(),
+                compared => format!(
+                    "they fitted {} of {}",
+                    facts.fitted_writes,
+                    count(compared, "write")
+                ),
+            };
+            text += &format!("  Types    of {}; {fit}\n", facts.types.join(", "));
         }
     }
     for note in &pod.notes {

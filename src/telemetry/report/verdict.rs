@@ -69,6 +69,10 @@ impl Report {
             Some(concern) if concern.code <= Trouble::ConfigRefused || self.rewrites() => {
                 (concern.problem.clone(), concern.remedy.as_str())
             }
+            _ if self.rewrites() && self.has_advice() => (
+                self.activity(),
+                "Weigh the suggested rules. `putpatch report -o config` prints each with its risk.",
+            ),
             _ if self.rewrites() => (self.activity(), "Nothing."),
             _ if self.mode_in_force() == Mode::Off => {
                 ("The mode is off.".to_owned(), "Set `mode: rewrite`.")
@@ -89,8 +93,14 @@ impl Report {
         format!("{standing}. {cause}\nNext: {next}\n")
     }
 
+    fn has_advice(&self) -> bool {
+        self.resources
+            .iter()
+            .any(|resource| !resource.advice(&self.config).is_empty())
+    }
+
     /// One or two sentences on what the controller has done.
-    pub(crate) fn activity(&self) -> String {
+    fn activity(&self) -> String {
         let uptime = self.uptime();
         let written: Vec<_> = self
             .resources
