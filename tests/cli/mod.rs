@@ -16,6 +16,7 @@ fn every_subcommand_has_examples_and_every_flag_is_in_the_manual() {
     for command in [
         "scan",
         "reclaim",
+        "check",
         "serve",
         "run",
         "inject",

@@ -188,3 +188,58 @@ fn a_report_without_a_putpatch_says_where_it_looked() {
     run(putpatch().args(["report", "--admin", &address]), "")
         .fails_with(&[&address, "Is putpatch running"]);
 }
+
+#[test]
+fn the_state_folder_is_private_and_anothers_kubeconfig_in_it_is_left_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (upstream, url) = upstream();
+    let cluster = json!({"server": url, "certificate-authority": upstream.folder.path("ca.crt")});
+    let theirs = json!({"current-context": "c", "clusters": [{"name": "c", "cluster": cluster}], "contexts": [{"name": "c", "context": {"cluster": "c"}}]}).to_string();
+    let flags = [
+        "--kubeconfig",
+        &upstream.folder.write("kubeconfig", &theirs),
+    ];
+
+    let running = Proxy::start(&flags);
+    for (name, mode) in [
+        ("", 0o700),
+        ("ca.key", 0o600),
+        ("caller.token", 0o600),
+        ("kubeconfig", 0o600),
+    ] {
+        let file = std::fs::metadata(running.folder.path(&format!("state/{name}"))).unwrap();
+        assert_eq!(file.permissions().mode() & 0o777, mode, "{name}");
+    }
+
+    let folder = Folder::new();
+    let file = folder.write("state/kubeconfig", &theirs);
+    serve(&folder, &flags).fails_with(&[&file]);
+    assert_eq!(folder.read("state/kubeconfig"), theirs);
+}
+
+#[test]
+fn the_admin_listener_takes_no_write() {
+    let proxy = upstream().0.proxy(&[]);
+    for method in ["POST", "PUT", "PATCH", "DELETE"] {
+        assert_eq!(
+            Client::plain(proxy.admin_port)
+                .call(method, "/report", "")
+                .code,
+            405
+        );
+    }
+}
+
+#[test]
+fn values_that_do_nothing_are_accepted_and_not_offered() {
+    let help = run(putpatch().args(["serve", "-h"]), "").expect_success();
+    assert!(
+        !help.contains("trace") && help.contains("[possible values: kubefed, rabbitmq, skyhook]"),
+        "{help}"
+    );
+    let proxy = upstream()
+        .0
+        .proxy(&["--preset=default", "--log-level=trace"]);
+    assert_eq!(proxy.admin("/readyz").0, 200);
+}
