@@ -9,7 +9,7 @@ export K8S_VERSION
 
 # This needs MutatingAdmissionPolicy in v1beta1.
 ifneq ($(filter 1.2% 1.30% 1.31% 1.32% 1.33%,$(K8S_VERSION)),)
-SKIPPED := e2e::policy
+SKIPPED := e2e::policy the_guides
 endif
 # This needs ServiceCIDRs.
 ifneq ($(filter 1.2% 1.30% 1.31% 1.32%,$(K8S_VERSION)),)
@@ -54,11 +54,14 @@ test-newest:
 test-toolchains:
 	@$(TOOLS) cluster helpers toolchains -- $(CARGO_TEST) --ignored --nocapture e2e::toolchains
 
-# With the static binary, as in the image.
+NODE_TEST = STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch" \
+	$(TOOLS) cluster operator rebuilder containerd kustomize helm -- $(CARGO_TEST) --ignored --nocapture --test-threads 2
+
+# With the static binary, as in the image. The guides get a node of their own.
 test-node:
 	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
-	@STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch" \
-		$(TOOLS) cluster operator rebuilder containerd kustomize helm -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),node::)
+	@$(NODE_TEST) --skip the_guides $(or $(ONLY),node::)
+	@$(if $(ONLY),,$(NODE_TEST) the_guides)
 
 test-clients:
 	@$(TOOLS) cluster controller-manager helpers node java python -- scripts/clients.sh

@@ -12,7 +12,7 @@ cargo deny --locked check bans licenses sources
 unformatted=$(gofmt -l tests/operator)
 [[ -z $unformatted ]]
 go vet -C tests/operator ./...
-shellcheck --external-sources .ci/run scripts/*.sh deploy/helm/*.sh
+shellcheck --external-sources .ci/run scripts/*.sh deploy/helm/*.sh tests/data/guides/*.sh
 actionlint .github/workflows/*.yaml
 ruff check --no-cache tests/clients/python
 ruff format --no-cache --check tests/clients/python

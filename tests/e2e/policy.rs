@@ -78,21 +78,9 @@ fn outcome(pod: Value) -> Value {
     ])
 }
 
-/// The stable API is there from 1.36. Before that, the beta has to be switched on.
-fn cluster_with_policies() -> (Cluster, &'static str) {
-    if cluster().minor_version() >= 36 {
-        return (Cluster::start(&[]), "v1");
-    }
-    let flags = [
-        "--feature-gates=MutatingAdmissionPolicy=true",
-        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-    ];
-    (Cluster::start(&flags), "v1beta1")
-}
-
 #[test]
 fn the_policy_gives_the_pod_that_inject_does_or_says_why_not() {
-    let (cluster, version) = cluster_with_policies();
+    let (cluster, version) = Cluster::with_policies();
     let admission = Admission::on(&cluster);
     let argument = format!("--sidecar-arg={AWKWARD}");
     let flags = [
@@ -155,7 +143,7 @@ fn helm(program: &str, cluster: &Cluster, arguments: &[&str]) -> Ran {
 
 #[test]
 fn the_chart_installs_with_helm_3_and_4_and_gives_the_pod_that_inject_does() {
-    let (cluster, version) = cluster_with_policies();
+    let (cluster, version) = Cluster::with_policies();
     let admission = Admission::on(&cluster);
     let any = json!({"x-kubernetes-preserve-unknown-fields": true});
     cluster.install(

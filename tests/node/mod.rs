@@ -5,7 +5,7 @@ mod hooks;
 mod site;
 
 use crate::support::*;
-use site::{Site, inject, on_node};
+use site::{Site, inject, node_command, on_node};
 
 fn without_types() -> Value {
     json!(["4000m", true])
@@ -160,4 +160,20 @@ fn the_operator_outlives_one_killed_sidecar_and_recovers_from_more() {
     }
     println!("the operator's restarts after each kill: {operator_restarts:?}");
     assert!(operator_restarts[0] == 0 && operator_restarts[2] > 0);
+}
+
+/// Their commands with `-A` would meet the other tests' pods, so this runs by itself.
+#[test]
+#[ignore = "needs root: make test-node"]
+fn the_guides_work_with_real_pods() {
+    for version in ["0.1.0", "0.2.0"] {
+        on_node(&format!(
+            "ctr --namespace k8s.io images tag example.com/putpatch:1 example.com/putpatch:{version}"
+        ));
+    }
+    for page in crate::manual::PAGES {
+        let mut bash = node_command("bash");
+        bash.env("HAS_KUBELET", "yes");
+        crate::manual::follow(bash, page);
+    }
 }

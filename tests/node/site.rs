@@ -51,6 +51,11 @@ impl Node {
     }
 }
 
+/// A program to run on the node, with the admin's `KUBECONFIG`.
+pub(super) fn node_command(program: &str) -> Command {
+    NODE.command(program)
+}
+
 /// Runs a shell command on the node.
 pub(super) fn on_node(script: &str) -> String {
     run(NODE.command("sh").args(["-c", script]), "").expect_success()

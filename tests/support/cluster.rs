@@ -54,6 +54,18 @@ impl Cluster {
         }
     }
 
+    /// One with MutatingAdmissionPolicy, and the version of that. The stable one is there from 1.36.
+    pub(crate) fn with_policies() -> (Self, &'static str) {
+        if cluster().minor_version() >= 36 {
+            return (Self::start(&[]), "v1");
+        }
+        let flags = [
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+        ];
+        (Self::start(&flags), "v1beta1")
+    }
+
     /// Kills the apiserver and starts it again.
     pub(crate) fn restart(&self) {
         let mut keeper = self.keeper.lock().unwrap();

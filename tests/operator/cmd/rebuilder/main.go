@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	typed "k8s.io/client-go/kubernetes/typed/apps/v1"
@@ -46,7 +47,11 @@ func main() {
 	ctx := context.Background()
 	deployments := must(typed.NewForConfig(config)).Deployments(*namespace)
 
-	made := must(deployments.Create(ctx, desired(""), metav1.CreateOptions{}))
+	made, err := deployments.Create(ctx, desired(""), metav1.CreateOptions{})
+	if errors.IsAlreadyExists(err) {
+		made, err = deployments.Get(ctx, desired("").Name, metav1.GetOptions{})
+	}
+	must(made, err)
 	events := must(deployments.Watch(ctx, metav1.SingleObject(made.ObjectMeta)))
 	for event := range events.ResultChan() {
 		seen, ok := event.Object.(*appsv1.Deployment)

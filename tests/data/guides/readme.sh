@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# An operator from a manifest has broken a Helm release.
+
+# Other tests have these.
+cargo() { :; }
+make() { :; }
+
+set_up() {
+  apply_operator
+  damage_shop
+}
+
+verify() {
+  verify_workload_has_sidecar
+  verify_shop_is_mended
+  verify_operator_is_protected
+}
