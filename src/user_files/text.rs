@@ -81,7 +81,7 @@ pub fn document<T: DeserializeOwned>(text: &str) -> Result<Option<T>, TextError>
 /// Refuses no-break spaces that stand for indentation, or with which the text cannot be parsed. Inside
 /// a value they may be meant.
 pub fn refuse_no_break_layout(text: &str, lines_before: usize) -> Result<(), TextError> {
-    let Some(first) = text.lines().position(|line| line.contains(NO_BREAK_SPACES)) else {
+    let Some(first) = text.lines().position(has_no_break_layout) else {
         return Ok(());
     };
     for result in Parser::new_from_str(text) {
@@ -99,6 +99,15 @@ pub fn refuse_no_break_layout(text: &str, lines_before: usize) -> Result<(), Tex
         });
     }
     Ok(())
+}
+
+/// Whether a no-break space stands where YAML's own syntax would have a space.
+fn has_no_break_layout(line: &str) -> bool {
+    let uncommented = line.split('#').next().unwrap_or_default();
+    uncommented.match_indices(NO_BREAK_SPACES).any(|(at, _)| {
+        let before = line[..at].trim_end();
+        before.is_empty() || before.ends_with([':', '-', ',', '[', '{'])
+    })
 }
 
 /// Whether an unquoted text begins with a no-break space, or with a dash or a key and then one.

@@ -326,7 +326,7 @@ fn where_it_cannot_work_it_says_why_and_writes_nothing() {
     ]);
     inject(format!("{DEPLOYMENT}---\n{OTHER}").replace('\n', "\r"), &[])
         .fails_with(&["carriage return"]);
-    inject("a:\u{a0}b\nc: d\n", &[]).fails_with(&["line 2", "not valid YAML"]);
+    inject("a:\u{a0}b\nc: d\n", &[]).fails_with(&["line 1", "no-break space"]);
     inject("---\n{\n// note\n\"kind\": \"Pod\"}", &[]).fails_with(&["line 3 has a // comment"]);
     inject("name: {{ .Release.Name }}\n", &[]).fails_with(&["line 1", "template"]);
     inject(
