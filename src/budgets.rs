@@ -28,7 +28,7 @@ impl Adjustable {
 
     /// The defaults under a memory limit. They shrink by as much as that is below [`SIDECAR_LIMIT`].
     ///
-    /// They keep a quarter, which still holds the largest object and the watches of a large
+    /// They keep a quarter, which still holds an object of 1 MiB and the watches of a large
     /// operator. So below about 66 MiB, the budgets can no longer all be used up at once.
     pub(crate) fn within(limit: Option<usize>) -> Self {
         let full = Self::FULL;
@@ -130,9 +130,9 @@ mod tests {
     }
 
     #[test]
-    fn no_limit_raises_the_budgets_or_leaves_too_little_for_the_largest_object() {
+    fn no_limit_raises_the_budgets_or_leaves_less_than_a_quarter() {
         assert_eq!(Adjustable::within(None), Adjustable::FULL);
         assert_eq!(Adjustable::within(Some(usize::MAX)), Adjustable::FULL);
-        assert!(Adjustable::within(Some(0)).inspect_bytes > crate::api::MAX_BODY);
+        assert_eq!(Adjustable::within(Some(0)).inspect_bytes, 4 * MIB);
     }
 }

@@ -9,7 +9,7 @@ use crate::sync::lock;
 pub(crate) struct LiveConfig {
     version: Mutex<Version>,
     /// `--mode`, which overrules every version.
-    mode_flag: Option<Mode>,
+    pub(crate) mode_flag: Option<Mode>,
     /// Whether a later version can come. A watch outlives a version, so it has to be ready for any.
     pub(crate) may_change: bool,
 }

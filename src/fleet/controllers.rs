@@ -112,7 +112,8 @@ impl TypeFinder for Controllers<'_> {
                 programs.extend(types.iter().cloned());
                 protection.sidecar =
                     Some(format!("{}/{}", member.pod.namespace, member.pod.workload));
-                protection.rewrites |= rewrites(report, taker.resource);
+                protection.rewrites |=
+                    report.config_in_force().settings(taker.resource).mode == Mode::Rewrite;
                 protection.has_types |= !types.is_empty();
             }
         }
@@ -148,14 +149,6 @@ fn is_tied_by_types(types: &Programs, taker: Taker<'_>) -> bool {
         .into_iter()
         .flat_map(|name| types.kinds(name));
     kinds.any(|kind| !kind.full_name().starts_with("k8s.io/"))
-}
-
-fn rewrites(report: &Report, resource: &Resource) -> bool {
-    let mut config = report.config.clone();
-    if report.mode_in_force() != config.mode {
-        config.set_mode(report.mode_in_force());
-    }
-    config.settings(resource).mode == Mode::Rewrite
 }
 
 /// An older sidecar has no such page, and then gives none.

@@ -88,7 +88,7 @@ impl Facts {
         let rows = report.resources.iter().flat_map(|resource| &resource.types);
         let fitted = rows.clone().filter(|row| row.types == Typing::Fitted);
         Self {
-            mode: report.mode_in_force(),
+            mode: report.config_in_force().mode,
             version: report.version.clone(),
             requests: report.requests,
             types: report
@@ -151,10 +151,9 @@ fn on_silence(cause: &str) -> Concern {
 fn notes_on(report: &Report) -> Vec<String> {
     let mut notes = Vec::new();
     if !report.rewrites() {
-        notes.push(format!(
-            "The mode is {}, so every write is sent as it came.",
-            report.mode_in_force()
-        ));
+        notes.push(
+            "Its resources are not in rewrite mode, so every write is sent as it came.".to_owned(),
+        );
     }
     match &report.types {
         None => notes.push("This sidecar is older, and does not say whether it has types or reaches the apiserver.".to_owned()),

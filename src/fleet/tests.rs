@@ -21,7 +21,7 @@ fn report(changes: Value) -> Value {
         json!([{"action": "patch", "reason": "finalizers", "mode": "rewrite", "count": 2}]);
     let types = json!([{"types": "fitted", "goType": "a.Thing", "opaque": ["/spec/packages"], "writes": 2}]);
     let report = json!({
-        "seconds": 60, "version": "1", "mode": "rewrite", "config": {}, "requests": 9,
+        "seconds": 60, "version": "1", "config": {}, "requests": 9,
         "types": {"asked": true, "programs": ["manager"], "missing": []},
         "resources": [{"resource": "things.a.io", "writes": writes, "types": types}],
     });
@@ -156,6 +156,8 @@ fn a_pod_is_judged_by_its_sidecars_report() {
         (json!({"/resources/0/taken": taken}), "fields_taken"),
         (json!({"/resources/0/others": erased}), "entries_lost"),
     ];
+    let one_rewritten =
+        json!({"mode": "observe", "resources": [{"resource": "things.a.io", "mode": "rewrite"}]});
     let others = [
         (
             json!({"/upstreamFailure": "connect", "/leaseReads": 3}),
@@ -165,13 +167,29 @@ fn a_pod_is_judged_by_its_sidecars_report() {
             json!({"/requests": 0}),
             json!(["not_protected", ["no_traffic"]]),
         ),
-        (json!({"/mode": "observe"}), json!(["not_protected", []])),
+        (
+            json!({"/modeFlag": "observe"}),
+            json!(["not_protected", []]),
+        ),
+        (
+            json!({"/config/resources": [{"resource": "things.a.io", "mode": "off"}]}),
+            json!(["not_protected", []]),
+        ),
+        (json!({"/config": one_rewritten}), json!(["protected", []])),
+        (
+            json!({"/config": one_rewritten, "/modeFlag": "observe"}),
+            json!(["not_protected", []]),
+        ),
+        (
+            json!({"/version": "DROP", "/resources/0/writes/0/mode": "observe"}),
+            json!(["not_protected", []]),
+        ),
         (
             json!({"/resources/0/types/0/types": "unfitted"}),
             json!(["protected", []]),
         ),
         (
-            json!({"/version": "DROP", "/mode": "DROP", "/types": "DROP"}),
+            json!({"/version": "DROP",  "/types": "DROP"}),
             json!(["protected", []]),
         ),
     ];

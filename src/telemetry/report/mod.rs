@@ -57,8 +57,8 @@ pub(crate) struct Report {
     pub(crate) seconds: u64,
     /// Of the putpatch that serves it. This and each option below is absent from an older one.
     pub(crate) version: Option<String>,
-    /// The one in force, for resources whose rules name none.
-    pub(crate) mode: Option<Mode>,
+    /// `--mode`, which overrules `config`.
+    pub(crate) mode_flag: Option<Mode>,
     /// The stage at which requests to the apiserver fail, if they do.
     pub(crate) upstream_failure: Option<String>,
     pub(crate) types: Option<TypesReport>,

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::concerns::{Concern, Trouble};
 use super::{Report, ResourceReport, count};
-use crate::config::Mode;
+use crate::api::Resource;
+use crate::config::{Config, Mode};
 use crate::decision::Action;
 
 /// How well a controller is protected.
@@ -36,30 +37,41 @@ impl Report {
         crate::scalar::duration::format((self.seconds as i64).saturating_mul(1_000_000_000))
     }
 
-    /// An older putpatch does not say its mode, but each of its counts does.
-    pub(crate) fn mode_in_force(&self) -> Mode {
-        let counted = self
-            .resources
-            .iter()
-            .flat_map(|resource| &resource.writes)
-            .next();
-        self.mode
-            .or(counted.map(|row| row.mode))
-            .unwrap_or(self.config.mode)
+    /// The settings with `--mode` applied. An older putpatch does not say that flag, but its counts show it.
+    pub(crate) fn config_in_force(&self) -> Config {
+        let mut flag = self.mode_flag;
+        if self.version.is_none() {
+            let mut written = self.written().flat_map(|resource| &resource.writes);
+            flag = written.next().map(|row| row.mode);
+        }
+        let mut config = self.config.clone();
+        if let Some(mode) = flag {
+            config.set_mode(mode);
+        }
+        config
     }
 
-    /// Whether any resource is in rewrite mode, as far as the report shows.
+    /// Whether any resource that the controller writes is in rewrite mode. Before its first write, any at all.
     pub(crate) fn rewrites(&self) -> bool {
-        let mode = self.mode_in_force();
-        // `--mode` overrules the rules too.
-        let rules_count = mode == self.config.mode;
-        mode == Mode::Rewrite
-            || rules_count
-                && self
-                    .config
+        let config = self.config_in_force();
+        if self.written().next().is_none() {
+            return config.mode == Mode::Rewrite
+                || config
                     .resources
                     .iter()
-                    .any(|rule| rule.mode == Some(Mode::Rewrite))
+                    .any(|rule| rule.mode == Some(Mode::Rewrite));
+        }
+        let mut resources = self
+            .written()
+            .map(|resource| Resource::from(resource.resource.as_str()));
+        resources.any(|resource| config.settings(&resource).mode == Mode::Rewrite)
+    }
+
+    /// The resources that have had PUTs, but for Leases and Events.
+    fn written(&self) -> impl Iterator<Item = &ResourceReport> {
+        self.resources
+            .iter()
+            .filter(|resource| !resource.is_exempt())
     }
 
     pub(super) fn verdict(&self, concerns: &[Concern]) -> String {
@@ -74,9 +86,10 @@ impl Report {
                 "Weigh the suggested rules. `putpatch report -o config` prints each with its risk.",
             ),
             _ if self.rewrites() => (self.activity(), "Nothing."),
-            _ if self.mode_in_force() == Mode::Off => {
-                ("The mode is off.".to_owned(), "Set `mode: rewrite`.")
-            }
+            _ if !self.observes() => (
+                "The mode is off for what the controller writes.".to_owned(),
+                "Set `mode: rewrite`.",
+            ),
             _ => (
                 format!(
                     "putpatch only observes, and sends every write as it came. {}",
@@ -93,6 +106,15 @@ impl Report {
         format!("{standing}. {cause}\nNext: {next}\n")
     }
 
+    fn observes(&self) -> bool {
+        let config = self.config_in_force();
+        config.mode == Mode::Observe
+            || config
+                .resources
+                .iter()
+                .any(|rule| rule.mode == Some(Mode::Observe))
+    }
+
     fn has_advice(&self) -> bool {
         self.resources
             .iter()
@@ -102,19 +124,17 @@ impl Report {
     /// One or two sentences on what the controller has done.
     fn activity(&self) -> String {
         let uptime = self.uptime();
-        let written: Vec<_> = self
-            .resources
-            .iter()
-            .filter(|resource| !resource.is_exempt())
-            .collect();
-        if !written.is_empty() {
-            let all = count(written.iter().map(|resource| resource.total()).sum(), "PUT");
-            let rewritten: u64 = written.iter().map(|resource| resource.rewritten()).sum();
-            let verb = if self.rewrites() {
-                "has rewritten"
+        if self.written().next().is_some() {
+            let all = count(self.written().map(ResourceReport::total).sum(), "PUT");
+            let (mode, verb) = if self.rewrites() {
+                (Mode::Rewrite, "has rewritten")
             } else {
-                "would have rewritten"
+                (Mode::Observe, "would have rewritten")
             };
+            let rewritten: u64 = self
+                .written()
+                .map(|resource| resource.rewritten_in(mode))
+                .sum();
             return format!("In {uptime}, putpatch {verb} {rewritten} of {all}.");
         }
 
@@ -140,11 +160,11 @@ impl Report {
 }
 
 impl ResourceReport {
-    pub(super) fn rewritten(&self) -> u64 {
+    fn rewritten_in(&self, mode: Mode) -> u64 {
         let rows = self
             .writes
             .iter()
-            .filter(|row| row.action != Action::Forward);
+            .filter(|row| row.action != Action::Forward && row.mode == mode);
         rows.map(|row| row.count).sum()
     }
 }
