@@ -257,15 +257,11 @@ fn the_chart_has_the_programs_policy_and_names_a_server_that_cannot_take_it() {
         "run `make generated`"
     );
 
-    let cluster = Cluster::start(&[
-        "--runtime-config=admissionregistration.k8s.io/v1/mutatingadmissionpolicies=false",
-    ]);
-    let install = ["install", "putpatch", "deploy/chart", "--set=image=a"];
-    helm("helm", &cluster, &install).fails_with_error("no MutatingAdmissionPolicy");
-    helm(
-        "helm",
-        &cluster,
-        &["template", "deploy/chart", "--set=policy.mode=sideways"],
-    )
-    .fails_with_error("mode");
+    let render = ["template", "deploy/chart", "--set=image=a"];
+    for (flag, cause) in [
+        ("--api-versions=v1/Pod", "no MutatingAdmissionPolicy"),
+        ("--set=policy.mode=sideways", "mode"),
+    ] {
+        helm("helm", cluster(), &[&render[..], &[flag]].concat()).fails_with_error(cause);
+    }
 }
