@@ -1,5 +1,6 @@
 //! Decisions, as plain function calls.
 
+mod edges;
 mod effects;
 mod go_structs;
 mod json;

@@ -196,3 +196,35 @@ fn a_panic_before_the_send_forwards_the_original() {
         );
     }
 }
+
+/// A ConfigMap's PUT without a version, which putpatch locks to keep another's key.
+#[test]
+fn a_write_that_putpatch_has_locked_is_read_again_after_each_conflict_and_at_last_sent_as_it_came()
+{
+    let managers = json!([{"manager": "mesh", "fieldsV1": {"f:data": {"f:theirs": {}}}}]);
+    let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"mine": "1"}});
+    let live = crate::objects::edited(
+        &body,
+        json!({"/metadata/resourceVersion": "7", "/metadata/managedFields": managers, "/data": {"theirs": "1"}}),
+    );
+    let mut case = Case::of(body.to_string().into()).config("others: keep");
+    case.path = "/api/v1/namespaces/n/configmaps/a".to_owned();
+
+    let mut update = case.start();
+    let mut next = update.handle(Event::Begin, Duration::ZERO);
+    let mut steps = Vec::new();
+    while name(&next) != "finish" {
+        let answer = match &next {
+            Next::ReadLive { .. } => Event::Live(Ok(live.to_string().into())),
+            Next::GetSchema { .. } => Event::Schema(None),
+            other => event(other, "409"),
+        };
+        steps.push(name(&next));
+        next = update.handle(answer, Duration::ZERO);
+    }
+    steps.retain(|step| !step.contains("schema"));
+    assert_eq!(
+        steps.join(" "),
+        "live repair wait ".repeat(8) + "live repair original"
+    );
+}
