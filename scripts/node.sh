@@ -104,7 +104,8 @@ END
 
   ip link set lo up
   ip address add "$api/32" dev lo
-  ip link add pods type bridge
+  # Without an address of its own, a bridge changes it as pods come and go, and the others then lose their gateway.
+  ip link add pods address 02:00:00:00:00:01 type bridge
   ip address add 10.88.0.1/24 dev pods
   ip link set pods up
 }
