@@ -20,7 +20,8 @@ impl Generated {
             folder.write(file, source.unwrap());
         }
         let mut version = Command::new(go.get_program());
-        let version = run(version.arg("version").env_remove("GOROOT"), "").expect_success();
+        version.arg("version").env_clear().env("GOENV", "off");
+        let version = run(&mut version, "").expect_success();
         let embed = format!("-embed={}", version.contains("go1.27"));
         let kinds = run(tool("typegen").args(["-seed", &seed, &embed]), "").expect_success();
         folder.write("kinds.go", kinds);
