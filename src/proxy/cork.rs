@@ -4,7 +4,7 @@
 //! only wakes the connection's task again. By the time that runs, every stream that was ready has
 //! added its frames, and since h2 starts each turn by reading, that is where the bytes are written.
 //!
-//! It saves about a quarter of a relayed request's CPU time: see docs/performance.md.
+//! With 16 requests at once and an idle upstream, that saves over a quarter of the CPU time.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
