@@ -134,6 +134,9 @@ pub fn refuse_no_break_spaces(text: &str) -> Result<(), TextError> {
 /// JSON with a `//` or `/* */` comment can be valid YAML, in which the comment has become part of
 /// a key or a number. The parser has no option against that, and the field would silently be lost.
 pub fn refuse_absorbed_comments(text: &str, lines_before: usize) -> Result<(), TextError> {
+    if !text.contains("//") && !text.contains("/*") {
+        return Ok(());
+    }
     for result in Parser::new_from_str(text) {
         match result {
             Ok((
