@@ -99,16 +99,19 @@ impl<'a> Case<'a> {
     /// The manager that is most likely the user's tool.
     fn applier(&self, manifest: Option<&Value>) -> Option<Applier> {
         let usual_names = self.delivery.as_ref().map_or(&[][..], Delivery::managers);
-        let candidates = self
-            .managers
-            .iter()
-            .filter(|manager| match self.named_applier {
+        let mut candidates = Vec::new();
+        for manager in &self.managers {
+            let is_candidate = match self.named_applier {
                 Some(name) => manager.name == name,
                 None => manager.may_be_a_tool(),
-            });
-        if let Some(manager) =
-            candidates.max_by_key(|manager| Likelihood::of(manager, usual_names, manifest))
-        {
+            };
+            if is_candidate {
+                candidates.push(manager);
+            }
+        }
+        // A lone candidate, which is the usual case, is not weighed.
+        candidates.sort_by_cached_key(|manager| Likelihood::of(manager, usual_names, manifest));
+        if let Some(manager) = candidates.last() {
             return Some(manager.as_applier());
         }
         // It has lost every field, and with them its entry.

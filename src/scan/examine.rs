@@ -87,9 +87,12 @@ impl<'a, T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Examiner<'a, T, F> {
         let mut target = served.collection.clone();
         target.namespace = text(&object, "/metadata/namespace").to_owned();
         target.name = text(&object, "/metadata/name").to_owned();
+        // A built-in kind's list items have no type.
+        object["apiVersion"] = target.api_version().into();
+        object["kind"] = served.kind.clone().into();
 
         let field_manager = self.selection.field_manager.as_deref();
-        let case = Case::new(&object, field_manager);
+        let mut case = Case::new(&object, field_manager);
         let given = match &self.selection.manifests {
             Some(all) => all.get(
                 served,
@@ -105,17 +108,11 @@ impl<'a, T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Examiner<'a, T, F> {
         let written_version = manifests
             .first()
             .and_then(|manifest| manifest["apiVersion"].as_str());
-        if let Some(version) = case
-            .applied_version()
-            .or(written_version)
-            .map(str::to_owned)
-        {
-            self.read_as_applied(&version, &mut target, &mut object)
-                .await;
+        let version = case.applied_version().or(written_version);
+        let converted = self.read_as_applied(version, &mut target).await;
+        if let Some(converted) = &converted {
+            case = Case::new(converted, field_manager);
         }
-        // A built-in kind's list items have no type.
-        object["apiVersion"] = target.api_version().into();
-        object["kind"] = served.kind.clone().into();
 
         let mut basis = Basis {
             types: self.selection.types.clone(),
@@ -125,9 +122,8 @@ impl<'a, T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Examiner<'a, T, F> {
             basis.schemas = self.schemas(&target).await?;
         }
 
-        let mut case = Case::new(&object, field_manager);
         let mut assessment = case.assess(&target, &basis, manifests);
-        case.owners_types = self.owners_types(served, &object, &assessment).await;
+        case.owners_types = self.owners_types(served, case.object, &assessment).await;
         if !case.owners_types.is_empty() {
             assessment = case.assess(&target, &basis, manifests);
         }
@@ -183,20 +179,23 @@ impl<'a, T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Examiner<'a, T, F> {
     }
 
     /// Reads the object again in the API version that its tool writes in, if that is another.
-    async fn read_as_applied(&self, api_version: &str, target: &mut Target, object: &mut Value) {
-        let version = api_version.rsplit('/').next().unwrap_or_default();
+    async fn read_as_applied(
+        &self,
+        api_version: Option<&str>,
+        target: &mut Target,
+    ) -> Option<Value> {
+        let version = api_version?.rsplit('/').next()?;
         if version.is_empty() || version == target.version {
-            return;
+            return None;
         }
         let as_applied = Target {
             version: encode(version),
             ..target.clone()
         };
         // A version that is no longer served cannot be applied either.
-        if let Ok(converted) = self.client.get(&as_applied.object_path()).await {
-            *object = converted;
-            *target = as_applied;
-        }
+        let converted = self.client.get(&as_applied.object_path()).await.ok()?;
+        *target = as_applied;
+        Some(converted)
     }
 
     /// The manifests that the object's tool has recorded as applied.
