@@ -15,6 +15,24 @@ pub(crate) struct Change {
     pub(crate) stored: Option<Value>,
 }
 
+impl Change {
+    /// The same with only its path, for a Secret.
+    pub(crate) fn without_values(&self) -> Self {
+        Self {
+            path: self.path.clone(),
+            applied: None,
+            stored: None,
+        }
+    }
+
+    /// Whether both sides have a value, and neither is null.
+    pub(super) fn is_between_values(&self) -> bool {
+        [&self.applied, &self.stored]
+            .iter()
+            .all(|side| side.as_ref().is_some_and(|value| !value.is_null()))
+    }
+}
+
 /// Every difference between two values that stand at the pointer `path`.
 ///
 /// Lists are compared by position. Two of different lengths are one change.

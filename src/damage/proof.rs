@@ -4,6 +4,7 @@
 //! own comparison is then asked about each, as if the controller had just made that write. A value
 //! that it does not explain is an edit, so whatever it cannot see is left alone.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -44,7 +45,8 @@ pub(super) fn weigh(
     }
     types.retain(|(kind, _)| kind.root.is_struct() && !kind.is_of_another_version(&target.version));
 
-    let untyped = Evidence::gather(&texts, target, basis, None);
+    let servers_doing = ServersDoing::gather(taken, &texts, target, basis);
+    let untyped = OnceCell::new();
     let typed: Vec<_> = types
         .iter()
         .map(|(kind, _)| Evidence::gather(&texts, target, basis, Some(*kind)))
@@ -61,13 +63,18 @@ pub(super) fn weigh(
             }
         }
         if witnesses.is_empty() {
-            witnesses.push(&untyped);
+            witnesses.push(untyped.get_or_init(|| Evidence::gather(&texts, target, basis, None)));
         }
 
         field.grounds = Grounds::Same;
-        for evidence in witnesses {
-            for change in &field.changes {
-                field.grounds = field.grounds.max(evidence.grounds(change));
+        for change in &field.changes {
+            // Metadata has no spellings.
+            if is_within(&change.path, "/metadata") {
+                field.grounds = Grounds::Changed;
+            } else if !servers_doing.explains(change) {
+                for evidence in &witnesses {
+                    field.grounds = field.grounds.max(evidence.grounds(change));
+                }
             }
         }
     }
@@ -100,12 +107,38 @@ struct Texts {
     stored: String,
 }
 
+/// The paths at which the server has filled in a default, or pruned a null.
+#[derive(Default)]
+struct ServersDoing {
+    paths: Vec<String>,
+}
+
+impl ServersDoing {
+    /// These show only in a comparison the other way round, from the stored object to the applied one.
+    fn gather(taken: &[TakenField], texts: &Texts, target: &Target, basis: &Basis) -> Self {
+        let mut changes = taken.iter().flat_map(|field| &field.changes);
+        if changes.all(Change::is_between_values) {
+            return Self::default();
+        }
+
+        let mut paths = Vec::new();
+        for difference in differences(&texts.stored, &texts.applied, target, basis, None) {
+            if matches!(difference.cause, Cause::Default | Cause::Null) {
+                paths.push(difference.path);
+            }
+        }
+        Self { paths }
+    }
+
+    fn explains(&self, change: &Change) -> bool {
+        self.paths.contains(&change.path)
+    }
+}
+
 /// What the proxy's comparison says of the two, with one Go type or with none.
 struct Evidence {
     /// From the applied object to the stored one.
     damage: Vec<Difference>,
-    /// The other way round. Only this shows what the server has filled in or pruned.
-    undoing: Vec<Difference>,
     is_custom: bool,
     is_typed: bool,
 }
@@ -114,25 +147,12 @@ impl Evidence {
     fn gather(texts: &Texts, target: &Target, basis: &Basis, kind: Option<GoKind<'_>>) -> Self {
         Self {
             damage: differences(&texts.applied, &texts.stored, target, basis, kind),
-            undoing: differences(&texts.stored, &texts.applied, target, basis, None),
             is_custom: basis.is_custom(target),
             is_typed: kind.is_some(),
         }
     }
 
     fn grounds(&self, change: &Change) -> Grounds {
-        // Metadata has no spellings.
-        if is_within(&change.path, "/metadata") {
-            return Grounds::Changed;
-        }
-        let mut undone = self
-            .undoing
-            .iter()
-            .filter(|difference| difference.path == change.path);
-        if undone.any(|difference| matches!(difference.cause, Cause::Default | Cause::Null)) {
-            return Grounds::Same;
-        }
-
         // A difference above the change is a list that was reordered, or could not be paired.
         let touching = self.damage.iter().filter(|difference| {
             is_within(&difference.path, &change.path) || is_within(&change.path, &difference.path)

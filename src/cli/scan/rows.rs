@@ -92,13 +92,21 @@ pub(super) struct FieldRow {
     pub(super) class: FieldClass,
     pub(super) grounds: Grounds,
     /// Each value that `reclaim` changes. A Secret's have only their paths.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) changes: Vec<Change>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    changes: Box<[Change]>,
+    /// The first values that differ, if `reclaim` leaves the field. A whole value could be large.
+    #[serde(skip)]
+    examples: Box<[ValueInWords]>,
     #[serde(skip)]
     pub(super) is_reclaimed: bool,
-    /// The values that differ, for a person to read. Each has its path.
-    #[serde(skip)]
-    pub(super) values: Vec<(String, String)>,
+}
+
+/// One value that differs, for a person to read.
+#[derive(Clone)]
+pub(super) struct ValueInWords {
+    pub(super) path: String,
+    /// Empty for a Secret's.
+    pub(super) words: String,
 }
 
 fn as_text<S: serde::Serializer>(resource: &Resource, serializer: S) -> Result<S::Ok, S::Error> {
@@ -149,26 +157,22 @@ impl Listing {
 
 impl FieldRow {
     fn of(field: &TakenField, is_reclaimed: bool, is_secret: bool) -> Self {
-        // The plan shows all that is written.
-        let shown = if is_reclaimed { usize::MAX } else { MAX_SHOWN };
-        let mut values = Vec::new();
-        let mut changes = Vec::new();
-        for mut change in field.changes.iter().take(shown).cloned() {
-            let mut text = format!(
-                "applied {}, stored {}",
-                brief(&change.applied),
-                brief(&change.stored)
-            );
+        let printable = field.changes.iter().map(|change| {
             if is_secret {
-                text.clear();
-                change.applied = None;
-                change.stored = None;
+                return change.without_values();
             }
-            values.push((change.path.clone(), text));
-            if is_reclaimed {
-                changes.push(change);
-            }
-        }
+            change.clone()
+        });
+        // The plan shows all that is written.
+        let (changes, examples) = if is_reclaimed {
+            (printable.collect(), Box::default())
+        } else {
+            let first = printable.take(MAX_SHOWN);
+            (
+                Box::default(),
+                first.map(|change| ValueInWords::of(&change)).collect(),
+            )
+        };
 
         Self {
             path: field.pointer.clone(),
@@ -176,8 +180,26 @@ impl FieldRow {
             class: field.grounds.class(),
             grounds: field.grounds,
             changes,
+            examples,
             is_reclaimed,
-            values,
+        }
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = ValueInWords> {
+        let changed = self.changes.iter().map(ValueInWords::of);
+        changed.chain(self.examples.iter().cloned())
+    }
+}
+
+impl ValueInWords {
+    fn of(change: &Change) -> Self {
+        let words = match (&change.applied, &change.stored) {
+            (None, None) => String::new(),
+            (applied, stored) => format!("applied {}, stored {}", brief(applied), brief(stored)),
+        };
+        Self {
+            path: change.path.clone(),
+            words,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::rows::{FieldRow, Listing, ObjectRow, Outcome};
+use super::rows::{FieldRow, Listing, ObjectRow, Outcome, ValueInWords};
 use crate::api::Resource;
 use crate::cli::printable;
 use crate::damage::{Grounds, NextApply};
@@ -112,11 +112,11 @@ impl Listing {
 /// One line for a field. If it is a list or a struct, the values that differ follow it.
 fn lines(field: &FieldRow) -> String {
     let mut lines = vec![format!("    {:<7}  {}", field.class, field.path)];
-    for (path, values) in &field.values {
-        if *path == field.path {
-            lines[0] += &format!("  {values}");
+    for ValueInWords { path, words } in field.values() {
+        if path == field.path {
+            lines[0] += &format!("  {words}");
         } else {
-            lines.push(format!("               {path}  {values}"));
+            lines.push(format!("               {path}  {words}"));
         }
     }
     lines
