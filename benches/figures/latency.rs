@@ -156,7 +156,7 @@ pub(crate) fn keeping_others() {
 /// The commonest write: a finalizer on a new object, which the caller knows from its watch.
 fn after_a_watch_event(upstream: &Upstream<'_>) {
     // nginx holds a watch's headers back until its first event.
-    let peers = ["putpatch", "haproxy"].map(|name| upstream.start(name, &[]));
+    let peers = upstream.start_each(&["putpatch", "haproxy"]);
     let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
     lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
     let spaces: Vec<_> = lanes.iter().map(|_| cluster().space()).collect();

@@ -4,6 +4,9 @@ use std::time::Instant;
 
 use crate::support::*;
 
+/// The contender that `make bench EARLIER=FILE` adds: another build, to see what a change has cost.
+const EARLIER: &str = "earlier putpatch";
+
 pub(crate) struct Peer {
     pub(crate) name: String,
     pub(crate) client: Client,
@@ -24,10 +27,14 @@ pub(crate) struct Upstream<'a> {
 
 impl Upstream<'_> {
     pub(crate) fn all(self) -> Vec<Peer> {
-        ["putpatch", "kubectl proxy", "nginx", "haproxy"]
-            .into_iter()
-            .map(|name| self.start(name, &[]))
-            .collect()
+        self.start_each(&["putpatch", "kubectl proxy", "nginx", "haproxy"])
+    }
+
+    /// These contenders, and then the earlier build if there is one.
+    pub(crate) fn start_each(self, names: &[&str]) -> Vec<Peer> {
+        let earlier = std::env::var_os("EARLIER").map(|_| EARLIER);
+        let names = names.iter().copied().chain(earlier);
+        names.map(|name| self.start(name, &[])).collect()
     }
 
     pub(crate) fn start(self, name: &str, flags: &[&str]) -> Peer {
@@ -41,13 +48,13 @@ impl Upstream<'_> {
         let pem = folder.write("own.pem", own.cert.pem() + &own.signing_key.serialize_pem());
         let url = format!("https://127.0.0.1:{upstream}");
         let listen = format!("127.0.0.1:{port}");
-        let mut command = if name == "putpatch" {
-            putpatch()
-        } else {
-            tool(name.split(' ').next().unwrap())
+        let mut command = match name {
+            "putpatch" => putpatch(),
+            EARLIER => putpatch_at(std::env::var_os("EARLIER").unwrap()),
+            _ => tool(name.split(' ').next().unwrap()),
         };
         match name {
-            "putpatch" => command.args([
+            "putpatch" | EARLIER => command.args([
                 "serve",
                 "--upstream",
                 &url,
@@ -86,7 +93,7 @@ impl Upstream<'_> {
         let process = Process::start(command.args(flags));
         let ca = wait_for(name, || {
             std::net::TcpStream::connect(&listen).ok()?;
-            Some(if name == "putpatch" {
+            Some(if matches!(name, "putpatch" | EARLIER) {
                 folder.read("state/ca.crt")
             } else {
                 own.cert.pem()

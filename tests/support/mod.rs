@@ -19,7 +19,7 @@ pub(crate) use client::*;
 pub(crate) use cluster::{Cluster, Space, cluster};
 pub(crate) use generated::Generated;
 pub(crate) use objects::*;
-pub(crate) use proxy::{Proxy, putpatch};
+pub(crate) use proxy::*;
 #[allow(unused_imports, reason = "only a benchmark needs churn")]
 pub(crate) use race::{Pace, churn, race};
 pub(crate) use relay::Relay;

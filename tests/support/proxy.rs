@@ -1,5 +1,6 @@
 //! The binary under test.
 
+use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::process::Command;
 
@@ -7,7 +8,12 @@ use super::{Client, Cluster, Folder, Process, Signal, Value, wait_for, yaml};
 
 /// The binary, in an environment that says nothing about any cluster.
 pub(crate) fn putpatch() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_putpatch"));
+    putpatch_at(env!("CARGO_BIN_EXE_putpatch"))
+}
+
+/// The same for another build.
+pub(crate) fn putpatch_at(executable: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(executable);
     command
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
