@@ -60,7 +60,7 @@ NODE_TEST = STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/relea
 # With the static binary, as in the image. The guides get a node of their own.
 test-node:
 	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
-	@$(NODE_TEST) --skip the_guides $(or $(ONLY),node::)
+	@$(NODE_TEST) $(or $(ONLY),--skip the_guides node::)
 	@$(if $(ONLY),,$(NODE_TEST) the_guides)
 
 test-clients:
