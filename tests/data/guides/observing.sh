@@ -8,7 +8,7 @@ set_up() {
 is_rewriting() {
   # The kubelet looks at a pod's volumes once a minute, and whenever the pod changes.
   kubectl annotate -n operators pods --all --overwrite "nudge=$RANDOM"
-  { command putpatch check -n operators || true; } | grep 'in rewrite mode'
+  { command putpatch check -n operators || true; } | grep 'Sidecar .*, in rewrite mode'
 }
 
 after_block() {
