@@ -285,6 +285,11 @@ impl Config {
         }
     }
 
+    /// Whether this is the mode at the top of the file, or that of any rule.
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.mode == mode || self.resources.iter().any(|rule| rule.mode == Some(mode))
+    }
+
     /// Whether that is so for any resource: see [`Settings::guards_others`].
     pub fn guards_others(&self) -> bool {
         let mut rules = self.resources.iter();

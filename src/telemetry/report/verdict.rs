@@ -55,11 +55,7 @@ impl Report {
     pub(crate) fn rewrites(&self) -> bool {
         let config = self.config_in_force();
         if self.written().next().is_none() {
-            return config.mode == Mode::Rewrite
-                || config
-                    .resources
-                    .iter()
-                    .any(|rule| rule.mode == Some(Mode::Rewrite));
+            return config.has_mode(Mode::Rewrite);
         }
         let mut resources = self
             .written()
@@ -107,12 +103,7 @@ impl Report {
     }
 
     fn observes(&self) -> bool {
-        let config = self.config_in_force();
-        config.mode == Mode::Observe
-            || config
-                .resources
-                .iter()
-                .any(|rule| rule.mode == Some(Mode::Observe))
+        self.config_in_force().has_mode(Mode::Observe)
     }
 
     fn has_advice(&self) -> bool {
