@@ -109,9 +109,14 @@ impl<'a> Case<'a> {
                 candidates.push(manager);
             }
         }
-        // A lone candidate, which is the usual case, is not weighed.
-        candidates.sort_by_cached_key(|manager| Likelihood::of(manager, usual_names, manifest));
-        if let Some(manager) = candidates.last() {
+        // Weighing is slow, and most objects have one candidate.
+        let likeliest = match candidates[..] {
+            [only] => Some(only),
+            _ => candidates
+                .into_iter()
+                .max_by_key(|manager| Likelihood::of(manager, usual_names, manifest)),
+        };
+        if let Some(manager) = likeliest {
             return Some(manager.as_applier());
         }
         // It has lost every field, and with them its entry.
