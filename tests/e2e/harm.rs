@@ -222,6 +222,26 @@ fn a_burst_larger_than_the_memory_budget_queues_and_stays_protected() {
 }
 
 #[test]
+fn a_small_memory_limit_lowers_the_default_budget_and_not_one_that_is_given() {
+    let space = cluster().space();
+    let spec = json!({"cpuLimit": "4000m", "image": "x".repeat(1_200_000)});
+    let cases = [
+        (&["--memory-limit=32Mi"][..], "4"),
+        (&["--memory-limit=32Mi", "--inspect-bytes=16Mi"], "4000m"),
+    ];
+    for (flags, wanted) in cases {
+        let proxy = cluster().proxy_as("operator", flags);
+        let (path, stored) = space.widget(spec.clone(), &[]);
+        let sent = edited(
+            &with_finalizers(&stored, &[MINE]),
+            json!({"/spec/cpuLimit": "4"}),
+        );
+        let reply = proxy.client.put(&path, &sent).expect_success();
+        assert_eq!(reply["spec"]["cpuLimit"], wanted, "{flags:?}");
+    }
+}
+
+#[test]
 fn a_rule_that_just_misses_and_a_missing_permission_are_logged_once() {
     let space = cluster().space();
     let proxy = cluster().proxy("resources: [{resource: widgets, mode: 'off'}]");

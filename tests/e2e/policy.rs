@@ -132,6 +132,14 @@ fn the_policy_gives_the_pod_that_inject_does_or_says_why_not() {
         admitted(&admission.labelled, &opted_in)["spec"]
     );
     assert!(admitted(&admission.plain, &pod(json!({})))["spec"]["initContainers"].is_null());
+
+    let system = Space {
+        cluster: &cluster,
+        name: "kube-system".to_owned(),
+    };
+    let label = json!({"metadata": {"labels": {"putpatch/inject": "enabled"}}});
+    cluster.admin.merge("/api/v1/namespaces/kube-system", label);
+    assert!(admitted(&system, &opted_in)["spec"]["initContainers"].is_null());
 }
 
 fn helm(program: &str, cluster: &Cluster, arguments: &[&str]) -> Ran {

@@ -343,6 +343,24 @@ fn an_erased_field_is_drift_and_a_zero_that_the_server_drops_is_not() {
 }
 
 #[test]
+fn reclaim_writes_no_erased_field_beside_the_noise_that_it_gives_back() {
+    let space = cluster().space();
+    let manifest = widget(json!({"image": "a", "cpuLimit": "4000m", "note": "mine"}));
+    let (path, _) = space.create("legacy.test/v1", "Widget", manifest.clone());
+    damage(
+        &space,
+        &path,
+        json!({"/spec/cpuLimit": "4", "/spec/note": "DROP"}),
+    );
+
+    let arguments = ["reclaim", "--yes", "--empties", "-f", "-"];
+    command(&space, "admin", &arguments, &manifest.to_string()).expect_success();
+    let spec = &space.get(&path)["spec"];
+    assert_eq!(spec["cpuLimit"], "4000m");
+    assert_eq!(spec.get("note"), None);
+}
+
+#[test]
 fn an_owner_in_another_api_version_never_gives_a_pass() {
     let space = cluster().space();
     let cpu = json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}}});
