@@ -49,7 +49,7 @@ fn toggles() {
         ];
         for (name, callers) in lanes {
             let result = race(&space, &callers, 600 / controllers, churn);
-            let share = 100.0 * result.conflicts as f64 / result.writes as f64;
+            let share = 100.0 * result.conflicts.len() as f64 / result.writes as f64;
             println!(
                 "  {name:<44} {share:>5.1}% of {} writes got 409; {} finalizers lost or brought back",
                 result.writes, result.wrong

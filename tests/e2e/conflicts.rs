@@ -207,25 +207,58 @@ fn a_compacted_version_is_not_guessed_at() {
     assert_eq!((lookups, finalizers(&space, &path)), (1, json!([THEIRS])));
 }
 
-#[test]
-fn racing_writers_lose_no_finalizer_and_bring_none_back() {
-    let space = cluster().space();
-    for (config, churn) in [("", None), ("rebase: always", Some(Pace::Yielding))] {
-        let proxies = [0; 4].map(|_| cluster().proxy(config));
-        let callers =
-            [0, 1, 2, 3].map(|n| proxies[n].client.user(["operator", "update-only"][n % 2]));
-        // Directly, three in four get a 409, and here none must. A busy machine can use up a write's
-        // attempts, so a race with a 409 is run again. A wrong list fails at once.
-        let has_clean_race = (0..5).any(|_| {
-            let result = race(&space, &callers, 25, churn);
-            assert_eq!(result.wrong, 0, "{config}: {result:?}");
-            result.conflicts == 0
-        });
-        assert!(has_clean_race, "{config}");
-        assert!(
-            proxies
-                .iter()
-                .any(|proxy| proxy.metric("conflicts_total", "outcome=absorbed") > 0)
-        );
+/// Controllers that race for one object, each behind a putpatch of its own. Every other one may not patch.
+struct Racers {
+    proxies: Vec<Proxy>,
+    callers: Vec<Client>,
+}
+
+impl Racers {
+    fn new(count: usize, config: &str) -> Self {
+        let proxies: Vec<_> = (0..count).map(|_| cluster().proxy(config)).collect();
+        let users = ["operator", "update-only"].into_iter().cycle();
+        let callers = proxies
+            .iter()
+            .zip(users)
+            .map(|(proxy, user)| proxy.client.user(user))
+            .collect();
+        Self { proxies, callers }
     }
+
+    /// Runs one race, and gives the number of writes that got a 409. By the server's audit log,
+    /// each of those must have used up its attempts.
+    fn conflicts_in_a_race(&self, churn: Option<Pace>) -> usize {
+        let absorbed_before = self.absorbed();
+        let result = race(&cluster().space(), &self.callers, 25, churn);
+        assert_eq!(result.wrong, 0, "{result:?}");
+        assert!(self.absorbed() > absorbed_before, "nothing collided");
+        for id in &result.conflicts {
+            assert_eq!(cluster().attempts(id), MAX_ATTEMPTS, "{id}");
+        }
+        result.conflicts.len()
+    }
+
+    fn absorbed(&self) -> u64 {
+        self.proxies
+            .iter()
+            .map(|proxy| proxy.metric("conflicts_total", "outcome=absorbed"))
+            .sum()
+    }
+}
+
+/// These are the two races for which `docs/performance.md` gives 0%. A busy machine can still use up
+/// a write's attempts, so a race with such a write is run again.
+#[test]
+fn racing_writers_get_no_conflict_and_keep_their_finalizers_right() {
+    for (count, config, churn) in [(4, "", None), (1, "rebase: always", Some(Pace::Yielding))] {
+        let racers = Racers::new(count, config);
+        let has_clean_race = (0..5).any(|_| racers.conflicts_in_a_race(churn) == 0);
+        assert!(has_clean_race, "{count} with {config:?}");
+    }
+}
+
+/// Five writers keep the object so busy that about 2 writes in 100 lose every attempt.
+#[test]
+fn in_a_crowded_race_a_write_gets_a_conflict_only_after_its_last_attempt() {
+    Racers::new(4, "rebase: always").conflicts_in_a_race(Some(Pace::Yielding));
 }

@@ -208,6 +208,14 @@ impl Cluster {
             .collect()
     }
 
+    /// How many writes the server has got for the request with this `Audit-ID` header.
+    pub(crate) fn attempts(&self, audit_id: &str) -> usize {
+        self.audit(&format!("\"auditID\":\"{audit_id}\""))
+            .iter()
+            .filter(|event| event["verb"] == "patch" || event["verb"] == "update")
+            .count()
+    }
+
     pub(crate) fn kubectl(&self, kubeconfig: &str) -> Command {
         let mut command = tool("kubectl");
         command.args([

@@ -27,6 +27,8 @@ pub(crate) use rustix::process::Signal;
 pub(crate) use scripted::{Answer, Scripted, Seen, answer, reset, stream};
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
+/// The most requests that one write becomes, as `docs/rewriting.md` promises.
+pub(crate) const MAX_ATTEMPTS: usize = 10;
 pub(crate) const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> =

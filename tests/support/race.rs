@@ -7,12 +7,13 @@ use std::time::Instant;
 use tokio::task::JoinHandle;
 use tokio::time::{interval, sleep};
 
-use super::{Client, RUNTIME, Space, Value, json, with_finalizers};
+use super::{Client, RUNTIME, Space, Value, json, unique, with_finalizers};
 
 #[derive(Debug, Default)]
 pub(crate) struct Race {
     pub(crate) writes: usize,
-    pub(crate) conflicts: usize,
+    /// The audit IDs of the writes that got a 409.
+    pub(crate) conflicts: Vec<String>,
     /// How often a controller found its finalizer gone or back.
     pub(crate) wrong: usize,
 }
@@ -43,7 +44,7 @@ pub(crate) fn race(
         .map(|controller| RUNTIME.block_on(controller).unwrap());
     let total = results.fold(Race::default(), |a, b| Race {
         writes: a.writes + b.writes,
-        conflicts: a.conflicts + b.conflicts,
+        conflicts: [a.conflicts, b.conflicts].concat(),
         wrong: a.wrong + b.wrong,
     });
     if let Some(churner) = churner {
@@ -109,12 +110,15 @@ async fn toggle(reader: Client, caller: Client, path: String, own: String, round
         list.retain(|name| *name != own);
         list.extend((!held).then_some(own.as_str()));
         sleep(Duration::from_millis(20)).await;
-        let reply = writes
-            .call(caller.request("PUT", &path, with_finalizers(&read, &list).to_string()))
-            .await;
+        let id = unique("write-");
+        let body = with_finalizers(&read, &list).to_string();
+        let request = caller.with("audit-id", &id).request("PUT", &path, body);
+        let reply = writes.call(request).await;
         assert!(matches!(reply.code, 200 | 409), "{reply:?}");
         result.writes += 1;
-        result.conflicts += usize::from(reply.code == 409);
+        if reply.code == 409 {
+            result.conflicts.push(id);
+        }
         held ^= reply.code == 200;
     }
 }
