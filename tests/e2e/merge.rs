@@ -1,7 +1,6 @@
 //! `rebase: auto` and `rebase: merge`.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use putpatch::api::Encoding;
@@ -246,8 +245,8 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
     let (path, _) = space.widget(json!({"cpuLimit": "4000m"}), &[]);
     let value =
         |object: &Value, counter| object.pointer(counter).and_then(Value::as_u64).unwrap_or(0);
-    // The 409s of writes whose counter nobody else had changed.
-    let unexplained = AtomicU64::new(0);
+    // The audit IDs of writes that got a 409 though nobody else had changed their counter.
+    let without_overlap = Mutex::new(Vec::new());
     let increment = |user: &str| {
         let counter = COUNTERS[fastrand::usize(..COUNTERS.len())];
         let read = space.get(&path);
@@ -261,16 +260,20 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
         } else {
             ""
         };
+        let id = unique("write-");
         let reply = proxy
             .client
             .user(user)
+            .with("audit-id", &id)
             .put(&format!("{path}{subresource}"), &sent);
         if reply.code == 200 {
             return Some(counter);
         }
         assert_eq!(reply.code, 409, "{reply:?}");
         let is_overlap = value(&space.get(&path), counter) > value(&read, counter);
-        unexplained.fetch_add(u64::from(!is_overlap), SeqCst);
+        if !is_overlap {
+            without_overlap.lock().unwrap().push(id);
+        }
         None
     };
     let acknowledged: Vec<&str> = std::thread::scope(|scope| {
@@ -290,9 +293,9 @@ fn writers_with_stale_reads_lose_no_acknowledged_change() {
     }
     assert_eq!(stored["spec"]["cpuLimit"], "4000m");
     assert!(proxy.metric("conflicts_total", "outcome=absorbed") > 10);
-    // The write after a rebase may get the 409 that was owed. Beyond those, a few of the 160 may use up
-    // their attempts on a busy machine.
-    let unexplained = unexplained.into_inner();
+    // Such a write has used up its attempts, or it follows a rebase and gets the 409 that was owed.
+    let mut early = without_overlap.into_inner().unwrap();
+    early.retain(|id| cluster().attempts(id) < MAX_ATTEMPTS);
     let owed = proxy.metric("updates_total", "reason=unseen");
-    assert!(unexplained <= owed + 4, "{unexplained} {owed}");
+    assert!(early.len() as u64 <= owed, "{early:?} {owed}");
 }
