@@ -4,16 +4,6 @@ use super::*;
 use crate::decision::patches::PatchKind;
 use crate::decision::{ObjectMeta, Reason, Skipped};
 
-const CONFIG_MAP: &str = "/api/v1/namespaces/n/configmaps/w";
-
-fn config_map(changes: Value) -> Value {
-    let object = edited(
-        &widget(Value::Null),
-        json!({"/apiVersion": "v1", "/kind": "ConfigMap", "/spec": "DROP"}),
-    );
-    edited(&object, changes)
-}
-
 #[test]
 fn a_write_is_inspected_only_if_it_names_its_target_and_the_server_would_take_it() {
     let unlocked = json!({"/metadata/resourceVersion": "DROP"});
@@ -72,6 +62,16 @@ fn only_a_real_version_that_is_set_locks_a_patch() {
         (
             PatchKind::Json,
             json!([{"op": "replace", "path": path, "value": "7"}]),
+            true,
+        ),
+        (
+            PatchKind::Json,
+            json!([{"op": "replace", "path": "/metadata", "value": {"resourceVersion": "7"}}]),
+            true,
+        ),
+        (
+            PatchKind::Json,
+            json!([{"op": "replace", "path": "", "value": {"metadata": {"resourceVersion": "7"}}}]),
             true,
         ),
         (

@@ -1,6 +1,8 @@
 //! What a Go struct leaves out and adds by itself, told from what its program means.
 
 use super::*;
+use crate::decision::merge::Merge;
+use crate::decision::ownership::Owned;
 use crate::decision::{Cause, Typing};
 use crate::go_types::{Programs, saved};
 
@@ -54,13 +56,16 @@ fn programs(program: &Value) -> Programs {
         .collect()
 }
 
-/// Decides a write whose spec is this text, as the program's encoder frames it.
-fn written(program: &Value, stored: &Value, spec: &str, (query, rule): (&str, &str)) -> Verdict {
+/// An object with this text as its `part`, as the program's encoder frames it.
+fn encoded(stored: &Value, part: &str, text: &str) -> String {
     let start = r#""kind":"Widget","apiVersion":"legacy.test/v1""#;
-    let sent = format!(
-        "{{{start},\"metadata\":{},\"spec\":{spec}}}\n",
-        stored["metadata"]
-    );
+    let metadata = &stored["metadata"];
+    format!("{{{start},\"metadata\":{metadata},\"{part}\":{text}}}\n")
+}
+
+/// Decides a write whose spec is this text.
+fn written(program: &Value, stored: &Value, spec: &str, (query, rule): (&str, &str)) -> Verdict {
+    let sent = encoded(stored, "spec", spec);
     let stored = stored.to_string();
     with_write(
         &format!("{WIDGET}?{query}"),
@@ -75,16 +80,6 @@ fn written(program: &Value, stored: &Value, spec: &str, (query, rule): (&str, &s
             decide(write, &basis)
         },
     )
-}
-
-fn causes(verdict: &Verdict) -> String {
-    Vec::from_iter(
-        verdict
-            .differences
-            .iter()
-            .map(|difference| difference.cause.into_str()),
-    )
-    .join(" ")
 }
 
 /// Each line is `stored spec | sent spec | rule | causes | outcome`.
@@ -107,6 +102,11 @@ const TABLE: &str = r#"
 {packages: {}}                      | {"packages":{"a":{"version":"","tls":{}}}}       | | added | forward edit
 {steps: [{name: a}]}                | {"steps":[{"name":"a","tls":{}}]}                | | added | forward edit
 {steps: [{weight: 0}, {weight: 1}]} | {"steps":[{},{"weight":1}]}                      | | type_omits | patch noop
+{args: [a, b]}                      | {"args":["b","a"]}                               | | changed changed | forward edit
+{steps: [{weight: 1}, {weight: 2, version: x}]} | {"steps":[{"weight":2}]}             | | type_lacks removed | repair edit
+{steps: [{version: x}, {version: y}]} | {"steps":[{},{},{"weight":1}]}                 | | type_lacks type_lacks added | repair edit
+{steps: [{version: x}, {version: x}]} | {"steps":[{}]}                                 | | type_lacks removed | repair edit
+{steps: [{version: x}, {version: y}]} | {"steps":[{}]}                                 | | type_lacks removed | forward edit
 {template: {amount: 4000m}}         | {"template":{"amount":"4"}}                      | | quantity | patch noop
 {template: {amount: 4000m}}         | {"template":{"amount":"5"}}                      | | changed | forward edit
 {template: {wait: 90s}}             | {"template":{"wait":"1m30s"}}                    | | duration | patch noop
@@ -226,4 +226,66 @@ fn only_a_cause_that_is_the_types_names_it() {
         "the Go type lacks this field"
     );
     assert_eq!(Cause::Removed.explain(Some("v1.W")), "removed");
+}
+
+#[test]
+fn the_key_of_a_map_is_no_field_that_the_type_lacks() {
+    let types = programs(&yaml(PROGRAM).remove(0));
+    let root = types.kinds("Widget").next().unwrap().root;
+    for (field, is_lacking) in [("f:version", false), ("f:weight", true)] {
+        let fields = json!({"f:spec": {"f:packages": {"f:a": {field: {}}}}});
+        let stored =
+            json!({"metadata": {"managedFields": [{"manager": "me", "fieldsV1": fields}]}});
+        let text = stored.to_string();
+        let document = Document::parse(text.as_bytes()).unwrap();
+        let owned = Owned::by("me", document.root(), "");
+        assert_eq!(owned.exceeds(root), is_lacking, "{field}");
+    }
+}
+
+/// The schema may require those zeros, and a status write that is not stale would store them.
+#[test]
+fn a_merged_status_keeps_the_zeros_that_its_type_adds() {
+    let mut program = yaml(PROGRAM).remove(0);
+    program["forms"][0]["struct"][3] = json!({"name": "status", "form": 19, "omit": "never"});
+    program["forms"][19]["struct"] = json!([
+        {"name": "phase", "form": 1, "omit": "never"},
+        {"name": "observedGeneration", "form": 4, "omit": "never"},
+    ]);
+    let read = edited(
+        &widget(Value::Null),
+        json!({"/spec": "DROP", "/status/phase": "a"}),
+    );
+    let later = edited(&read, json!({"/metadata/resourceVersion": "9"}));
+    let status = r#"{"phase":"b","observedGeneration":0}"#;
+    let sent = encoded(&read, "status", status);
+
+    let merged = with_write(
+        &format!("{WIDGET}/status"),
+        Encoding::Json,
+        (read.to_string().as_bytes(), sent.as_bytes()),
+        "rebase: merge",
+        |write, basis| {
+            let basis = &Basis {
+                types: programs(&program),
+                ..basis.clone()
+            };
+            let verdict = &decide(write, basis);
+            assert_eq!(causes(verdict), "type_adds changed");
+            Merge {
+                write,
+                basis,
+                verdict,
+            }
+            .onto(later.to_string().as_bytes())
+        },
+    );
+    let Some(Decision::Repair(body)) = merged else {
+        panic!("a status is PUT")
+    };
+    let merged: Value = serde_json::from_slice(&body).unwrap();
+    assert_eq!(
+        merged["status"],
+        json!({"phase": "b", "observedGeneration": 0})
+    );
 }

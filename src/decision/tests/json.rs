@@ -2,7 +2,7 @@ use super::*;
 
 /// Each line is `stored spec | sent spec | rule | the causes of the differences | outcome [|
 /// repaired spec]`, in YAML. A `+` before the sent spec adds a finalizer too.
-fn check(table: &str) {
+pub(super) fn check(table: &str) {
     check_with(table, |stored| stored);
 }
 
@@ -87,6 +87,9 @@ fn defaults_and_nulls_follow_the_server() {
         backoff: {limit: 3}        |                    | | default | patch noop
         backoff: {limit: 3}        | backoff: {}        | | default | patch noop
         backoff: {limit: 4}        | +                  | | removed | forward edit
+        retryOn: [{code: 500}]     |                    | | default | patch noop
+        retryOn: [{code: 400}]     | +                  | | removed | forward edit
+        retryOn: [{code: 500}, {code: 500}] | +         | | removed | forward edit
         serial: true               | +                  | | removed | forward edit
                                    | args: null         | | null    | patch noop
         env: {}                    | env: {A: null}     | | null    | patch noop
@@ -130,6 +133,7 @@ fn an_empty_struct_is_sent_if_the_server_fills_in_a_value_beneath_it() {
                     | +scaling: {workers: null}  |                | fills_defaults | forward defaults
                     | +pool: {}                  | empties: drop  | fills_defaults | forward defaults
                     | +login: {}                 |                | empty_appears  | patch finalizers
+                    | +profile: {name: ''}       |                | empty_appears  | patch finalizers
                     | +scaling: {}               | ignore: [/spec/scaling/workers] | empty_appears | patch finalizers
         ",
     );
@@ -237,7 +241,11 @@ fn ignore_rules_cover_what_they_name_and_no_more() {
         env: {a/b: x, C: z}   | env: null                        | ignore: [/spec/env/a~1b]   | removed rule | repair edit | env: {a/b: x}
         args: [a]             | args: [b, c]                     | ignore: [/spec/args/*]     | rule | patch noop
         args: [a]             | args: [a, c]                     | ignore: [/spec/args/1]     | added | forward edit
+        args: [a, b]          | args: [a, c]                     | ignore: [/spec/args/1]     | rule | patch noop
         steps: [{name: a}]    | steps: [{name: b}]               | ignore: [/spec/steps/*/name] | rule | patch noop
+        template: {labels: {a: x}} | template: {}                | ignore: [/spec/template/labels/a] | removed | forward edit
+        image: a              | +image: b                        | ignoreWithFinalizers: [/spec/image] | rule | patch finalizers
+        image: a              | image: b                         | ignoreWithFinalizers: [/spec/image] | changed | forward edit
         ",
     );
 }
@@ -341,21 +349,59 @@ fn metadata_and_status_follow_the_server() {
 
 #[test]
 fn strict_validation_is_not_hidden_by_a_patch() {
-    let stored = widget(json!({}));
-    let sent = edited(&stored, json!({"/status/bogus": 1})).to_string();
-    let decided = |query| {
-        outcome(&verdict(
-            &format!("{WIDGET}{query}"),
-            Encoding::Json,
-            stored.to_string().as_bytes(),
-            sent.as_bytes(),
+    let stored = widget(json!({"claim": {"metadata": {}}}));
+    let cases = [
+        (json!({"/status/bogus": 1}), "forward edit"),
+        (json!({"/status/phase": "a"}), "patch finalizers"),
+        (
+            json!({"/spec/claim/metadata/creationTimestamp": null}),
+            "forward edit",
+        ),
+    ];
+    for (changes, when_strict) in cases {
+        let sent = edited(&with_finalizers(&stored, &[MINE]), changes.clone());
+        let found = ["", "?fieldValidation=Strict"]
+            .map(|query| outcome(&judge_at(&format!("{WIDGET}{query}"), &stored, &sent, "")));
+        assert_eq!(found, ["patch finalizers", when_strict], "{changes}");
+    }
+}
+
+#[test]
+fn only_a_default_that_nothing_else_explains_is_relied_on() {
+    let cases = [
+        (json!({"prune": true}), json!({}), "", true),
+        (
+            json!({"prune": true}),
+            json!({}),
+            "ignore: [/spec/prune]",
+            false,
+        ),
+        (
+            json!({"login": {"name": ""}}),
+            json!({"login": {}}),
             "",
-        ))
-    };
-    assert_eq!(
-        [decided(""), decided("?fieldValidation=Strict")],
-        ["patch noop", "forward edit"]
+            false,
+        ),
+    ];
+    for (stored, sent, rule, wanted) in cases {
+        let verdict = judge(&widget(stored.clone()), &widget(sent), rule);
+        assert_eq!(outcome(&verdict), "patch noop");
+        assert_eq!(verdict.rests_on_default(), wanted, "{stored} {rule}");
+    }
+}
+
+#[test]
+fn an_escape_is_no_difference() {
+    let stored = widget(json!({"image": "a&b"})).to_string();
+    let sent = stored.replace('&', r"\u0026");
+    let decided = verdict(
+        WIDGET,
+        Encoding::Json,
+        stored.as_bytes(),
+        sent.as_bytes(),
+        "",
     );
+    assert!(decided.differences.is_empty(), "{decided:?}");
 }
 
 #[test]

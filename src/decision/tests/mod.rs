@@ -5,7 +5,9 @@ mod effects;
 mod go_structs;
 mod json;
 mod merge;
+mod metadata;
 mod others;
+mod pairing;
 mod patches;
 mod properties;
 mod protobuf;
@@ -24,6 +26,7 @@ use crate::wire::json::Document;
 use crate::objects::*;
 
 const WIDGET: &str = "/apis/legacy.test/v1/namespaces/n/widgets/w";
+const CONFIG_MAP: &str = "/api/v1/namespaces/n/configmaps/w";
 
 /// The operator's CRD, with fields for the rules that its Go type does not reach.
 static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
@@ -46,6 +49,12 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
           type: object
           properties:
             limits: {type: object, default: {}, properties: {most: {type: integer, default: 9}}}
+        retryOn:
+          type: array
+          default: [{}]
+          items: {type: object, properties: {code: {type: integer, default: 500}}}
+        profile: {type: object, properties: {name: {type: string, default: standard}}}
+        claim: {type: object, properties: {metadata: {type: object, properties: {name: {type: string}}}}}
         login: {type: object, properties: {name: {type: string, default: ''}}}
         ports:
           type: array
@@ -71,6 +80,14 @@ fn widget(spec: Value) -> Value {
     let metadata =
         json!({"name": "w", "namespace": "n", "uid": "u", "resourceVersion": "7", "generation": 2});
     json!({"apiVersion": "legacy.test/v1", "kind": "Widget", "metadata": metadata, "spec": spec})
+}
+
+fn config_map(changes: Value) -> Value {
+    let object = edited(
+        &widget(Value::Null),
+        json!({"/apiVersion": "v1", "/kind": "ConfigMap", "/spec": "DROP"}),
+    );
+    edited(&object, changes)
 }
 
 /// Decides a PUT by the manager `me` to `url`. `rule` is the inside of a rule for every resource.
@@ -108,13 +125,24 @@ fn with_write<T>(
 }
 
 fn judge(stored: &Value, sent: &Value, rule: &str) -> Verdict {
+    judge_at(WIDGET, stored, sent, rule)
+}
+
+fn judge_at(url: &str, stored: &Value, sent: &Value, rule: &str) -> Verdict {
+    let [stored, sent] = [stored, sent].map(Value::to_string);
     verdict(
-        WIDGET,
+        url,
         Encoding::Json,
-        stored.to_string().as_bytes(),
-        sent.to_string().as_bytes(),
+        stored.as_bytes(),
+        sent.as_bytes(),
         rule,
     )
+}
+
+/// The causes of the differences, such as `quantity added`.
+fn causes(verdict: &Verdict) -> String {
+    let differences = verdict.differences.iter();
+    Vec::from_iter(differences.map(|difference| difference.cause.into_str())).join(" ")
 }
 
 /// Such as `patch noop`.
