@@ -17,13 +17,17 @@ const LEAVES: [&str; 7] = [
 ];
 
 fn merged(read: &Value, mine: &Value, theirs: &Value) -> Option<Value> {
+    merged_under("", read, mine, theirs)
+}
+
+fn merged_under(rule: &str, read: &Value, mine: &Value, theirs: &Value) -> Option<Value> {
     let live = edited(theirs, json!({"/metadata/resourceVersion": "9"})).to_string();
     let texts = [read, mine].map(Value::to_string);
     let body = with_write(
         WIDGET,
         Encoding::Json,
         (texts[0].as_bytes(), texts[1].as_bytes()),
-        "rebase: merge",
+        &format!("rebase: merge, {rule}"),
         |write, basis| {
             let verdict = &decide(write, basis);
             match (Merge {
@@ -101,6 +105,11 @@ fn lists_removals_and_lives_are_conflicts() {
         ),
         (
             json!({"/spec/tls/secret": "b"}),
+            json!({"/spec/tls": "DROP"}),
+            false,
+        ),
+        (
+            json!({"/spec/tls/new": "b"}),
             json!({"/spec/tls": "DROP"}),
             false,
         ),
@@ -229,4 +238,38 @@ fn an_empty_value_is_merged_where_the_same_write_would_have_sent_it() {
     );
     let with_finalizer = merged(&read, &with_finalizers(&mine, &[MINE]), &theirs);
     assert_eq!(with_finalizer.unwrap()["spec"], theirs["spec"]);
+}
+
+#[test]
+fn an_empty_value_that_is_to_be_dropped_is_not_merged_even_where_edits_are_forwarded() {
+    let read = widget(json!({"paused": false}));
+    let mine = widget(json!({"image": "b"}));
+    let result = merged_under("empties: drop, edits: forward", &read, &mine, &read);
+    assert_eq!(
+        result.unwrap()["spec"],
+        json!({"image": "b", "paused": false})
+    );
+}
+
+#[test]
+fn a_list_that_is_merged_whole_keeps_its_spellings() {
+    let read = widget(json!({"tiers": [{"name": "a", "cpu": "2000m"}]}));
+    let mine = widget(json!({"tiers": [{"name": "a", "cpu": "2"}, {"name": "b"}]}));
+    assert_eq!(
+        merged(&read, &mine, &read).unwrap()["spec"]["tiers"],
+        json!([{"name": "a", "cpu": "2000m"}, {"name": "b"}])
+    );
+}
+
+#[test]
+fn an_edit_beside_the_last_removal_is_merged_if_the_object_lives_on() {
+    let deletion = json!({
+        "/metadata/deletionTimestamp": "2026-01-01T00:00:00Z",
+        "/metadata/deletionGracePeriodSeconds": 0,
+        "/metadata/finalizers": [MINE],
+    });
+    let read = edited(&widget(json!({"image": "a"})), deletion);
+    let mine = edited(&with_finalizers(&read, &[]), json!({"/spec/image": "b"}));
+    let result = merged(&read, &mine, &with_finalizers(&read, &[MINE, THEIRS]));
+    assert_eq!(result, Some(with_finalizers(&mine, &[THEIRS])));
 }

@@ -227,3 +227,63 @@ fn a_custom_resource_without_a_version_is_left_for_the_server_to_refuse() {
         "forward no_version"
     );
 }
+
+#[test]
+fn a_status_is_never_kept() {
+    let entry = json!({"manager": "kubelet", "subresource": "status", "fieldsV1": {"f:status": {"f:phase": {}}}});
+    let stored = config_map(json!({"/metadata/managedFields": [entry], "/status/phase": "a"}));
+    let sent = edited(&stored, json!({"/status": "DROP"}));
+    for subresource in ["", "/status"] {
+        let verdict = judge_at(&format!("{CONFIG_MAP}{subresource}"), &stored, &sent, KEEP);
+        assert_eq!(verdict.kept, [], "{subresource}");
+    }
+
+    // Without the subresource, a status is content like any other.
+    let stored = edited(
+        &stored,
+        json!({"/metadata/managedFields/0/subresource": "DROP"}),
+    );
+    let sent = edited(&stored, json!({"/status": "DROP"}));
+    assert_eq!(judge_at(CONFIG_MAP, &stored, &sent, KEEP).kept.len(), 1);
+}
+
+#[test]
+fn a_blind_removal_during_a_deletion_loses_its_additions() {
+    let mine = json!({"f:metadata": {"f:finalizers": {format!("v:\"{MINE}\""): {}}}});
+    let cases: [(&str, &str, &[&str], &[&str]); 4] = [
+        ("2026-01-01T00:00:00Z", "DROP", &["new"], &[THEIRS]),
+        (
+            "2026-01-01T00:00:00Z",
+            "DROP",
+            &[MINE, "new"],
+            &[MINE, THEIRS, "new"],
+        ),
+        ("2026-01-01T00:00:00Z", "7", &["new"], &[THEIRS, "new"]),
+        ("DROP", "DROP", &["new"], &[THEIRS, "new"]),
+    ];
+    for (deletion, version, sent, wanted) in cases {
+        let stored = config_map(json!({
+            "/metadata/deletionTimestamp": deletion,
+            "/metadata/finalizers": [MINE, THEIRS],
+            "/metadata/managedFields": [{"manager": "me", "fieldsV1": mine}],
+        }));
+        let changes = json!({"/metadata/finalizers": sent, "/metadata/resourceVersion": version});
+        let verdict = judge_at(CONFIG_MAP, &stored, &edited(&stored, changes), KEEP);
+        assert_eq!(verdict.finalizers, wanted, "{deletion} {version} {sent:?}");
+    }
+}
+
+#[test]
+fn more_kept_entries_than_memory_allows_are_not_listed() {
+    let long = "k".repeat(100_000);
+    let owned: Value = (0..1000).map(|n| (format!("f:{n}"), json!({}))).collect();
+    let entries: Value = (0..1000).map(|n| (n.to_string(), json!(1))).collect();
+    let fields = json!({"f:data": {format!("f:{long}"): owned}});
+    let managers = json!([{"manager": "mesh", "fieldsV1": fields}]);
+    let stored = config_map(json!({"/metadata/managedFields": managers, "/data": {long: entries}}));
+    let sent = edited(&stored, json!({"/data": "DROP"}));
+    assert_eq!(
+        outcome(&judge_at(CONFIG_MAP, &stored, &sent, KEEP)),
+        "forward too_complex"
+    );
+}

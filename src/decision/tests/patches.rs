@@ -3,6 +3,7 @@
 use super::*;
 use crate::api::Resource;
 use crate::decision::patches::PatchKind::{self, Json, Merge, Strategic};
+use crate::decision::patches::patch_between;
 
 fn needs_lookup(kind: PatchKind, patch: &Value, rule: &str) -> bool {
     let config = Config::parse(&format!("resources: [{{resource: '*', {rule}}}]")).unwrap();
@@ -126,4 +127,44 @@ fn a_result_is_worked_out_only_where_the_server_would_agree() {
         let result = kind.result(Document::parse(text.as_bytes()).unwrap().root(), stored);
         assert_eq!(result.as_deref(), wanted, "{kind:?} {patch}");
     }
+}
+
+#[test]
+fn a_lock_is_added_only_to_a_patch_of_the_right_shape() {
+    let lock = json!({"op": "add", "path": "/metadata/resourceVersion", "value": "7"});
+    let removal = json!({"op": "remove", "path": "/a"});
+    let cases = [
+        (Json, json!([removal]), Some(json!([removal, lock]))),
+        (Json, removal, None),
+        (
+            Merge,
+            json!({"a": null, "metadata": {"labels": null}}),
+            Some(json!({"a": null, "metadata": {"labels": null, "resourceVersion": "7"}})),
+        ),
+        (Merge, json!({"metadata": null}), None),
+        (Merge, json!([]), None),
+    ];
+    for (kind, patch, wanted) in cases {
+        let text = patch.to_string();
+        let locked = kind.locked(Document::parse(text.as_bytes()).unwrap().root(), "7");
+        let locked = locked.map(|text| serde_json::from_str::<Value>(&text).unwrap());
+        assert_eq!(locked, wanted, "{kind:?} {patch}");
+    }
+}
+
+#[test]
+fn a_composed_patch_sets_what_differs_and_always_the_version() {
+    let metadata = json!({"resourceVersion": "7"});
+    let stored = json!({"changed": 1, "gone": 1, "metadata": metadata, "same": 1}).to_string();
+    let wanted = json!({"changed": 2, "metadata": metadata, "same": 1}).to_string();
+    let patch = patch_between(Document::parse(stored.as_bytes()).unwrap().root(), &wanted);
+    assert_eq!(
+        serde_json::from_str::<Value>(&patch.unwrap()).unwrap(),
+        json!([
+            {"op": "add", "path": "/changed", "value": 2},
+            {"op": "add", "path": "/gone", "value": 0},
+            {"op": "remove", "path": "/gone"},
+            {"op": "add", "path": "/metadata", "value": metadata},
+        ])
+    );
 }

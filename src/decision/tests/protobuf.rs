@@ -53,6 +53,7 @@ fn metadata_that_the_server_ignores_is_noise() {
         ),
         (vec![field(14, MINE)], "patch finalizers"),
         (vec![field(17, "")], "forward edit"),
+        (vec![field(2, "generated-")], "forward edit"),
         (vec![field(11, field(1, "label"))], "forward edit"),
         (vec![field(5, "other")], "forward mismatch"),
         (vec![field(6, "8")], "forward malformed"),
@@ -258,4 +259,21 @@ fn an_annotation_that_is_not_text_rules_a_patch_out() {
         );
         assert_eq!(survives_json(&stored, &resource), wanted);
     }
+}
+
+#[test]
+fn an_object_with_more_fields_than_any_type_is_not_compared() {
+    for (count, wanted) in [(256, "forward edit"), (257, "forward too_complex")] {
+        let fields = Vec::from_iter((0..count).map(|at| field(at + 2, "a")));
+        let verdict = decided(&object(&[], &[]), &object(&[], &fields), "");
+        assert_eq!(outcome(&verdict), wanted);
+    }
+}
+
+#[test]
+fn types_are_wanted_for_a_difference_outside_metadata() {
+    let stored = object(&[], &[]);
+    let label = object(&[field(11, field(1, "label"))], &[]);
+    assert!(!decided(&stored, &label, "").wants_types);
+    assert!(decided(&stored, &object(&[], &[field(2, "a")]), "").wants_types);
 }
