@@ -228,3 +228,25 @@ fn a_write_that_putpatch_has_locked_is_read_again_after_each_conflict_and_at_las
         "live repair wait ".repeat(8) + "live repair original"
     );
 }
+
+#[test]
+fn a_steps_workload_is_the_largest_text_that_it_reads() {
+    let mut live = object("7");
+    live["spec"]["image"] = json!("x".repeat(10_000));
+    let live = Bytes::from(live.to_string());
+    let mut update = Case::of(addition()).start();
+    assert_eq!(update.workload(&Event::Begin), addition().len());
+    let history = Event::History(Ok(vec![live.clone(); 2]));
+    assert_eq!(update.workload(&history), 2 * live.len());
+
+    update.handle(Event::Begin, Duration::ZERO);
+    for event in [
+        Event::Live(Ok(live.clone())),
+        Event::Schema(Some(schemas(1))),
+    ] {
+        assert_eq!(update.workload(&event), live.len());
+        update.handle(event, Duration::ZERO);
+    }
+    assert_eq!(update.workload(&Event::Replied(409)), live.len());
+    assert_eq!(update.workload(&Event::Replied(200)), 0);
+}
