@@ -103,6 +103,7 @@ mod tests {
             json!({"/metadata/uid": "other"}),
             json!({"/metadata/generation": 2}),
             json!({"/metadata/resourceVersion": "8"}),
+            json!({"/metadata/resourceVersion": "9"}),
             json!({"/metadata/finalizers": []}),
         ] {
             assert!(
@@ -118,5 +119,13 @@ mod tests {
             json!({"/metadata/generation": 0, "/metadata/resourceVersion": "9"}),
         );
         assert_eq!(extra.unwrap(), wanted.to_string().as_bytes());
+    }
+
+    #[test]
+    fn a_client_is_known_by_the_start_of_its_user_agent() {
+        assert!(can_be_woken(
+            b"manager/v0.0.0 (linux/amd64) kubernetes/$Format"
+        ));
+        assert!(!can_be_woken(b"kopf/1.44.6"));
     }
 }

@@ -74,3 +74,20 @@ pub(crate) fn owned_by(object: Json<'_>, is_chosen: impl Fn(&Entry<'_>) -> bool)
     }
     owned
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_apply_is_told_from_an_update_in_protobuf() {
+        let entries = ["Apply", "Update"]
+            .map(|operation| Message::default().with(numbers::OPERATION, &[operation]));
+        let metadata = Message::default().with(numbers::MANAGED_FIELDS, &entries);
+        let entries = entries_in_protobuf(&Message::parse(&metadata).unwrap());
+        assert_eq!(
+            Vec::from_iter(entries.iter().map(|entry| entry.is_apply)),
+            [true, false]
+        );
+    }
+}

@@ -124,4 +124,20 @@ mod tests {
         own.insert(&path(&["spec", "b"]));
         assert_eq!(own.leaves(), [path(&["spec", "a"]), path(&["spec", "b"])]);
     }
+
+    #[test]
+    fn a_node_that_two_sets_own_is_still_owned() {
+        let mut own = set(r#"{".": {}, "f:a": {}}"#);
+        own.add(own.clone());
+        assert!(own.owns_itself());
+    }
+
+    #[test]
+    fn a_member_and_a_string_in_a_set_have_a_text() {
+        let steps = set(r#"{"f:a": {}, "k:{\"b\":1}": {}, "v:\"c\"": {}}"#);
+        assert_eq!(
+            Vec::from_iter(steps.steps().map(|(step, _)| step.text())),
+            [Some("a".to_owned()), None, Some("c".to_owned())]
+        );
+    }
 }

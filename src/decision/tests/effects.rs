@@ -83,6 +83,7 @@ fn a_key_that_may_be_data_is_never_shown() {
         ("/spec/env/spec", "/spec/env/*"),
         ("/spec/args/0", "/spec/args/*"),
         ("/spec/unknown", "/spec/unknown"),
+        ("/spec/#9", "/spec/*"),
         (
             "/spec/template/spec/containers/secret",
             "/spec/template/spec/containers/*",

@@ -289,3 +289,16 @@ fn a_merged_status_keeps_the_zeros_that_its_type_adds() {
         json!({"phase": "b", "observedGeneration": 0})
     );
 }
+
+#[test]
+fn a_key_is_shown_where_the_type_says_that_it_is_a_field() {
+    let program = yaml(PROGRAM).remove(0);
+    let stored = widget(json!({"template": {"amount": "1"}}));
+    let verdict = written(
+        &program,
+        &stored,
+        r#"{"template":{"amount":"2"}}"#,
+        ("", ""),
+    );
+    assert_eq!(verdict.differences[0].folded, "/spec/template/amount");
+}

@@ -243,6 +243,9 @@ fn ignore_rules_cover_what_they_name_and_no_more() {
         args: [a]             | args: [a, c]                     | ignore: [/spec/args/1]     | added | forward edit
         args: [a, b]          | args: [a, c]                     | ignore: [/spec/args/1]     | rule | patch noop
         steps: [{name: a}]    | steps: [{name: b}]               | ignore: [/spec/steps/*/name] | rule | patch noop
+        image: a              | image: b                         | ignore: [/spec/image/*]    | changed | forward edit
+        args: [a, b]          | args: [b, a]                     | ignore: [/spec/tls/secret] | changed changed | forward edit
+                              | +scaling: {}                     | ignore: [/spec/tls/secret] | fills_defaults | forward defaults
         template: {labels: {a: x}} | template: {}                | ignore: [/spec/template/labels/a] | removed | forward edit
         image: a              | +image: b                        | ignoreWithFinalizers: [/spec/image] | rule | patch finalizers
         image: a              | image: b                         | ignoreWithFinalizers: [/spec/image] | changed | forward edit
@@ -391,8 +394,33 @@ fn only_a_default_that_nothing_else_explains_is_relied_on() {
 }
 
 #[test]
+fn two_floats_are_one_number_only_if_the_server_reads_them_so() {
+    for (stored, sent, wanted) in [("1.5", "1.50", "number"), ("1.5", "2.5", "changed")] {
+        let object = widget(json!({"ratio": "HOLE"})).to_string();
+        let [old, new] = [stored, sent].map(|number| object.replace("\"HOLE\"", number));
+        let decided = verdict(WIDGET, Encoding::Json, old.as_bytes(), new.as_bytes(), "");
+        assert_eq!(causes(&decided), wanted, "{stored} {sent}");
+    }
+}
+
+#[test]
+fn a_repair_finds_its_values_after_leading_white_space() {
+    let stored = format!("\n {}", widget(json!({"cpuLimit": "4000m"})));
+    let sent = widget(json!({"cpuLimit": "4", "image": "b"})).to_string();
+    let decided = verdict(
+        WIDGET,
+        Encoding::Json,
+        stored.as_bytes(),
+        sent.as_bytes(),
+        "",
+    );
+    assert_eq!(repaired(&decided).unwrap()["spec"]["cpuLimit"], "4000m");
+}
+
+#[test]
 fn an_escape_is_no_difference() {
-    let stored = widget(json!({"image": "a&b"})).to_string();
+    let texts = json!({"/spec/image": "a&b", "/status/phase": "a&b"});
+    let stored = edited(&widget(json!({})), texts).to_string();
     let sent = stored.replace('&', r"\u0026");
     let decided = verdict(
         WIDGET,

@@ -11,6 +11,7 @@ mod pairing;
 mod patches;
 mod properties;
 mod protobuf;
+mod rebase;
 mod skipped;
 mod typed;
 mod views;

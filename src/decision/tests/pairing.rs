@@ -48,3 +48,10 @@ fn elements_are_alike_if_they_differ_only_in_what_may_be_noise() {
         assert_eq!(likeness_of(&a) == likeness_of(&b), is_alike, "{a} {b}");
     }
 }
+
+#[test]
+fn a_rule_that_cannot_be_placed_is_said_to_be_passed() {
+    let stored = widget(json!({"steps": [{"weight": 1, "cpu": 1}]}));
+    let sent = widget(json!({"steps": [{"weight": 9, "cpu": 2}, {"cpu": 3}]}));
+    assert!(judge(&stored, &sent, "ignore: [/spec/steps/*/weight]").sends_ignored_change());
+}

@@ -128,6 +128,16 @@ fn only_empty_fields_that_a_newer_server_writes_may_be_missing() {
             "forward edit",
         ),
         (
+            "a second field that is no map's value",
+            spec(&[
+                field(1, "key"),
+                field(2, [a.clone(), empty(9)].concat()),
+                a.clone(),
+            ]),
+            spec(&[field(1, "key"), field(2, &a), a.clone()]),
+            "patch finalizers",
+        ),
+        (
             "field 3, which is not always status",
             field(3, "Opaque"),
             field(3, "other"),
@@ -225,6 +235,12 @@ fn bytes_that_json_would_change_are_found() {
             field(2, field(4, [field(1, "{}"), field(2, "a")].concat())),
             true,
         ),
+        // As a message, this text would be field 5 with the byte 0xc3, and then a number.
+        (
+            "pods",
+            field(2, field(3, format!("* {}é!12345678", "a".repeat(31)))),
+            true,
+        ),
         ("pods", field(3, entry(b"caf\xe9")), false),
         ("pods", field(2, field(2, entry(b"caf\xe9"))), false),
         (
@@ -276,4 +292,21 @@ fn types_are_wanted_for_a_difference_outside_metadata() {
     let label = object(&[field(11, field(1, "label"))], &[]);
     assert!(!decided(&stored, &label, "").wants_types);
     assert!(decided(&stored, &object(&[], &[field(2, "a")]), "").wants_types);
+}
+
+#[test]
+fn bytes_that_are_nested_too_deeply_to_look_at_must_be_text() {
+    let resource = Target::parse("/api/v1/pods").unwrap().resource;
+    for (levels, wanted) in [(32, true), (33, false)] {
+        // The number 128 is no text.
+        let mut content = vec![1 << 3, 0x80, 1];
+        for _ in 0..levels {
+            content = field(2, content);
+        }
+        assert_eq!(
+            survives_json(&object(&[], &[content]), &resource),
+            wanted,
+            "{levels}"
+        );
+    }
 }

@@ -1,7 +1,8 @@
 //! Decisions with the caller's Go types.
 
 use super::*;
-use crate::decision::Cause;
+use crate::decision::typing::agree;
+use crate::decision::{Cause, Difference};
 use crate::go_types::{Programs, saved};
 
 const STRING: u32 = 0;
@@ -143,4 +144,26 @@ fn drop_untyped_leaves_an_empty_value_to_the_types_where_they_fit() {
         );
         assert_eq!(verdict.withheld().next().is_none(), is_sent);
     }
+}
+
+/// Differences with these causes, each at its offset in the sent text.
+fn differences(causes: &[(usize, Cause)]) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for &(at, cause) in causes {
+        let mut difference = Difference::new(String::new(), String::new(), cause);
+        difference.sent = Some(at..at + 1);
+        differences.push(difference);
+    }
+    differences
+}
+
+#[test]
+fn an_edit_that_only_the_second_type_finds_counts_and_its_noise_does_not() {
+    let ours = differences(&[(0, Cause::Changed)]);
+    let theirs = differences(&[(0, Cause::Changed), (1, Cause::Added), (2, Cause::TypeAdds)]);
+    let agreed = agree(ours, theirs);
+    assert_eq!(
+        Vec::from_iter(agreed.iter().map(|difference| difference.cause)),
+        [Cause::Changed, Cause::Added]
+    );
 }

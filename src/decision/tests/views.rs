@@ -363,3 +363,25 @@ fn identity_is_read_and_set_by_field_number() {
         assert_eq!((meta.generation, &*meta.version), (2, "8"));
     }
 }
+
+#[test]
+fn two_types_that_agree_decide_as_one() {
+    let both = [PROGRAM.to_owned(), PROGRAM.replace("core/v1", "copy/v1")].map(|text| yaml(&text));
+    let file = json!({"format": "putpatch-types", "version": 1, "programs": both.concat()});
+    let programs = saved::read(file.to_string().as_bytes()).unwrap();
+    let stored = Pod {
+        newer: Some("x"),
+        ..READ
+    };
+    let verdict = with_pods(stored, READ, "", |write, basis| {
+        let types = programs.into_iter().map(Arc::new).collect();
+        decide(
+            write,
+            &Basis {
+                types,
+                ..basis.clone()
+            },
+        )
+    });
+    assert_eq!(outcome(&verdict), "patch noop");
+}
