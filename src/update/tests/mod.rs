@@ -20,8 +20,8 @@ fn schemas(fingerprint: u64) -> Arc<Schemas> {
     let spec = json!({"type": "object", "properties": {
         "wait": {"type": "string"},
         "image": {"type": "string"},
+        "note": {"type": "string"},
         "wipe": {"type": "boolean", "default": fingerprint == 1},
-
     }});
     let crd = json!({"spec": {"names": {"plural": "things"}, "versions": [{
         "name": "v1",
@@ -73,6 +73,7 @@ fn edit() -> Bytes {
 #[derive(Clone)]
 struct Case {
     body: Bytes,
+    encoding: Encoding,
     config: &'static str,
     path: String,
     query: &'static str,
@@ -87,6 +88,7 @@ impl Case {
         };
         Self {
             body,
+            encoding: Encoding::Json,
             config: "",
             path: PATH.to_owned(),
             query: "",
@@ -116,7 +118,7 @@ impl Case {
             target,
             settings,
             self.query,
-            Ok(Encoding::Json),
+            Ok(self.encoding),
             "me",
             self.known.unseen.is_some(),
         )

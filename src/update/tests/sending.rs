@@ -1,6 +1,8 @@
 //! Writes at the live version.
 
 use super::*;
+use crate::decision::Cause;
+use crate::wire::protobuf::{Message, numbers};
 
 #[test]
 fn the_first_form_follows_the_verdict_and_the_settings() {
@@ -97,6 +99,47 @@ fn a_copy_saves_the_lookup_only_under_its_own_schema() {
             "patch finalizers",
         );
     }
+}
+
+#[test]
+fn a_newer_schema_decides_again_and_a_missing_one_changes_nothing() {
+    let case = Case::of(sent(json!({"spec": {"novel": 1, "wipe": null}})));
+    for (newer, wanted) in [("2", Cause::Removed), ("timeout", Cause::Default)] {
+        let (update, _) = case.after(&format!(
+            "live > 7, schema, newer schema > {newer}, repair > 200"
+        ));
+        assert!(
+            update
+                .summary()
+                .inspected
+                .unwrap()
+                .verdict
+                .has_cause(wanted),
+            "{newer}"
+        );
+    }
+}
+
+#[test]
+fn a_copy_needs_the_current_schema_for_a_field_that_comes_or_goes() {
+    for (note, outcome) in [("new", "repair edit"), ("", "repair empties")] {
+        Case::of(sent(json!({"spec": {"note": note}})))
+            .with_copy(true)
+            .plays("schema, current schema, repair > 200", outcome);
+    }
+}
+
+#[test]
+fn protobuf_without_types_needs_no_schema() {
+    let name = Message::default().with(numbers::NAME, &["a"]);
+    let version = Message::default().with(numbers::VERSION, &["7"]);
+    let object = Message::default().with(numbers::METADATA, &[[name, version].concat()]);
+    let body = Bytes::from([b"k8s\0".to_vec(), Message::default().with(2, &[object])].concat());
+
+    let mut case = Case::of(body.clone()).with_copy(true);
+    case.encoding = Encoding::Protobuf;
+    case.known.copy.as_mut().unwrap().object = body;
+    case.plays("patch > 200", "patch noop");
 }
 
 #[test]

@@ -155,6 +155,10 @@ fn a_status_write_is_looked_up_only_after_a_conflict() {
         "forward stale",
     );
     case.plays(
+        "original > 409, live > 7, schema, newer schema",
+        "forward subresource",
+    );
+    case.plays(
         "original > 409, live > forbidden",
         "forward lookup_forbidden",
     );
