@@ -102,6 +102,8 @@ const TABLE: &str = r#"
 {packages: {}}                      | {"packages":{"a":{"version":"","tls":{}}}}       | | added | forward edit
 {steps: [{name: a}]}                | {"steps":[{"name":"a","tls":{}}]}                | | added | forward edit
 {steps: [{weight: 0}, {weight: 1}]} | {"steps":[{},{"weight":1}]}                      | | type_omits | patch noop
+{args: [a]}                         | {"args":["a",""]}                                | | added | forward edit
+{args: [null]}                      | {"args":[""]}                                    | | type_adds | patch noop
 {args: [a, b]}                      | {"args":["b","a"]}                               | | changed changed | forward edit
 {steps: [{weight: 1}, {weight: 2, version: x}]} | {"steps":[{"weight":2}]}             | | type_lacks removed | repair edit
 {steps: [{version: x}, {version: y}]} | {"steps":[{},{},{"weight":1}]}                 | | type_lacks type_lacks added | repair edit
@@ -163,6 +165,52 @@ fn a_struct_that_is_always_written_is_sent_for_the_defaults_beneath_it() {
         ("fills_defaults", "forward defaults")
     );
     assert_eq!(verdict.blocking().count(), 0);
+}
+
+/// Each line is `the spec's one field | stored spec | sent spec | causes`. Form 21 is a struct whose
+/// `secret` has an encoder of its own.
+const ODD_FIELDS: &str = r#"
+{name: interval, form: 17, omit: unknown}            | {interval: ''} | {"interval":null}      | removed
+{name: retries, form: 4, omit: never}                | {}             | {"retries":0}          | type_adds
+{name: retries, form: 4, omit: never, pointers: [1]} | {}             | {"retries":0}          | added
+{name: tls, form: 7, omit: unknown}                  | {}             | {"tls":{}}             | added
+{name: tls, form: 21, omit: never}                   | {}             | {"tls":{"secret":""}}  | empty_appears empty_appears
+"#;
+
+#[test]
+fn a_zero_is_the_types_only_if_it_would_always_write_it() {
+    let mut program = yaml(PROGRAM).remove(0);
+    let opaque = json!({"struct": [{"name": "secret", "form": 2, "omit": "never"}]});
+    program["forms"].as_array_mut().unwrap().push(opaque);
+    for line in ODD_FIELDS.trim().lines() {
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        program["forms"][3]["struct"] = json!(yaml(cells[0]));
+        let verdict = written(
+            &program,
+            &widget(yaml(cells[1]).remove(0)),
+            cells[2],
+            ("", ""),
+        );
+        assert_eq!(
+            (verdict.typing, &*causes(&verdict)),
+            (Typing::Fitted, cells[3]),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_json_key_that_looks_like_a_field_number_has_its_own_owner() {
+    let program = yaml(PROGRAM).remove(0);
+    let entry = json!({"manager": "me", "apiVersion": "legacy.test/v1", "fieldsV1": {"f:spec": {"f:note": {}}}});
+    let stored = edited(
+        &widget(json!({"#9": 1})),
+        json!({"/metadata/managedFields": [entry]}),
+    );
+    assert_eq!(
+        causes(&written(&program, &stored, "{}", ("", ""))),
+        "type_lacks"
+    );
 }
 
 #[test]

@@ -116,3 +116,16 @@ fn only_an_event_that_adds_or_changes_an_object_has_its_identity() {
         assert_eq!(event.map(|(_, meta)| meta.uid).as_deref(), wanted, "{kind}");
     }
 }
+
+#[test]
+fn a_time_that_the_server_respells_by_itself_is_not_protected() {
+    for (path, withheld) in [("/metadata/deletionTimestamp", 0), ("/spec/since", 1)] {
+        let [stored, sent] = ["2026-01-01T00:00:00Z", "2026-01-01T01:00:00+01:00"]
+            .map(|time| edited(&widget(json!({})), json!({path: time})));
+        assert_eq!(
+            judge(&stored, &sent, "").withheld().count(),
+            withheld,
+            "{path}"
+        );
+    }
+}

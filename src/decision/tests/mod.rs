@@ -4,6 +4,7 @@ mod edges;
 mod effects;
 mod go_structs;
 mod json;
+mod keeping;
 mod merge;
 mod metadata;
 mod others;
@@ -57,6 +58,11 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
         profile: {type: object, properties: {name: {type: string, default: standard}}}
         claim: {type: object, properties: {metadata: {type: object, properties: {name: {type: string}}}}}
         login: {type: object, properties: {name: {type: string, default: ''}}}
+        routes:
+          type: array
+          x-kubernetes-list-type: map
+          x-kubernetes-list-map-keys: [zone]
+          items: {type: object, properties: {zone: {type: string, default: a}, via: {type: string}}}
         ports:
           type: array
           x-kubernetes-list-type: map

@@ -166,6 +166,12 @@ fn rules_free_a_path_or_hold_it() {
             json!("DROP"),
             Value::Null,
         ),
+        (
+            "ignoreIfOwnedByOthers: [/spec/ports]",
+            "/spec/ports",
+            json!([]),
+            stored()["spec"]["ports"].clone(),
+        ),
         (held, "/spec/replicas", json!(1), json!(3)),
         (held, "/spec/replicas", json!("DROP"), json!(3)),
         (held, "/spec/replicas", json!(0), json!(0)),

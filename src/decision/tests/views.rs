@@ -193,6 +193,24 @@ fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
 }
 
 #[test]
+fn a_new_value_in_protobuf_replaces_anothers() {
+    let stored = Pod {
+        manager: Some(["scheduler", "node", ""]),
+        ..READ
+    };
+    let verdict = with_pods(
+        stored,
+        Pod {
+            node: "m",
+            ..stored
+        },
+        "others: keep",
+        decide,
+    );
+    assert_eq!(outcome(&verdict), "forward edit");
+}
+
+#[test]
 fn a_merge_works_on_the_view() {
     let sent = Pod { image: "b", ..READ };
     let moved = Pod {
