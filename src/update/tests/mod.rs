@@ -1,6 +1,7 @@
 //! Each case is a conversation: what the update asks for, and after `>` what it is told.
 
 mod patching;
+mod protobuf;
 mod sending;
 mod stale;
 mod summary;

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::decision::Cause;
-use crate::wire::protobuf::{Message, numbers};
 
 #[test]
 fn the_first_form_follows_the_verdict_and_the_settings() {
@@ -130,19 +129,6 @@ fn a_copy_needs_the_current_schema_for_a_field_that_comes_or_goes() {
 }
 
 #[test]
-fn protobuf_without_types_needs_no_schema() {
-    let name = Message::default().with(numbers::NAME, &["a"]);
-    let version = Message::default().with(numbers::VERSION, &["7"]);
-    let object = Message::default().with(numbers::METADATA, &[[name, version].concat()]);
-    let body = Bytes::from([b"k8s\0".to_vec(), Message::default().with(2, &[object])].concat());
-
-    let mut case = Case::of(body.clone()).with_copy(true);
-    case.encoding = Encoding::Protobuf;
-    case.known.copy.as_mut().unwrap().object = body;
-    case.plays("patch > 200", "patch noop");
-}
-
-#[test]
 fn an_outdated_copy_changes_no_answer() {
     Case::of(addition()).with_copy(true).plays(
         "schema, patch > 404, live > absent, original > 404",
@@ -173,6 +159,15 @@ fn the_callers_timeout_bounds_lookups_and_attempts() {
         }
     );
     case.plays("live > 7, schema, patch > 409", "patch finalizers");
+
+    // The 409 comes after 3 s. Another round needs 2 s for lookups, and as much for the write.
+    case.query = "timeout=7s";
+    case.plays("live > 7, schema, patch > 409", "patch finalizers");
+    case.query = "timeout=8s";
+    case.plays(
+        "live > 7, schema, patch > 409, wait, history > 8, patch > 200",
+        "patch rebased",
+    );
 }
 
 #[test]

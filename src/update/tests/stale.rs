@@ -163,3 +163,53 @@ fn a_status_write_is_looked_up_only_after_a_conflict() {
         "forward lookup_forbidden",
     );
 }
+
+#[test]
+fn a_status_write_that_overwrites_its_own_changes_stops_at_anothers() {
+    let mut case = Case::of(sent(json!({"status": {"phase": "mine"}})))
+        .config("resources: [{resource: '*', rebase: merge, ownStatus: overwrite}]");
+    case.path += "/status";
+    let until_history =
+        |live: &str| format!("original > 409, live > {live}, {LOOKUPS}, newer schema, history");
+    case.plays(&(until_history("9") + ", repair > 200"), "repair rebased");
+    case.plays(&until_history("12"), "forward stale");
+}
+
+#[test]
+fn the_version_behind_a_conflict_is_awaited_for_a_second() {
+    let mut update = Case::of(addition()).start();
+    let mut next = update.handle(Event::Begin, Duration::ZERO);
+    for answer in ["7", "", "409", ""] {
+        next = update.handle(event(&next, answer), Duration::from_secs(5));
+    }
+    let Next::ReadHistory { deadline, .. } = next else {
+        panic!("{next:?}")
+    };
+    assert_eq!(deadline, Duration::from_secs(6));
+}
+
+/// A built-in kind's status write can change finalizers, but a patch would not be for its status.
+#[test]
+fn a_stale_status_write_never_becomes_a_patch() {
+    let at =
+        |version: &str| json!({"metadata": {"name": "a", "uid": "u", "resourceVersion": version}});
+    let body = crate::objects::with_finalizers(&at("7"), &[MINE]);
+    let mut case = Case::of(body.to_string().into()).config("rebase: merge");
+    case.path = "/api/v1/nodes/a/status".to_owned();
+
+    let mut update = case.start();
+    let steps = [
+        Event::Begin,
+        Event::Replied(409),
+        Event::Live(Ok(at("8").to_string().into())),
+        Event::Schema(None),
+        Event::Version(Ok(json!({"items": [at("7")]}).to_string().into())),
+        Event::Schema(None),
+        Event::History(Ok(vec![at("8").to_string().into()])),
+    ]
+    .map(|event| name(&update.handle(event, Duration::ZERO)));
+    assert_eq!(
+        steps.join(" "),
+        "original live schema version schema history repair"
+    );
+}

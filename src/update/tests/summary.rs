@@ -44,6 +44,11 @@ fn a_rule_is_bypassed_only_by_a_write_that_was_not_compared() {
             "{config} {conversation}"
         );
     }
+    let only_an_edit = sent(json!({"spec": {"wait": "1s"}}));
+    let (update, _) = Case::of(only_an_edit)
+        .config(rule)
+        .after("live > 7, schema, original > 200");
+    assert!(!update.summary().bypasses_ignore);
 }
 
 #[test]
@@ -139,8 +144,8 @@ fn only_a_real_change_of_finalizers_whose_noise_is_withheld_wakes() {
     }
 }
 
-#[test]
-fn the_write_after_a_rebase_gets_the_conflict_that_was_owed_once() {
+/// What is remembered of an addition that was rebased over another's.
+fn unseen(reply_version: OnceLock<String>) -> Arc<Unseen> {
     let rebased = format!("live > 8, {STALE}, history, patch > 200");
     let Sequel::Remember {
         skipped,
@@ -149,11 +154,28 @@ fn the_write_after_a_rebase_gets_the_conflict_that_was_owed_once() {
     else {
         panic!("nothing is remembered")
     };
-    let unseen = Arc::new(Unseen {
+    Arc::new(Unseen {
         skipped,
         read_version,
-        reply_version: OnceLock::from("11".to_owned()),
-    });
+        reply_version,
+    })
+}
+
+#[test]
+fn after_a_reply_that_was_not_read_any_newer_version_may_be_from_it() {
+    for (version, wanted) in [("11", "outdated"), ("7", "live")] {
+        let mut case = Case::of(sent(json!({"metadata": {"resourceVersion": version}})));
+        case.known.unseen = Some(unseen(OnceLock::new()));
+        assert_eq!(
+            name(&case.start().handle(Event::Begin, Duration::ZERO)),
+            wanted
+        );
+    }
+}
+
+#[test]
+fn the_write_after_a_rebase_gets_the_conflict_that_was_owed_once() {
+    let unseen = unseen(OnceLock::from("11".to_owned()));
     let next = |version: &str, finalizers: Value| {
         let mut case = Case::of(sent(
             json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}}),
