@@ -244,7 +244,7 @@ fn ignore_rules_cover_what_they_name_and_no_more() {
         args: [a, b]          | args: [a, c]                     | ignore: [/spec/args/1]     | rule | patch noop
         steps: [{name: a}]    | steps: [{name: b}]               | ignore: [/spec/steps/*/name] | rule | patch noop
         image: a              | image: b                         | ignore: [/spec/image/*]    | changed | forward edit
-        args: [a, b]          | args: [b, a]                     | ignore: [/spec/tls/secret] | changed changed | forward edit
+        args: [a, b]          | args: [b, a]                     | ignore: [/spec/packages/*/name] | changed changed | forward edit
                               | +scaling: {}                     | ignore: [/spec/tls/secret] | fills_defaults | forward defaults
         template: {labels: {a: x}} | template: {}                | ignore: [/spec/template/labels/a] | removed | forward edit
         image: a              | +image: b                        | ignoreWithFinalizers: [/spec/image] | rule | patch finalizers

@@ -50,6 +50,44 @@ fn a_key_that_is_left_out_has_its_default() {
 }
 
 #[test]
+fn a_built_in_kinds_schema_need_not_name_the_default_protocol() {
+    let body = json!({"content": {"*/*": {"schema": {"$ref": "#/components/schemas/Kind"}}}});
+    let port = json!({"type": "object", "properties": {"protocol": {"type": "string"}}});
+    let kind = json!({"type": "object", "properties": {"ports": {"type": "array", "items": port}}});
+    let document = json!({
+        "paths": {"/api/v1/namespaces/{namespace}/configmaps/{name}": {"put": {"requestBody": body}}},
+        "components": {"schemas": {"Kind": kind}},
+    });
+    let schemas = Schemas::from_openapi(document.to_string().as_bytes(), "configmaps").unwrap();
+    assert!(!schemas.is_empty());
+
+    let owned = json!({"f:ports": {r#"k:{"protocol":"TCP"}"#: {}}});
+    let stored = config_map(json!({
+        "/ports": [{"protocol": "TCP"}],
+        "/metadata/managedFields": [{"manager": "mesh", "fieldsV1": owned}],
+    }));
+    let [stored, sent] = [&stored, &edited(&stored, json!({"/ports": [{}]}))].map(Value::to_string);
+    let texts = (stored.as_bytes(), sent.as_bytes());
+    let verdict = with_write(
+        CONFIG_MAP,
+        Encoding::Json,
+        texts,
+        "others: keep",
+        |write, basis| {
+            let schemas = Some(schemas.into());
+            decide(
+                write,
+                &Basis {
+                    schemas,
+                    ..basis.clone()
+                },
+            )
+        },
+    );
+    assert_eq!(verdict.kept, []);
+}
+
+#[test]
 fn anothers_element_stays_with_its_keys() {
     check_without_schema(
         r#"

@@ -251,6 +251,10 @@ fn a_status_is_never_kept() {
     );
     let sent = edited(&stored, json!({"/status": "DROP"}));
     assert_eq!(judge_at(CONFIG_MAP, &stored, &sent, KEEP).kept.len(), 1);
+    assert_eq!(
+        judge_at(&format!("{CONFIG_MAP}/status"), &stored, &sent, KEEP).kept,
+        []
+    );
 }
 
 #[test]

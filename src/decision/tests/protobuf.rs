@@ -92,6 +92,12 @@ fn only_empty_fields_that_a_newer_server_writes_may_be_missing() {
             "patch finalizers",
         ),
         (
+            "beside a status, with which the object could pass for a map's entry",
+            [spec(&[a.clone(), empty(9)]), empty(3)].concat(),
+            [field(2, &a), empty(3)].concat(),
+            "patch finalizers",
+        ),
+        (
             "a nested one",
             spec(&[field(4, [a.clone(), empty(9)].concat())]),
             spec(&[field(4, &a)]),
@@ -309,4 +315,12 @@ fn bytes_that_are_nested_too_deeply_to_look_at_must_be_text() {
             "{levels}"
         );
     }
+}
+
+#[test]
+fn a_watchs_frame_gives_its_objects_identity() {
+    let event = [field(1, "MODIFIED"), field(2, field(1, object(&[], &[])))].concat();
+    let frame = [&(event.len() as u32).to_be_bytes()[..], &event].concat();
+    let (_, meta) = ObjectMeta::of_event(Encoding::Protobuf, &frame).unwrap();
+    assert_eq!(meta.name, "p");
 }
