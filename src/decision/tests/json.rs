@@ -37,6 +37,17 @@ fn check_with(table: &str, prepare: impl Fn(Value) -> Value) {
     }
 }
 
+/// For texts that a `Value` would respell.
+fn judge_texts(stored: &str, sent: &str) -> Verdict {
+    verdict(
+        WIDGET,
+        Encoding::Json,
+        stored.as_bytes(),
+        sent.as_bytes(),
+        "",
+    )
+}
+
 #[test]
 fn respellings_are_noise() {
     check(
@@ -398,7 +409,7 @@ fn two_floats_are_one_number_only_if_the_server_reads_them_so() {
     for (stored, sent, wanted) in [("1.5", "1.50", "number"), ("1.5", "2.5", "changed")] {
         let object = widget(json!({"ratio": "HOLE"})).to_string();
         let [old, new] = [stored, sent].map(|number| object.replace("\"HOLE\"", number));
-        let decided = verdict(WIDGET, Encoding::Json, old.as_bytes(), new.as_bytes(), "");
+        let decided = judge_texts(&old, &new);
         assert_eq!(causes(&decided), wanted, "{stored} {sent}");
     }
 }
@@ -407,13 +418,7 @@ fn two_floats_are_one_number_only_if_the_server_reads_them_so() {
 fn a_repair_finds_its_values_after_leading_white_space() {
     let stored = format!("\n {}", widget(json!({"cpuLimit": "4000m"})));
     let sent = widget(json!({"cpuLimit": "4", "image": "b"})).to_string();
-    let decided = verdict(
-        WIDGET,
-        Encoding::Json,
-        stored.as_bytes(),
-        sent.as_bytes(),
-        "",
-    );
+    let decided = judge_texts(&stored, &sent);
     assert_eq!(repaired(&decided).unwrap()["spec"]["cpuLimit"], "4000m");
 }
 
@@ -422,13 +427,7 @@ fn an_escape_is_no_difference() {
     let texts = json!({"/spec/image": "a&b", "/status/phase": "a&b"});
     let stored = edited(&widget(json!({})), texts).to_string();
     let sent = stored.replace('&', r"\u0026");
-    let decided = verdict(
-        WIDGET,
-        Encoding::Json,
-        stored.as_bytes(),
-        sent.as_bytes(),
-        "",
-    );
+    let decided = judge_texts(&stored, &sent);
     assert!(decided.differences.is_empty(), "{decided:?}");
 }
 
@@ -473,15 +472,7 @@ fn composed_writes_keep_every_other_value_as_it_was_written() {
             "{\"n\":123456789012345678901234567890,\"f\":1.50}",
         );
     let sent = stored.replace("4000m\"", "4\",\"image\":\"b\"");
-    let decided = |sent: &str| {
-        verdict(
-            WIDGET,
-            Encoding::Json,
-            stored.as_bytes(),
-            sent.as_bytes(),
-            "",
-        )
-    };
+    let decided = |sent: &str| judge_texts(&stored, sent);
     assert_eq!(
         decided(&sent).decision,
         Decision::Repair(sent.replace("\"4\"", "\"4000m\"").into())
