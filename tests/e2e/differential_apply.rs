@@ -231,6 +231,13 @@ fn story(collection: &str, proxied: &Client, case: u64) -> bool {
         case % 3,
     );
     let mut found = content(&found);
+    // The server records no owners in an object that was made with no field, as in case 47003.
+    // The manual says that such a write goes as it came.
+    if live["metadata"]["managedFields"].is_null() {
+        assert_eq!(first, json!({}), "case {case}");
+        assert_eq!(found, content(&wanted), "case {case}");
+        return false;
+    }
     if reorders(&live["spec"]["parts"], &second["spec"]["parts"]) {
         for result in [&mut found, &mut oracle] {
             result["spec"]["parts"]
