@@ -76,11 +76,10 @@ pub enum Edits {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Rebase {
-    /// As `Finalizers`, and also an addition of finalizers over changes to status.
+    /// A change of finalizers, over other changes of finalizers.
     #[default]
+    #[serde(alias = "finalizers")]
     Auto,
-    /// A change of finalizers, over changes to finalizers.
-    Finalizers,
     Never,
     /// A change of finalizers, over anything.
     Always,

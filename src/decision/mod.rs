@@ -16,7 +16,7 @@ mod difference;
 mod empty;
 mod input;
 mod judged;
-mod leeway;
+
 mod likeness;
 pub mod merge;
 mod metadata;

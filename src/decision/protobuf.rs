@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use super::difference::{Cause, Difference};
 use super::input::Write;
-use super::leeway::Leeway;
+
 use super::object::ObjectMeta;
 use super::reason::Reason;
 use super::verdict::Verdict;
-use crate::api::Resource;
+
 use crate::managed_fields::entries_in_protobuf;
 use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
 
@@ -72,20 +72,12 @@ pub(super) fn decide(write: Write<'_>, stored: &[u8]) -> Result<Verdict, Reason>
     ))
 }
 
-/// Whether two versions of an object differ by no more than `leeway`, and what the server writes
-/// with that.
-pub(super) fn differs_within(
-    leeway: Leeway,
-    resource: &Resource,
-    old: &[u8],
-    new: &[u8],
-) -> Option<bool> {
+/// Whether two versions of an object differ only in their finalizers, and in what the server writes
+/// with any change.
+pub(super) fn differs_only_in_finalizers(old: &[u8], new: &[u8]) -> Option<bool> {
     let old = Object::parse(old)?;
     let new = Object::parse(new)?;
-    let mut content = differing(&old.content, &new.content).ok()?;
-    if leeway == Leeway::Status && has_status(resource, &new) {
-        content.remove(&numbers::STATUS);
-    }
+    let content = differing(&old.content, &new.content).ok()?;
     let allowed = [
         numbers::VERSION,
         numbers::FINALIZERS,
@@ -93,14 +85,6 @@ pub(super) fn differs_within(
     ];
     let metadata = differing(&old.metadata, &new.metadata).ok()?;
     Some(content.is_empty() && metadata.iter().all(|number| allowed.contains(number)))
-}
-
-/// Whether field 3 is this object's status. Each of Kubernetes' own kinds that has a status subresource has the same number for its status:
-/// see the `generated.proto` files in <https://github.com/kubernetes/api/tree/v0.34.3>.
-fn has_status(resource: &Resource, object: &Object<'_>) -> bool {
-    let is_built_in = !resource.group.contains('.') || resource.group.ends_with(".k8s.io");
-    let entries = entries_in_protobuf(&object.metadata);
-    is_built_in && entries.iter().any(|entry| entry.subresource == "status")
 }
 
 /// The numbers of the fields that differ.

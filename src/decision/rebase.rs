@@ -2,7 +2,7 @@
 
 use super::difference::Cause;
 use super::input::{Basis, Write};
-use super::leeway::Leeway;
+
 use super::object::ObjectMeta;
 use super::patch::Patch;
 use super::verdict::Verdict;
@@ -78,12 +78,11 @@ pub fn rebase(
     let is_allowed = match write.settings.rebase {
         Rebase::Never => false,
         Rebase::Always | Rebase::Merge => true,
-        // An addition cannot skip a clean-up that status names.
-        Rebase::Auto if change.removed.is_empty() => {
-            differs_within(Leeway::Status, write, basis, verdict, live)?
-        }
-        Rebase::Auto | Rebase::Finalizers => {
-            differs_within(Leeway::Finalizers, write, basis, verdict, live)?
+        // A controller may do its one-time work once its Update has succeeded. So only one of two
+        // writes of the same change may pass.
+        Rebase::Auto => {
+            change.in_effect(&new.finalizers).is_empty()
+                && differs_only_in_finalizers(write, basis, verdict, live)?
         }
     };
 
@@ -100,39 +99,30 @@ pub fn rebase(
     })
 }
 
-/// Whether `live` differs from what the caller read by no more than `leeway`. `None` if either
-/// cannot be read.
-fn differs_within(
-    leeway: Leeway,
+/// Whether `live` differs from what the caller read only in its finalizers, and in what the server
+/// writes with any change. `None` if either cannot be read.
+fn differs_only_in_finalizers(
     write: Write<'_>,
     basis: &Basis,
     verdict: &Verdict,
     live: &[u8],
 ) -> Option<bool> {
     match (write.encoding, verdict.written_by(basis)) {
-        (Encoding::Json, _) => json_differs_within(leeway, &basis.stored, live),
-        (Encoding::Protobuf, Some(of_type)) => json_differs_within(
-            leeway,
+        (Encoding::Json, _) => json_differs_only_in_finalizers(&basis.stored, live),
+        (Encoding::Protobuf, Some(of_type)) => json_differs_only_in_finalizers(
             view::of(of_type, &basis.stored)?.as_bytes(),
             view::of(of_type, live)?.as_bytes(),
         ),
-        (Encoding::Protobuf, None) => {
-            protobuf::differs_within(leeway, &write.target.resource, &basis.stored, live)
-        }
+        (Encoding::Protobuf, None) => protobuf::differs_only_in_finalizers(&basis.stored, live),
     }
 }
 
-fn json_differs_within(leeway: Leeway, old: &[u8], new: &[u8]) -> Option<bool> {
+fn json_differs_only_in_finalizers(old: &[u8], new: &[u8]) -> Option<bool> {
     let old = Document::parse(old).ok()?;
     let new = Document::parse(new).ok()?;
     // A built-in kind's list items have no type.
-    let mut top = vec!["apiVersion", "kind", "metadata"];
-    let mut metadata = vec!["finalizers", "resourceVersion", "managedFields"];
-    if leeway == Leeway::Status {
-        top.push("status");
-        // Without a status subresource, a change to status counts as a generation.
-        metadata.push("generation");
-    }
+    let top = ["apiVersion", "kind", "metadata"];
+    let metadata = ["finalizers", "resourceVersion", "managedFields"];
     let old_metadata = old.root().get("metadata")?;
     let new_metadata = new.root().get("metadata")?;
     Some(

@@ -100,7 +100,6 @@ impl Page {
         let stranded = write.and_then(|write| write.stranded);
         self.conflicts.returned += 1;
         match stranded.and_then(|stranded| stranded.passes_with) {
-            Some(Rebase::Auto) => self.conflicts.passing_with_auto += 1,
             Some(Rebase::Always) => self.conflicts.passing_with_always += 1,
             Some(_) => self.conflicts.passing_with_merge += 1,
             None => self.conflicts.in_status += u64::from(summary.is_status),

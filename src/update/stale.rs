@@ -177,7 +177,7 @@ impl Update {
         match settings.rebase {
             Rebase::Never => false,
             Rebase::Merge => !plan.has_fallen_back() && plan.verdict.is_compared(),
-            Rebase::Auto | Rebase::Finalizers | Rebase::Always => {
+            Rebase::Auto | Rebase::Always => {
                 refused != FormKind::Original && plan.verdict.reason == Reason::Finalizers
             }
         }
@@ -227,7 +227,7 @@ impl Update {
 }
 
 fn lowest_passing_level(write: Write<'_>, plan: &Plan, live: &Bytes) -> Option<Rebase> {
-    for level in [Rebase::Auto, Rebase::Always, Rebase::Merge] {
+    for level in [Rebase::Always, Rebase::Merge] {
         let settings = &Settings {
             rebase: level,
             ..write.settings.clone()

@@ -1,4 +1,4 @@
-//! Keeps a rebase from arming a stale write.
+//! Keeps a rebase under `always` or `merge` from arming a stale write.
 //!
 //! Directly, a stale write gets a 409, and its caller reads the object again. A rebased one gets a
 //! reply with the newest version instead. If the caller's next write has that version around the
@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use super::plan::Plan;
 use super::steps::{FormKind, Next};
 use super::{Attempt, Update};
+use crate::config::Rebase;
 use crate::decision::{Awareness, Decision, Reason, Skipped, with_version};
 
 /// What a caller's earlier write was carried over.
@@ -106,9 +107,11 @@ impl Update {
     /// What the accepted attempt was carried over, if anything.
     fn skipped(&self, accepted: &Attempt) -> Option<Skipped> {
         let plan = self.plan.as_ref()?;
+        // At the default level, nothing but finalizers is crossed.
+        let is_guarded = self.put.heading.settings.rebase != Rebase::Auto;
         let rebased = plan
             .rebased()
-            .filter(|_| accepted.form != FormKind::Original)?;
+            .filter(|_| is_guarded && accepted.form != FormKind::Original)?;
         let result = match &rebased.decision {
             Decision::Patch(patch) => patch.applied_to(self.put.heading.encoding, &rebased.onto)?,
             Decision::Repair(body) => body.to_vec(),

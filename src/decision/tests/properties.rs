@@ -230,7 +230,7 @@ proptest! {
         let at = |version: &str, list: &[&str]| edited(&with_finalizers(&widget(json!({})), list), json!({"/metadata/resourceVersion": version})).to_string();
         let patch = Patch { version: "7".into(), finalizers: Some(sent.iter().map(|name| name.to_string()).collect()) };
         let texts = [at("7", read), at("7", sent), at("9", live)];
-        let result = with_write(WIDGET, Encoding::Json, (texts[0].as_bytes(), texts[1].as_bytes()), "", |write, basis| {
+        let result = with_write(WIDGET, Encoding::Json, (texts[0].as_bytes(), texts[1].as_bytes()), "rebase: always", |write, basis| {
             rebase(write, basis, &decide(write, basis), &patch, texts[2].as_bytes())
         });
         prop_assert_eq!(result.is_some(), BTreeSet::from_iter(read) != BTreeSet::from_iter(sent));

@@ -21,10 +21,10 @@ fn is_rebased(read: &Value, sent: &Value, live: &Value) -> bool {
 }
 
 #[test]
-fn by_default_a_removal_does_not_pass_a_change_of_status() {
+fn by_default_no_change_passes_a_change_of_status() {
     let read = with_finalizers(&widget(json!({})), &[MINE]);
     let live = edited(&read, json!({"/status/phase": "theirs"}));
-    assert!(is_rebased(
+    assert!(!is_rebased(
         &read,
         &with_finalizers(&read, &[MINE, "new"]),
         &live

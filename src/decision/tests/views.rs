@@ -276,7 +276,7 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
                 ..tracked
             },
             "rebase: auto",
-            true,
+            false,
         ),
         (
             Pod {
@@ -296,13 +296,6 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
             );
         }
     }
-    // Only a write to the subresource shows that field 3 is a status.
-    let untracked = Pod {
-        version: "8",
-        phase: "Running",
-        ..READ
-    };
-    assert!(!is_rebased(untracked, "types: ignore"));
 }
 
 fn is_rebased(live: Pod, rule: &str) -> bool {

@@ -53,14 +53,14 @@ impl Advice {
             Setting::DropUntypedEmpties => {
                 "without its Go types, the controller can no longer set or clear an empty value"
             }
-            Setting::Rebase(Rebase::Always) => {
-                "a finalizer's removal can act on an old view of the object"
-            }
+
             Setting::Rebase(Rebase::Merge) => {
                 "the controller may have decided on a field that has since changed. \
                  It must not take locks by Update"
             }
-            Setting::Rebase(_) => "a finalizer is added without a look at the newest status",
+            Setting::Rebase(_) => {
+                "a change of finalizers can act on an old view of the object, and can pass twice"
+            }
             Setting::KeepOthers => {
                 "a controller whose job is to strip others' entries then needs mayRemove. Protobuf writes need its Go types"
             }
@@ -236,14 +236,12 @@ impl ResourceReport {
 
     fn on_conflicts(&self) -> Option<Advice> {
         let conflicts = &self.conflicts;
-        let with_always = conflicts.passing_with_auto + conflicts.passing_with_always;
+        let with_always = conflicts.passing_with_always;
         let only_with_merge = conflicts.passing_with_merge + conflicts.in_status;
         let (level, helped) = if only_with_merge >= ENOUGH_CONFLICTS {
             (Rebase::Merge, with_always + conflicts.passing_with_merge)
-        } else if conflicts.passing_with_always > 0 && with_always >= ENOUGH_CONFLICTS {
+        } else if with_always >= ENOUGH_CONFLICTS {
             (Rebase::Always, with_always)
-        } else if conflicts.passing_with_auto >= ENOUGH_CONFLICTS {
-            (Rebase::Auto, conflicts.passing_with_auto)
         } else {
             return None;
         };

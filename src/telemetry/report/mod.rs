@@ -166,7 +166,6 @@ pub(crate) struct Conflicts {
     /// What those writes changed.
     pub(crate) paths: Vec<PathCount>,
     /// By the lowest `rebase` level that would have carried them.
-    pub(crate) passing_with_auto: u64,
     pub(crate) passing_with_always: u64,
     pub(crate) passing_with_merge: u64,
     /// Status writes, which were not compared.

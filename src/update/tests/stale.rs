@@ -79,9 +79,20 @@ fn a_change_that_was_made_and_undone_is_not_made_again() {
             "patch finalizers",
         );
     }
-    // A duplicate whose change is still in effect does nothing.
-    case.plays(
-        "live > 11, schema, version, schema, patch > 200",
+}
+
+#[test]
+fn a_change_that_is_already_in_effect_passes_only_above_the_default_level() {
+    Case::of(addition()).plays(
+        &format!("live > 11, {LOOKUPS}, original > 409"),
+        "forward stale",
+    );
+    Case::of(addition()).plays(
+        "live > 7, schema, patch > 409, wait, history > 10",
+        "patch finalizers",
+    );
+    Case::of(addition()).config("rebase: always").plays(
+        &format!("live > 11, {LOOKUPS}, patch > 200"),
         "patch rebased",
     );
 }
@@ -89,14 +100,16 @@ fn a_change_that_was_made_and_undone_is_not_made_again() {
 const LOOKUPS: &str = "schema, version, schema";
 
 #[test]
-fn an_addition_passes_over_status_by_default() {
-    Case::of(addition()).plays(
+fn an_addition_passes_over_status_only_above_the_default_level() {
+    for config in ["", "rebase: finalizers"] {
+        Case::of(addition()).config(config).plays(
+            &format!("live > 12, {LOOKUPS}, original > 409"),
+            "forward stale",
+        );
+    }
+    Case::of(addition()).config("rebase: always").plays(
         &format!("live > 12, {LOOKUPS}, history, patch > 200"),
         "patch rebased",
-    );
-    Case::of(addition()).config("rebase: finalizers").plays(
-        &format!("live > 12, {LOOKUPS}, original > 409"),
-        "forward stale",
     );
 }
 

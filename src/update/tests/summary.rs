@@ -97,7 +97,7 @@ fn a_write_without_its_schema_says_so() {
 #[test]
 fn a_stranded_write_names_the_level_that_would_have_carried_it() {
     for (body, config, live, wanted) in [
-        (addition(), "rebase: finalizers", "12", Some(Rebase::Auto)),
+        (addition(), "", "12", Some(Rebase::Always)),
         (addition(), "", "9", Some(Rebase::Always)),
         (edit(), "", "8", Some(Rebase::Merge)),
         (edit(), "", "9", None),
@@ -147,10 +147,16 @@ fn only_a_real_change_of_finalizers_whose_noise_is_withheld_wakes() {
 /// What is remembered of an addition that was rebased over another's.
 fn unseen(reply_version: OnceLock<String>) -> Arc<Unseen> {
     let rebased = format!("live > 8, {STALE}, history, patch > 200");
+    let (by_default, _) = Case::of(addition()).after(&rebased);
+    assert!(matches!(by_default.sequel(), Sequel::Unchanged));
     let Sequel::Remember {
         skipped,
         read_version,
-    } = Case::of(addition()).after(&rebased).0.sequel()
+    } = Case::of(addition())
+        .config("rebase: always")
+        .after(&rebased)
+        .0
+        .sequel()
     else {
         panic!("nothing is remembered")
     };
