@@ -43,6 +43,15 @@ fn quantities_equal_apimachinerys() {
 }
 
 #[test]
+fn quantities_are_spelled_as_apimachinery_spells_them() {
+    for (text, theirs) in vectors("spelling") {
+        if quantity::nanos(&text).is_some() {
+            assert_eq!(quantity::as_go_writes(&text), theirs, "{text:?}");
+        }
+    }
+}
+
+#[test]
 fn durations_equal_gos() {
     for (text, theirs) in vectors("duration") {
         assert_eq!(

@@ -1,17 +1,84 @@
 //! Kubernetes quantities, in exact arithmetic.
 //!
-//! Matches `ParseQuantity` in
+//! Matches `ParseQuantity` and `MarshalJSON` in
 //! <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/api/resource/quantity.go>, except
 //! that it reads neither text without a digit (apimachinery takes `m` for zero) nor a value past
 //! `i64::MAX`, which apimachinery may cap.
 
 use super::{decimal, sign};
 
-const MOST_NANOS: u128 = i64::MAX as u128 * 1_000_000_000;
+const MOST_NANOS: u128 = i64::MAX as u128 * NANOS_PER_UNIT;
+
+const NANOS_PER_UNIT: u128 = 1_000_000_000;
+const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /// Whether both texts are quantities of the same value.
 pub fn same(a: &str, b: &str) -> bool {
     nanos(a).is_some_and(|value| nanos(b) == Some(value))
+}
+
+/// What a Go program writes for a quantity that it has read as `text`: `4` for `4000m`.
+pub fn as_go_writes(text: &str) -> Option<String> {
+    let value = nanos(text)?;
+    let (whole, fraction, suffix) = decimal(sign(text).1)?;
+    if is_kept_as_read(whole, fraction, suffix) {
+        return Some(text.to_owned());
+    }
+    let sign = if value < 0 { "-" } else { "" };
+    Some(format!("{sign}{}", canonical(value.unsigned_abs(), suffix)))
+}
+
+/// `ParseQuantity` keeps a short text that looks canonical at a glance, such as `1.500` or `+1Gi`.
+fn is_kept_as_read(whole: &str, fraction: &str, suffix: &str) -> bool {
+    let Some((power_of_ten, power_of_two)) = scale(suffix) else {
+        return false;
+    };
+    let whole = whole.trim_start_matches('0');
+    if whole.is_empty() {
+        return false;
+    }
+    if power_of_two > 0 {
+        let is_short = whole.len() + power_of_two as usize * 3 / 10 <= 14;
+        return fraction.is_empty()
+            && is_short
+            && whole.parse().is_ok_and(|count: u64| count % 8 != 0);
+    }
+    let digits = format!("{whole}{fraction}");
+    let power = i64::from(power_of_ten) - fraction.len() as i64;
+    digits.len() <= 18 && power >= -9 && power % 3 == 0 && !digits.ends_with("000")
+}
+
+/// A whole number, with the largest suffix of the same family as `suffix`: `CanonicalizeBytes`.
+fn canonical(nanos: u128, suffix: &str) -> String {
+    if nanos == 0 {
+        return "0".to_owned();
+    }
+    if BINARY.contains(&suffix)
+        && nanos >= 1024 * NANOS_PER_UNIT
+        && nanos.is_multiple_of(NANOS_PER_UNIT)
+    {
+        return match without_factors(nanos / NANOS_PER_UNIT, 1024) {
+            (count, 0) => count.to_string(),
+            (count, step) => format!("{count}{}", BINARY[step - 1]),
+        };
+    }
+    let (count, step) = without_factors(nanos, 1000);
+    let is_exponent = !DECIMAL.contains(&suffix) && !BINARY.contains(&suffix);
+    match step as i32 * 3 - 9 {
+        power if is_exponent && power != 0 => format!("{count}e{power}"),
+        _ => format!("{count}{}", DECIMAL[step]),
+    }
+}
+
+/// Divides by `base` for as long as nothing remains, and says how often that was.
+fn without_factors(mut value: u128, base: u128) -> (u128, usize) {
+    let mut times = 0;
+    while value.is_multiple_of(base) {
+        value /= base;
+        times += 1;
+    }
+    (value, times)
 }
 
 /// The value in units of `1n`, rounded away from zero.
@@ -53,8 +120,6 @@ pub fn nanos(text: &str) -> Option<i128> {
 
 /// A suffix as a power of ten and a power of two.
 fn scale(suffix: &str) -> Option<(i16, u32)> {
-    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-    const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     if let Some(step) = DECIMAL.iter().position(|known| *known == suffix) {
         return Some((step as i16 * 3 - 9, 0));
     }

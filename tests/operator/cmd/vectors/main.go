@@ -28,13 +28,15 @@ func number() string {
 	return digits(most) + pick("", "", "."+digits(most))
 }
 
-// quantity prints the value in units of 1n, or "error".
+// quantity prints the value in units of 1n, or "error", and what Go writes for it.
 func quantity(text string) {
 	parsed, err := resource.ParseQuantity(text)
 	if err != nil {
 		fmt.Printf("quantity\t%s\terror\n", text)
 		return
 	}
+	written, _ := parsed.MarshalJSON()
+	fmt.Printf("spelling\t%s\t%s\n", text, strings.Trim(string(written), `"`))
 	exact, _ := new(big.Rat).SetString(parsed.AsDec().String())
 	fmt.Printf("quantity\t%s\t%s\n", text, exact.Mul(exact, big.NewRat(1e9, 1)).RatString())
 }
