@@ -46,7 +46,7 @@ pub enum Mode {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Empties {
-    /// In a write that changes finalizers and has no edit.
+    /// Only where the caller's Go type proves it.
     #[default]
     Auto,
     Keep,
@@ -56,8 +56,8 @@ pub enum Empties {
 }
 
 impl Empties {
-    /// Whether empty values can count as noise also in a write that changes no finalizer.
-    pub fn may_always_drop(self) -> bool {
+    /// Whether empty values can count as noise without proof.
+    pub fn may_drop(self) -> bool {
         matches!(self, Self::Drop | Self::DropUntyped)
     }
 }

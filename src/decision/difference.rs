@@ -164,6 +164,8 @@ pub struct Difference {
     pub(super) raises_generation: bool,
     /// Whether it is noise only for as long as the CRD's default stays as it is.
     pub(super) rests_on_default: bool,
+    /// Whether it looks like a respelled duration, at a string that nothing marks as one.
+    pub may_be_duration: bool,
     pub(super) fix: Option<Fix>,
 }
 
@@ -212,6 +214,7 @@ impl Difference {
             changes_reading: false,
             raises_generation: false,
             rests_on_default: false,
+            may_be_duration: false,
             fix: None,
         }
     }

@@ -5,6 +5,7 @@ use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::others::{self, Objects};
 use super::reason::Reason;
+use super::rebase::FinalizerChange;
 use super::verdict::{Decision, Verdict};
 use super::{compare, repair, typing};
 use crate::api::Encoding;
@@ -55,9 +56,25 @@ pub(super) fn judge<'a>(
             .collect();
     }
 
-    let mut differences = compare::compare(write, basis, stored.object, object, first_type)?;
+    let is_beside_finalizers =
+        FinalizerChange::between(&stored.meta.finalizers, &meta.finalizers).is_some();
+    let mut differences = compare::compare(
+        write,
+        basis,
+        stored.object,
+        object,
+        first_type,
+        is_beside_finalizers,
+    )?;
     for other in kinds.iter().skip(1) {
-        let theirs = compare::compare(write, basis, stored.object, object, Some(other.root))?;
+        let theirs = compare::compare(
+            write,
+            basis,
+            stored.object,
+            object,
+            Some(other.root),
+            is_beside_finalizers,
+        )?;
         differences = typing::agree(differences, theirs);
     }
     if is_unlocked {

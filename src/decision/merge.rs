@@ -8,7 +8,7 @@ use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::patch::Patch;
 use super::rebase::FinalizerChange;
-use super::trail::Trail;
+
 use super::verdict::{Decision, Verdict};
 use super::{respelling, view};
 use crate::api::Encoding;
@@ -299,6 +299,6 @@ pub(super) fn is_same_but_for_spelling<'a>(a: Json<'a>, b: Json<'a>, place: Plac
             a.elements().count() == b.elements().count()
                 && pairs.all(|(a, b)| is_same_but_for_spelling(a, b, place.element()))
         }
-        _ => a.same(b) || respelling::cause(a, b, place, &Trail::default()).is_some(),
+        _ => a.same(b) || respelling::is_same_value(a, b, place),
     }
 }

@@ -101,6 +101,8 @@ pub(crate) fn differences(
         stored.root(),
         sent.root(),
         kind.map(|kind| kind.root),
+        // Such a write is most often the one that added the controller's finalizer.
+        true,
     )
 }
 
@@ -138,7 +140,7 @@ fn could_be_by_type(write: Write<'_>, verdict: &Verdict) -> bool {
                 let sent = difference.sent.clone().map(|span| &body[span]);
                 matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
             }
-            _ => false,
+            _ => difference.may_be_duration,
         },
     })
 }

@@ -24,44 +24,63 @@ pub(super) fn cause(
     if kinds == [Kind::Number; 2] && same_number(stored, sent) {
         return Some(Cause::Number);
     }
-
-    let a = stored.text();
-    let b = sent.text();
     let shape_and_is_custom = place
         .field()
         .map(|field| (field.shape(), field.is_custom()));
-    let (cause, same) = match (place, shape_and_is_custom) {
-        // A CRD's quantity is an integer or a string: the server refuses 0.5.
-        (_, Some((Shape::Quantity, custom)))
-            if !custom || sent.kind() == Kind::String || sent.is_integer() =>
-        {
-            (Cause::Quantity, quantity::same(&a, &b))
-        }
-        (_, Some((Shape::Time, _))) => (Cause::Time, time::same(&a, &b)),
-        // A built-in kind stores its real durations as Go prints them, so another spelling there is
-        // only text.
-        (Place::Property(_), Some((Shape::String, true))) => (
-            Cause::Duration,
-            kinds == [Kind::String; 2] && duration::respelled(&a, &b),
+    let (cause, is_respelled) = match (place, shape_and_is_custom) {
+        (_, Some((Shape::Quantity, true))) => (Cause::Quantity, is_gos_quantity(stored, sent)),
+        // The server itself respells what it is sent for a built-in kind.
+        (_, Some((Shape::Quantity, false))) => (
+            Cause::Quantity,
+            is_gos_quantity(stored, sent) || is_gos_quantity(sent, stored),
         ),
+        (_, Some((Shape::Time, _))) => (Cause::Time, time::same(&stored.text(), &sent.text())),
+        (_, Some((Shape::Duration, _))) => (Cause::Duration, is_gos_duration(stored, sent)),
         (Place::Schemaless, _) if is_resource_amount(trail) => {
-            (Cause::Quantity, quantity::same(&a, &b))
+            (Cause::Quantity, is_gos_quantity(stored, sent))
         }
         _ => return None,
     };
-    same.then_some(cause)
+    is_respelled.then_some(cause)
 }
 
 /// The same by the caller's Go type, which needs no schema.
 pub(super) fn by_type(stored: Json<'_>, sent: Json<'_>, of_type: Type<'_>) -> Option<Cause> {
-    let a = stored.text();
-    let b = sent.text();
     match of_type.pointee().opaque()? {
-        Opaque::Quantity if quantity::same(&a, &b) => Some(Cause::Quantity),
-        Opaque::Duration if duration::respelled(&a, &b) => Some(Cause::Duration),
-        Opaque::Time if time::same(&a, &b) => Some(Cause::Time),
+        Opaque::Quantity if is_gos_quantity(stored, sent) => Some(Cause::Quantity),
+        Opaque::Duration if is_gos_duration(stored, sent) => Some(Cause::Duration),
+        Opaque::Time if time::same(&stored.text(), &sent.text()) => Some(Cause::Time),
         _ => None,
     }
+}
+
+/// Whether this would be a respelled duration, at a string that nothing marks as one.
+///
+/// A built-in kind stores its real durations as Go prints them, so another spelling there is only text.
+pub(super) fn may_be_duration(stored: Json<'_>, sent: Json<'_>, place: Place<'_>) -> bool {
+    matches!(place, Place::Property(field) if field.shape() == Shape::String && field.is_custom())
+        && is_gos_duration(stored, sent)
+}
+
+/// Whether two scalars are one value, whichever of them a serializer made from the other.
+pub(super) fn is_same_value(a: Json<'_>, b: Json<'_>, place: Place<'_>) -> bool {
+    let is_quantity = place
+        .field()
+        .is_some_and(|field| field.shape() == Shape::Quantity);
+    is_quantity && quantity::same(&a.text(), &b.text())
+        || cause(a, b, place, &Trail::default()).is_some()
+        || may_be_duration(a, b, place)
+}
+
+/// Whether `sent` is what Go writes for the quantity `stored`. Any other spelling was chosen.
+pub(super) fn is_gos_quantity(stored: Json<'_>, sent: Json<'_>) -> bool {
+    let written = quantity::as_go_writes(&stored.text());
+    written.is_some() && written.as_deref() == sent.str().as_deref()
+}
+
+fn is_gos_duration(stored: Json<'_>, sent: Json<'_>) -> bool {
+    let texts = stored.str().zip(sent.str());
+    texts.is_some_and(|(stored, sent)| duration::respelled(&stored, &sent))
 }
 
 /// Whether the trail ends directly under `resources.limits` or `resources.requests`.

@@ -103,10 +103,7 @@ impl Verdict {
         let changes_finalizers = verdict.has(Class::Finalizers);
         let has_edit = verdict.edits().next().is_some();
         let empties_are_noise = match settings.empties {
-            // With types, an empty value is left only where a type's own code decides. Nothing
-            // proves it to be noise there.
-            Empties::Auto => changes_finalizers && !has_edit && written_by.is_none(),
-            Empties::Keep => false,
+            Empties::Auto | Empties::Keep => false,
             Empties::Drop => true,
             Empties::DropUntyped => written_by.is_none(),
         };
@@ -241,15 +238,9 @@ impl Verdict {
 
     /// The differences that kept the write from being a patch.
     pub fn blocking(&self) -> impl Iterator<Item = &Difference> {
-        let class = match self.reason {
-            Reason::Edit => Some(Class::Edit),
-            Reason::Empties => Some(Class::Empty),
-            _ => None,
-        };
-        self.differences
-            .iter()
-            .filter(move |difference| Some(difference.cause.class()) == class)
-            .filter(|difference| difference.cause != Cause::FillsDefaults)
+        self.meant().filter(|difference| {
+            !matches!(difference.cause, Cause::Finalizers | Cause::FillsDefaults)
+        })
     }
 }
 

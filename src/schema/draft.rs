@@ -123,6 +123,7 @@ impl Keywords {
             ("object", _) => Shape::Object,
             ("array", _) => Shape::List,
             ("string", "date-time") => Shape::Time,
+            ("string", "duration") => Shape::Duration,
             ("string", _) => Shape::String,
             ("integer" | "number" | "boolean", _) => Shape::Plain,
             _ => Shape::Any,

@@ -56,6 +56,7 @@ pub enum Shape {
     List,
     String,
     Time,
+    Duration,
     Quantity,
     IntOrString,
     /// A number or a boolean.
@@ -157,7 +158,7 @@ impl<'a> Field<'a> {
             Shape::Any => true,
             Shape::Object => kind == Kind::Object,
             Shape::List => kind == Kind::Array,
-            Shape::String | Shape::Time => kind == Kind::String,
+            Shape::String | Shape::Time | Shape::Duration => kind == Kind::String,
             Shape::Quantity | Shape::IntOrString => matches!(kind, Kind::String | Kind::Number),
             Shape::Plain => matches!(kind, Kind::Bool | Kind::Number),
         }

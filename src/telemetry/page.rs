@@ -276,7 +276,7 @@ fn is_protected_in_passing(write: &Inspected<'_>, difference: &Difference) -> bo
             .ignore
             .iter()
             .any(|rule| rule.covers(&difference.path)),
-        cause => cause.class() != Class::Empty || settings.empties.may_always_drop(),
+        _ => !difference.may_be_duration,
     };
     settings.mode == Mode::Observe && !holds_in_every_write
 }

@@ -45,7 +45,7 @@ impl Heading {
             // A merge drops nothing that the same write would store if it were not stale.
             settings.ignore.clear();
             settings.ignore_with_finalizers.clear();
-            if settings.empties.may_always_drop() {
+            if settings.empties.may_drop() {
                 settings.empties = Empties::Auto;
             }
         } else if !target.subresource.is_empty() {

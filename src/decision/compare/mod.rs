@@ -27,12 +27,15 @@ use crate::wire::json::{Json, Kind};
 const MAX_BYTES: usize = crate::budgets::DIFFERENCES;
 
 /// Every difference between two objects. `of_type` is the Go type that wrote `sent`, if one is known.
+///
+/// `is_beside_finalizers` says whether the write adds or removes a finalizer.
 pub(super) fn compare<'a>(
     write: Write<'a>,
     basis: &'a Basis,
     stored: Json<'a>,
     sent: Json<'a>,
     of_type: Option<Type<'a>>,
+    is_beside_finalizers: bool,
 ) -> Result<Vec<Difference>, Reason> {
     let schema = basis.schema(write.target);
     let root = of_type.map_or(Slot::Unknown, Slot::Entry);
@@ -52,6 +55,7 @@ pub(super) fn compare<'a>(
         sent,
         root,
         has_status,
+        is_beside_finalizers,
         trail: Trail::default(),
         owned: OnceCell::new(),
         owns_unknown: OnceCell::new(),
@@ -77,6 +81,7 @@ struct Walk<'a> {
     root: Slot<'a>,
     /// Whether the server ignores the status in a PUT to the object itself.
     has_status: bool,
+    is_beside_finalizers: bool,
     /// The way to the place that is being compared.
     trail: Trail<'a>,
     owned: OnceCell<Owned>,
@@ -237,11 +242,25 @@ impl<'a> Walk<'a> {
             {
                 self.record(Cause::Changed)
             }
-            _ => {
-                let respelling = respelling::cause(stored, sent, step.place, &self.trail)
-                    .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?));
-                self.record(respelling.unwrap_or(Cause::Changed));
-            }
+            _ => self.scalars(stored, sent, step),
+        }
+    }
+
+    /// Classes two values that differ, and that cannot be compared part by part.
+    fn scalars(&mut self, stored: Json<'a>, sent: Json<'a>, step: &Step<'a>) {
+        let proven = respelling::cause(stored, sent, step.place, &self.trail)
+            .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?));
+        if proven.is_some() || !respelling::may_be_duration(stored, sent, step.place) {
+            return self.record(proven.unwrap_or(Cause::Changed));
+        }
+        // A controller that means this spelling sends it again by itself, and then it arrives.
+        self.record(if self.is_beside_finalizers {
+            Cause::Duration
+        } else {
+            Cause::Changed
+        });
+        if let Some(difference) = self.found.last_mut() {
+            difference.may_be_duration = true;
         }
     }
 

@@ -52,12 +52,12 @@ fn meant_and_blocking_differences_leave_the_noise_out() {
         (
             json!({"/spec/image": "b"}),
             "/spec/image /spec/paused",
-            "/spec/image",
+            "/spec/image /spec/paused",
         ),
         (
             json!({"/metadata/finalizers": [MINE]}),
-            "/metadata/finalizers",
-            "",
+            "/metadata/finalizers /spec/paused",
+            "/spec/paused",
         ),
     ];
     for (mut changes, meant, blocking) in cases {

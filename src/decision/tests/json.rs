@@ -49,6 +49,19 @@ fn judge_texts(stored: &str, sent: &str) -> Verdict {
 }
 
 #[test]
+fn a_spelling_that_no_serializer_is_known_to_make_is_meant() {
+    check(
+        "
+        cpuLimit: 1Gi  | +cpuLimit: 1024Mi | | changed  | forward edit
+        cpuLimit: '4'  | +cpuLimit: 4000m  | | changed  | forward edit
+        cpuLimit: '4'  | +cpuLimit: 4      | | changed  | forward edit
+        timeout: 90s   | timeout: 1m30s    | | changed  | forward edit
+        timeout: 90s   | +timeout: 1m30s   | | duration | patch finalizers
+        ",
+    );
+}
+
+#[test]
 fn respellings_are_noise() {
     check(
         "
@@ -117,17 +130,18 @@ fn defaults_and_nulls_follow_the_server() {
 fn empty_values_depend_on_the_setting() {
     check(
         "
-                         | +tls: {secret: ''}, args: [], note: null | | empty_appears empty_appears empty_appears | patch finalizers
-        paused: false, replicas: 0, tls: {} | + | | empty_vanishes empty_vanishes empty_vanishes | patch finalizers
-        prune: false     | +                      |                | empty_vanishes | patch finalizers
-        args: []         | +args: null            |                | empty_vanishes | patch finalizers
-        template: {}     | +template: {metadata: {creationTimestamp: null}} | | empty_appears | patch finalizers
-        template: {}     | +template: {metadata: {}} | | empty_appears | patch finalizers
-        template: {a: {spec: 1}} | +template: {a: {spec: 1, metadata: {}}} | | empty_appears | patch finalizers
+                         | +tls: {secret: ''}, args: [], note: null | | empty_appears empty_appears empty_appears | forward empties
+        paused: false, replicas: 0, tls: {} | + | | empty_vanishes empty_vanishes empty_vanishes | forward empties
+        prune: false     | +                      |                | empty_vanishes | forward empties
+        args: []         | +args: null            |                | empty_vanishes | forward empties
+        template: {}     | +template: {metadata: {creationTimestamp: null}} | | empty_appears | forward empties
+        template: {}     | +template: {metadata: {}} | | empty_appears | forward empties
+        template: {a: {spec: 1}} | +template: {a: {spec: 1, metadata: {}}} | | empty_appears | forward empties
         template: {a: {b: 1}}    | +template: {a: {b: 1, metadata: {}}}    | | added         | forward edit
                          | tls: {}                |                | empty_appears  | forward empties
                          | +tls: {}               | empties: keep  | empty_appears  | forward empties
                          | tls: {}                | empties: drop  | empty_appears  | patch noop
+                         | +tls: {}               | empties: drop_untyped | empty_appears | patch finalizers
                          | +tls: {}, image: b     |                | added empty_appears | forward edit
         cpuLimit: 1      | tls: {}, cpuLimit: '1' |                | quantity empty_appears | repair empties | tls: {}, cpuLimit: 1
         paused: false    | tls: {}, image: b      | empties: drop  | added empty_vanishes empty_appears | repair edit | paused: false, image: b
@@ -139,13 +153,13 @@ fn empty_values_depend_on_the_setting() {
 fn an_empty_struct_is_sent_if_the_server_fills_in_a_value_beneath_it() {
     check(
         "
-        cpuLimit: 1 | +cpuLimit: '1', scaling: {}, login: {} | | quantity empty_appears fills_defaults | repair defaults | cpuLimit: 1, scaling: {}
+        cpuLimit: 1 | +cpuLimit: '1', scaling: {}, login: {} | empties: drop | quantity empty_appears fills_defaults | repair defaults | cpuLimit: 1, scaling: {}
         cpuLimit: 1 | cpuLimit: '1', scaling: {} | edits: forward | quantity fills_defaults | repair defaults | cpuLimit: 1, scaling: {}
                     | +scaling: {workers: null}  |                | fills_defaults | forward defaults
                     | +pool: {}                  | empties: drop  | fills_defaults | forward defaults
-                    | +login: {}                 |                | empty_appears  | patch finalizers
-                    | +profile: {name: ''}       |                | empty_appears  | patch finalizers
-                    | +scaling: {}               | ignore: [/spec/scaling/workers] | empty_appears | patch finalizers
+                    | +login: {}                 |                | empty_appears  | forward empties
+                    | +profile: {name: ''}       |                | empty_appears  | forward empties
+                    | +scaling: {}               | ignore: [/spec/scaling/workers] | empty_appears | forward empties
         ",
     );
 }
@@ -157,7 +171,7 @@ fn only_some_protected_values_read_differently() {
     );
     let spec = json!({"cpuLimit": "4", "tls": {}, "login": {}, "image": "b"});
     let sent = edited(&with_finalizers(&stored, &[MINE]), json!({"/spec": spec}));
-    let verdict = judge(&stored, &sent, "ignore: [/spec/image]");
+    let verdict = judge(&stored, &sent, "ignore: [/spec/image], empties: drop");
     let changed = verdict.withheld().filter(|found| found.changes_reading);
     assert_eq!(
         Vec::from_iter(changed.map(|found| found.path.as_str())),
@@ -207,13 +221,13 @@ fn a_zero_that_the_caller_wrote_is_left_out_on_purpose() {
         selector: {all: false, key: k}      | +selector: {key: k}         | | withdrawn      | forward edit
         tiers: [{name: a, weight: 0}]       | +tiers: [{name: a}]         | | withdrawn      | forward edit
         ports: [{port: 80, protocol: TCP, open: false}] | +ports: [{port: 80, protocol: TCP}] | | withdrawn | forward edit
-        tiers: [{name: b, weight: 0}]       | +tiers: [{name: b}]         | | empty_vanishes | patch finalizers
-        tls: {secret: ''}                   | +tls: {}                    | | empty_vanishes | patch finalizers
-        paused: false                       | +                           | | empty_vanishes | patch finalizers
+        tiers: [{name: b, weight: 0}]       | +tiers: [{name: b}]         | | empty_vanishes | forward empties
+        tls: {secret: ''}                   | +tls: {}                    | | empty_vanishes | forward empties
+        paused: false                       | +                           | | empty_vanishes | forward empties
         ";
     check_with(table, owning("me", "legacy.test/v1"));
     check_with(
-        "replicas: 0 | + | | empty_vanishes | patch finalizers",
+        "replicas: 0 | + | | empty_vanishes | forward empties",
         owning("gitops", "legacy.test/v1"),
     );
     check_with(
@@ -245,7 +259,7 @@ fn ignore_rules_cover_what_they_name_and_no_more() {
         packages: {p: {}}     | packages: {p: {}, q: {name: q}}  | ignore: [/spec/packages/*/name] | added | forward edit
         packages: {p: {name: p}} | packages: {}                  | ignore: [/spec/packages/*/name] | removed | forward edit
         tls: {secret: a}      | +                                | ignore: [/spec/tls/secret] | removed | forward edit
-                              | +tls: {secret: a}                | ignore: [/spec/tls/secret] | rule empty_appears | patch finalizers
+                              | +tls: {secret: a}                | ignore: [/spec/tls/secret] | rule empty_appears | repair empties | tls: {}
         tls: {secret: a}      | image: b                         | ignore: [/spec/tls]        | added rule | repair edit | image: b, tls: {secret: a}
         tls: {secret: a}      | image: b, tls: null              | ignore: [/spec/tls]        | added rule | repair edit | image: b, tls: {secret: a}
         env: {a/b: x, C: z}   |                                  | ignore: [/spec/env/a~1b]   | removed rule | repair edit | env: {a/b: x}
@@ -374,8 +388,14 @@ fn strict_validation_is_not_hidden_by_a_patch() {
     ];
     for (changes, when_strict) in cases {
         let sent = edited(&with_finalizers(&stored, &[MINE]), changes.clone());
-        let found = ["", "?fieldValidation=Strict"]
-            .map(|query| outcome(&judge_at(&format!("{WIDGET}{query}"), &stored, &sent, "")));
+        let found = ["", "?fieldValidation=Strict"].map(|query| {
+            outcome(&judge_at(
+                &format!("{WIDGET}{query}"),
+                &stored,
+                &sent,
+                "empties: drop",
+            ))
+        });
         assert_eq!(found, ["patch finalizers", when_strict], "{changes}");
     }
 }

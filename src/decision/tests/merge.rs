@@ -237,7 +237,7 @@ fn an_empty_value_is_merged_where_the_same_write_would_have_sent_it() {
         json!({"image": "b"})
     );
     let with_finalizer = merged(&read, &with_finalizers(&mine, &[MINE]), &theirs);
-    assert_eq!(with_finalizer.unwrap()["spec"], theirs["spec"]);
+    assert_eq!(with_finalizer.unwrap()["spec"], json!({"image": "b"}));
 }
 
 #[test]

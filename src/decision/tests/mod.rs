@@ -38,6 +38,8 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
         backoff: {type: object, default: {}, properties: {limit: {type: integer, default: 3}, base: {type: string}}}
         selector: {type: object, x-kubernetes-map-type: atomic, properties: {all: {type: boolean}, key: {type: string}}}
         sizes: {type: object, additionalProperties: {type: integer, default: 1}}
+        interval: {format: duration}
+        timeout: {type: string}
         waits: {type: array, items: {type: string}}
         probes:
           type: array

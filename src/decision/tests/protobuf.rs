@@ -79,7 +79,7 @@ fn metadata_that_the_server_ignores_is_noise() {
 }
 
 #[test]
-fn only_empty_fields_that_a_newer_server_writes_may_be_missing() {
+fn only_empty_fields_that_a_newer_server_writes_count_as_empty_values() {
     let a = field(3, "a");
     let empty = |number| field(number, "");
     let spec = |fields: &[Vec<u8>]| field(2, fields.concat());
@@ -89,19 +89,19 @@ fn only_empty_fields_that_a_newer_server_writes_may_be_missing() {
             "a newer field",
             spec(&[a.clone(), empty(9)]),
             field(2, &a),
-            "patch finalizers",
+            "forward empties",
         ),
         (
             "beside a status, with which the object could pass for a map's entry",
             [spec(&[a.clone(), empty(9)]), empty(3)].concat(),
             [field(2, &a), empty(3)].concat(),
-            "patch finalizers",
+            "forward empties",
         ),
         (
             "a nested one",
             spec(&[field(4, [a.clone(), empty(9)].concat())]),
             spec(&[field(4, &a)]),
-            "patch finalizers",
+            "forward empties",
         ),
         (
             "a field that the sender knows",
@@ -141,7 +141,7 @@ fn only_empty_fields_that_a_newer_server_writes_may_be_missing() {
                 a.clone(),
             ]),
             spec(&[field(1, "key"), field(2, &a), a.clone()]),
-            "patch finalizers",
+            "forward empties",
         ),
         (
             "field 3, which is not always status",

@@ -10,7 +10,7 @@ use crate::config::{
     Config, Empties, Others, OwnStatus, Pointer, Preset, Rebase, SendAs, Settings,
 };
 use crate::damage::Fate;
-use crate::decision::{Class, Typing};
+use crate::decision::Typing;
 
 /// Every controller meets a conflict now and then.
 const ENOUGH_CONFLICTS: u64 = 3;
@@ -126,7 +126,7 @@ impl Setting {
                 .iter()
                 .any(|rule| rule.covers(path)),
             Self::DropEmpties => settings.empties == Empties::Drop,
-            Self::DropUntypedEmpties => settings.empties.may_always_drop(),
+            Self::DropUntypedEmpties => settings.empties.may_drop(),
             Self::Rebase(level) => settings.rebase == *level || settings.rebase == Rebase::Merge,
             Self::OverwriteOwnStatus => settings.own_status == OwnStatus::Overwrite,
             Self::Ignore(path) | Self::IgnoreWithFinalizers(path) => {
@@ -166,7 +166,7 @@ impl ResourceReport {
         let suggested = self
             .blocking
             .iter()
-            .filter(|path| path.class == Class::Edit && self.suggested_ignore.contains(&path.path));
+            .filter(|path| self.suggested_ignore.contains(&path.path));
         candidates.extend(suggested.map(|path| self.on_path(path)));
 
         let mut advice: Vec<Advice> = Vec::new();
@@ -204,34 +204,21 @@ impl ResourceReport {
         (most.writes >= ENOUGH_ERASURES).then(|| Advice::new(Setting::KeepOthers, evidence))
     }
 
-    /// This setting can lose an edit. So it is not suggested for a Go controller, whose types can settle it.
+    /// This setting can lose an edit. So it is not suggested for a Go controller, whose types can settle
+    /// it, nor where rules for single paths are.
     fn on_empties(&self) -> Option<Advice> {
         let has_types = self.types.iter().any(|row| row.types == Typing::Fitted);
         if has_types || self.untyped_go_writes > 0 {
             return None;
         }
-        let paths = self.empties_at_risk();
+        let sent = self.sent_empties.iter().map(|row| &row.path);
+        let paths: Vec<_> = sent
+            .filter(|path| *path != "/*" && !self.suggested_ignore.contains(path))
+            .map(String::as_str)
+            .take(5)
+            .collect();
         let evidence = format!("empty values appear or vanish at {}", paths.join(", "));
         (!paths.is_empty()).then(|| Advice::new(Setting::DropEmpties, evidence))
-    }
-
-    /// A few paths at which empty values were sent, or would be by the controller's next write.
-    pub(super) fn empties_at_risk(&self) -> Vec<&str> {
-        let compared: u64 = self.types.iter().map(|row| row.writes).sum();
-        let has_other_writes = compared > self.finalizer_writes;
-        // With the suggested rule, those writes become patches, which leave empty values out.
-        if !has_other_writes && !self.suggested_ignore.is_empty() {
-            return Vec::new();
-        }
-        let at_risk = self
-            .protected_with_finalizers
-            .iter()
-            .filter(|row| has_other_writes && row.noise.class() == Class::Empty);
-        let sent = self.sent_empties.iter().map(|row| row.path.as_str());
-        sent.chain(at_risk.map(|row| row.path.as_str()))
-            .filter(|path| *path != "/*")
-            .take(5)
-            .collect()
     }
 
     fn on_conflicts(&self) -> Option<Advice> {

@@ -251,7 +251,7 @@ impl ResourceReport {
     }
 
     pub(super) fn on_needed_types(&self) -> Option<Concern> {
-        let is_at_risk = self.untyped_go_writes > 0 && !self.empties_at_risk().is_empty();
+        let is_at_risk = self.untyped_go_writes > 0 && !self.sent_empties.is_empty();
         (self.wanted_types > 0 || is_at_risk).then(|| {
             Concern::new(
                 Trouble::TypesNeeded,

@@ -255,9 +255,13 @@ impl Blocking {
         let too_broad = self.path.matches('/').count() < 2
             || self.path.ends_with("/*")
             || self.path.starts_with("/metadata/");
-        self.class == Class::Edit
+        // Where other writes have an empty value too, `empties: drop` is the milder rule.
+        let rides_along = match self.class {
+            Class::Edit => 2 * self.with_finalizers > self.writes,
+            _ => self.with_finalizers == self.writes,
+        };
+        rides_along
             && self.objects >= ENOUGH_OBJECTS
-            && 2 * self.with_finalizers > self.writes
             && !too_broad
             && Pointer::try_from(self.path.clone()).is_ok()
     }

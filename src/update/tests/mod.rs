@@ -19,7 +19,7 @@ const PATH: &str = "/apis/t.test/v1/things/a";
 
 fn schemas(fingerprint: u64) -> Arc<Schemas> {
     let spec = json!({"type": "object", "properties": {
-        "wait": {"type": "string"},
+        "wait": {"type": "string", "format": "duration"},
         "image": {"type": "string"},
         "note": {"type": "string"},
         "wipe": {"type": "boolean", "default": fingerprint == 1},
