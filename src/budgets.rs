@@ -47,7 +47,7 @@ impl Adjustable {
 }
 
 /// What each of `--max-reads` stands for: an open read with the narrowest window. Writes that wait
-/// for their turn draw on the same total.
+/// for their turn draw on the same total, and so do wakes and replies that are inflated.
 pub(crate) const PER_READ: usize = 30 * KIB;
 
 /// The upstream's HTTP/2 windows: so many streams get so many bytes each, and the rest the narrowest.
@@ -80,10 +80,8 @@ pub(crate) const DIFFERENCES: usize = 4 * MIB;
 pub(crate) const SCHEMAS: usize = 6 * MIB;
 /// Watch events that wait to be copied.
 pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
-/// Watch events that are held back until their end shows whether they need an extra one.
-pub(crate) const HELD_EVENTS: usize = 2 * MIB;
-/// The objects whose writes are to wake their caller.
-pub(crate) const WAKING_OBJECTS: usize = 2048;
+/// How many objects' generations are remembered as having had their wake.
+pub(crate) const WOKEN_GENERATIONS: usize = 16_384;
 /// What rebased writes have skipped.
 pub(crate) const SKIPPED_CHANGES: usize = MIB;
 
@@ -119,7 +117,11 @@ mod tests {
             ("differences", DIFFERENCES),
             ("schemas", SCHEMAS),
             ("events that wait to be copied", WAITING_EVENTS),
-            ("wakes", HELD_EVENTS + WAKING_OBJECTS * 512),
+            ("generations that were woken", WOKEN_GENERATIONS * 64),
+            (
+                "callers, their kinds and where those have quantities",
+                2 * MIB,
+            ),
             ("skipped changes", SKIPPED_CHANGES),
         ];
         let fixed: usize = budgets.iter().map(|(_, bytes)| bytes).sum();

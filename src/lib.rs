@@ -19,6 +19,7 @@ mod lookup;
 mod managed_fields;
 mod own_credentials;
 mod proxy;
+pub mod quantities;
 pub mod scalar;
 mod scan;
 pub mod schema;

@@ -41,6 +41,31 @@ impl Query {
         }
         Some(parsed)
     }
+    /// The same for a patch, in which the `force` of a server-side apply may stand too.
+    pub fn of_patch(query: &str) -> Option<Self> {
+        let others: Vec<_> = query
+            .split('&')
+            .filter(|pair| !pair.starts_with("force="))
+            .collect();
+        Self::parse(&others.join("&"))
+    }
+}
+
+/// One parameter of any request, as the server decodes it.
+pub fn parameter(query: &str, name: &str) -> Option<String> {
+    let (_, value) = pairs(query).find(|(own, _)| *own == name)?;
+    super::decode(&value.replace('+', " "))
+}
+
+/// The `timeout` of any request.
+pub fn timeout(query: &str) -> Option<Duration> {
+    duration::span(&parameter(query, "timeout")?).filter(|span| !span.is_zero())
+}
+
+/// How long a round of lookups may take. It gets at most a third of the caller's own timeout, so that
+/// a slow one never fails the request.
+pub fn patience(timeout: Option<Duration>, lookup_timeout: Duration) -> Duration {
+    timeout.map_or(lookup_timeout, |timeout| lookup_timeout.min(timeout / 3))
 }
 
 /// Whether a GET of this path and query is a watch.
@@ -61,7 +86,7 @@ pub fn follows(query: &str) -> bool {
 
 /// The server takes every value but these two for true: `Convert_Slice_string_To_bool` in
 /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/runtime/conversion.go>.
-fn is_set(query: &str, flag: &str) -> bool {
+pub fn is_set(query: &str, flag: &str) -> bool {
     pairs(query)
         .find(|(name, _)| *name == flag)
         .is_some_and(|(_, value)| value != "0" && !value.eq_ignore_ascii_case("false"))

@@ -3,6 +3,28 @@
 
 use std::fmt;
 
+/// The server's own groups that end in `.k8s.io`: see <https://github.com/kubernetes/api/tree/v0.34.3>.
+const BUILT_IN_GROUPS: [&str; 18] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
 /// A resource in any of its versions.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Resource {
@@ -17,6 +39,12 @@ impl Resource {
             (self.group.as_str(), self.plural.as_str()),
             ("coordination.k8s.io", "leases") | ("" | "events.k8s.io", "events")
         )
+    }
+
+    /// Whether a CRD may declare this. A CRD's group has a dot, and is none of the server's own.
+    pub fn may_be_custom(&self) -> bool {
+        let own = self.group.strip_suffix(".k8s.io");
+        self.group.contains('.') && !own.is_some_and(|own| BUILT_IN_GROUPS.contains(&own))
     }
 
     pub fn is(&self, group: &str, plural: &str) -> bool {
@@ -89,6 +117,14 @@ impl Target {
         })
     }
 
+    /// The same, but it also takes the old path of a watch, such as `/apis/apps/v1/watch/deployments`.
+    pub fn parse_read(path: &str) -> Option<Self> {
+        if super::is_watch(path, "") {
+            return Self::parse(&path.replacen("/watch/", "/", 1));
+        }
+        Self::parse(path)
+    }
+
     pub fn is_status(&self) -> bool {
         self.subresource == "status"
     }
@@ -144,18 +180,32 @@ impl Target {
         format!("{}&watch=true", self.selection(version))
     }
 
+    /// The LIST that returns this object if these selectors take it, and else nothing.
+    pub fn path_if_selected(&self, labels: &str, fields: &str) -> String {
+        format!(
+            "{}{}&labelSelector={}",
+            self.by_name(),
+            super::encode(&format!(",{fields}")),
+            super::encode(labels)
+        )
+    }
+
     fn selection(&self, version: &str) -> String {
+        format!(
+            "{}&resourceVersion={}",
+            self.by_name(),
+            super::encode(version)
+        )
+    }
+
+    fn by_name(&self) -> String {
         let name = self
             .name
             .replace('\\', "\\\\")
             .replace(',', "\\,")
             .replace('=', "\\=");
         let selector = super::encode(&format!("metadata.name={name}"));
-        let version = super::encode(version);
-        format!(
-            "{}?fieldSelector={selector}&resourceVersion={version}",
-            self.collection_path()
-        )
+        format!("{}?fieldSelector={selector}", self.collection_path())
     }
 
     /// Leases and Events: leader election must never wait on putpatch, and events are not worth a

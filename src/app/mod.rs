@@ -21,7 +21,7 @@ use tokio_util::task::TaskTracker;
 use crate::files::FileError;
 use crate::live_config::LiveConfig;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
-use crate::proxy::{self, Capacity, Lookups, Proxy, UnseenChanges, Wakes, WriteQueue};
+use crate::proxy::{self, Capacity, Lookups, Proxy, Spellings, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::Telemetry;
 use crate::type_sources::TypeSources;
 use crate::upstream::{UnusableConfig, Upstream};
@@ -97,9 +97,7 @@ impl App {
                     kubeconfig = files.kubeconfig.as_ref().and_then(|file| file.to_str()),
                     "putpatch is listening"
                 );
-        if options.types.is_asked_for() {
-            status::warn_of_unused_types(&proxy.config.in_force());
-        }
+        status::warn_of_unused_types(&proxy.config.in_force());
 
         Ok(Self {
             proxy,
@@ -145,16 +143,18 @@ fn assemble(
         options.inspect_bytes,
         options.cache_bytes,
     );
+    let capacity = Capacity::new(options.max_reads);
     Ok(Proxy {
         config,
         upstream,
         lookups,
-        wakes: Arc::new(Wakes::new(Arc::clone(&telemetry))),
+        wakes: Arc::new(Wakes::new(Arc::clone(&telemetry), capacity.clone())),
         telemetry,
         token,
         unseen: UnseenChanges::default(),
+        spellings: Spellings::default(),
         writes: WriteQueue::default(),
-        capacity: Capacity::new(options.max_reads),
+        capacity,
         types: TypeSources::open(&options.types)?,
         lookup_timeout: options.lookup_timeout,
         stopping: CancellationToken::new(),
@@ -176,6 +176,7 @@ async fn keep_house(proxy: Arc<Proxy>, pod: Option<PodFolder>) {
         lack.follow(&proxy).await;
         proxy.lookups.drop_expired();
         proxy.wakes.drop_expired();
+        proxy.spellings.drop_expired();
         memory::give_back();
         if let Some(Err(error)) = pod.as_ref().map(PodFolder::refresh) {
             tracing::warn!(%error, "keeping the service-account folder as it is");

@@ -242,7 +242,10 @@ impl ProxyFlags {
                 hook_dir: self.hook_dir.clone(),
                 hook_outputs: self.hook_output.clone(),
                 unhooked: self.unhooked.clone(),
-                asks_callers: placement.wraps_command && cfg!(target_os = "linux"),
+                // A pod's sidecar cannot see into the other containers.
+                asks_callers: cfg!(target_os = "linux")
+                    && self.pod_dir.is_none()
+                    && self.hook_output.is_empty(),
             },
             upstream: Choice {
                 kubeconfig: self.kubeconfig.clone(),

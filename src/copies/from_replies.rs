@@ -96,9 +96,7 @@ fn is_about_one_object(method: &Method, target: &Target) -> bool {
 }
 
 /// Whether the query leaves the reply as the stored object. A dry run's has new content at the old
-/// version. The `force` of a server-side apply makes no difference.
+/// version.
 fn has_plain_query(request: &Parts) -> bool {
-    let pairs = request.uri.query().unwrap_or_default().split('&');
-    let others: Vec<_> = pairs.filter(|pair| !pair.starts_with("force=")).collect();
-    Query::parse(&others.join("&")).is_some_and(|query| !query.dry_run)
+    Query::of_patch(request.uri.query().unwrap_or_default()).is_some_and(|query| !query.dry_run)
 }

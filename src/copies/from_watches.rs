@@ -70,7 +70,7 @@ impl Tap {
         request: &Parts,
         response: &Response<B>,
     ) -> Option<Self> {
-        let target = Target::parse(request.uri.path())?;
+        let target = Target::parse_read(request.uri.path())?;
         let is_worth_a_look = response.status() == StatusCode::OK
             && api::is_watch(request.uri.path(), request.uri.query().unwrap_or_default())
             && copies.store.keeps(&target)

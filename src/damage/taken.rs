@@ -103,7 +103,7 @@ impl Before {
             .schemas
             .as_ref()
             .and_then(|schemas| schemas.kind(&self.target.resource.plural));
-        let mut place = schema.map_or(Place::Unknown, |schema| Place::Property(schema.root));
+        let mut place = Place::root_of(schema);
         let mut pointer = String::new();
         let mut parent = "";
         for step in path {

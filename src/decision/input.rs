@@ -8,6 +8,7 @@ use bytes::Bytes;
 use crate::api::{Encoding, Query, Target};
 use crate::config::{OwnStatus, Settings};
 use crate::go_types::Programs;
+use crate::quantities::Quantities;
 use crate::schema::{Schema, Schemas};
 
 /// One PUT.
@@ -42,6 +43,8 @@ pub struct Basis {
     /// Keys that the caller has been seen to write although those types lack them. Its build knows
     /// these fields, so where it leaves one out it may mean to.
     pub keys_beyond_type: BTreeSet<String>,
+    /// Where the caller is shown quantities in its own spelling, if anywhere.
+    pub quantities: Option<Arc<Quantities>>,
 }
 
 impl Basis {

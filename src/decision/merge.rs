@@ -147,7 +147,7 @@ impl<'a> Merge<'a> {
             read: Some(read.root()),
             mine: Some(mine.root()),
             theirs: Some(theirs.root()),
-            place: schema.map_or(Place::Unknown, |schema| Place::Property(schema.root)),
+            place: Place::root_of(schema),
         };
         let text = sides.merge(&touched).ok()??.into_bytes();
         match self.write.encoding {

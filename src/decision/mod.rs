@@ -34,6 +34,7 @@ mod repair;
 mod respelling;
 mod skipped;
 mod slot;
+mod stored_spelling;
 #[cfg(test)]
 mod tests;
 mod trail;
@@ -51,16 +52,17 @@ use crate::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use input::{Basis, Write};
 use judged::{Side, judge};
-pub use object::{ObjectMeta, only_item, with_version};
+pub use object::{ObjectMeta, only_item, with_nothing_but_version, with_version};
 pub use others::Kept;
 pub use patch::Patch;
 pub use raw_bytes::survives_json;
 pub use reason::{Action, Reason};
 pub use skipped::{Awareness, Skipped};
+pub use stored_spelling::SentQuantities;
 pub use typing::Typing;
 pub use unstored::may_show_defaults;
 pub use verdict::{Decision, Verdict};
-pub use wake::{WakingWrite, can_be_woken};
+pub use wake::{OwedWake, is_safe_to_wake};
 
 /// Compares a write with the object that is stored at its `resourceVersion`.
 pub fn decide(write: Write<'_>, basis: &Basis) -> Verdict {

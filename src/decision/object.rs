@@ -249,52 +249,47 @@ fn texts(object: Json<'_>, key: &str) -> Result<Vec<String>, Reason> {
 
 /// The object with another `resourceVersion`, and every other byte as it was.
 pub fn with_version(encoding: Encoding, object: &[u8], version: &str) -> Option<Vec<u8>> {
-    with_metadata(
-        encoding,
-        object,
-        "resourceVersion",
-        quote(version),
-        |metadata| metadata.with(numbers::VERSION, &[version]),
-    )
-}
-
-/// The object with another `generation`, and every other byte as it was.
-pub(super) fn with_generation(
-    encoding: Encoding,
-    object: &[u8],
-    generation: u64,
-) -> Option<Vec<u8>> {
-    with_metadata(
-        encoding,
-        object,
-        "generation",
-        generation.to_string(),
-        |metadata| metadata.with_integer(numbers::GENERATION, generation),
-    )
-}
-
-/// Replaces one field of metadata: in JSON `key` by `text`, and in protobuf as `change` does.
-fn with_metadata(
-    encoding: Encoding,
-    object: &[u8],
-    key: &str,
-    text: String,
-    change: impl FnOnce(&Message<'_>) -> Vec<u8>,
-) -> Option<Vec<u8>> {
     match encoding {
         Encoding::Json => {
             let document = Document::parse(object).ok()?;
             let metadata = document.root().get("metadata")?;
-            let (old, text) = match metadata.get(key) {
+            let text = quote(version);
+            let (old, text) = match metadata.get("resourceVersion") {
                 Some(old) => (old.span(), text),
-                None => (metadata.span(), with_member(Some(metadata), key, &text)),
+                None => (
+                    metadata.span(),
+                    with_member(Some(metadata), "resourceVersion", &text),
+                ),
             };
             Some([&object[..old.start], text.as_bytes(), &object[old.end..]].concat())
         }
         Encoding::Protobuf => {
             let envelope = Envelope::parse(object)?;
-            let metadata = change(&envelope.object.message(numbers::METADATA)?);
+            let metadata = envelope
+                .object
+                .message(numbers::METADATA)?
+                .with(numbers::VERSION, &[version]);
             Some(envelope.around(&envelope.object.with(numbers::METADATA, &[metadata])))
+        }
+    }
+}
+
+/// An object of the same kind as `like`, as a watch's bookmark has it.
+pub fn with_nothing_but_version(encoding: Encoding, like: &[u8], version: &str) -> Option<Vec<u8>> {
+    match encoding {
+        Encoding::Json => {
+            let ObjectMeta {
+                api_version, kind, ..
+            } = ObjectMeta::read(encoding, like).ok()?;
+            let object = serde_json::json!({"apiVersion": api_version, "kind": kind, "metadata": {"resourceVersion": version}});
+            Some(object.to_string().into())
+        }
+        Encoding::Protobuf => {
+            let metadata = Message::default().with(numbers::VERSION, &[version]);
+            Some(
+                Envelope::parse(like)?
+                    .around(&Message::default().with(numbers::METADATA, &[metadata])),
+            )
         }
     }
 }

@@ -6,12 +6,14 @@ use serde_json::{Value, json};
 use crate::config::{Others, Settings};
 use crate::wire::json::{Document, Json, Kind, push_step, quote};
 
-/// The kinds of patch that are inspected. A server-side apply erases nothing of others' as it is.
+/// The kinds of patch that are inspected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PatchKind {
     Merge,
     Json,
     Strategic,
+    /// A server-side apply. Only one in JSON is read, which is how clients in Go send it.
+    Apply,
 }
 
 /// The members by which a strategic merge patch removes: see
@@ -21,7 +23,7 @@ const REMOVING_DIRECTIVES: [&str; 3] = ["$patch", "$retainKeys", "$deleteFromPri
 impl PatchKind {
     pub fn of(content_type: &str) -> Option<Self> {
         let media_type = content_type.split(';').next()?.trim();
-        [Self::Merge, Self::Json, Self::Strategic]
+        [Self::Merge, Self::Json, Self::Strategic, Self::Apply]
             .into_iter()
             .find(|kind| kind.media_type() == media_type)
     }
@@ -31,12 +33,15 @@ impl PatchKind {
             Self::Merge => crate::api::MERGE_PATCH,
             Self::Json => "application/json-patch+json",
             Self::Strategic => "application/strategic-merge-patch+json",
+            Self::Apply => "application/apply-patch+yaml",
         }
     }
 
     /// Whether the patch could remove anything, or reaches a path in `ignoreIfOwnedByOthers`.
     pub fn needs_lookup(self, patch: Json<'_>, settings: &Settings) -> bool {
         let could_remove = match self {
+            // It leaves what others own as it is.
+            Self::Apply => return false,
             Self::Merge => has(patch, &|_, value| {
                 matches!(value.kind(), Kind::Null | Kind::Array)
             }),

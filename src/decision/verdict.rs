@@ -201,18 +201,22 @@ impl Verdict {
             .any(|difference| difference.cause == Cause::Rule)
     }
 
-    /// Whether something that is not sent would have raised a custom resource's generation.
+    /// Whether the write stores something, and leaves a custom resource's generation as it is only because
+    /// a part of it is not sent.
     pub fn withholds_new_generation(&self) -> bool {
         let is_patch = matches!(self.decision, Decision::Patch(_));
+        let raising = self
+            .differences
+            .iter()
+            .filter(|difference| difference.raises_generation);
+        let (withheld, sent): (Vec<_>, Vec<_>) =
+            raising.partition(|difference| is_patch || difference.withheld);
         let keeps_content = self
             .kept
             .iter()
             .any(|kept| !kept.path.starts_with("/metadata/"));
-        keeps_content
-            || self
-                .differences
-                .iter()
-                .any(|difference| difference.raises_generation && (is_patch || difference.withheld))
+        let stores_something = self.meant().any(|difference| difference.changes_stored);
+        stores_something && sent.is_empty() && (keeps_content || !withheld.is_empty())
     }
 
     /// Whether the write changes a path that an `ignore` rule covers, and that cannot be put back.

@@ -1,131 +1,257 @@
-//! The extra watch event that wakes a controller after its own change of finalizers.
+//! The extra watch event that wakes a controller after its own write.
 //!
-//! Many controllers add a finalizer, return, and take only events that raise `generation`. Directly,
-//! their noise raises it by accident. With the noise withheld, they would never run again.
+//! Many controllers add a finalizer or a label, return, and take only events that raise `generation`.
+//! Directly, their noise raises it by accident. With the noise withheld, they would never run again.
 //!
-//! So just before the write's event, the caller's watch gets a copy of it with `generation` one
-//! lower, at the version that its cache already has. The true event then raises the generation.
+//! So just before the write's event, the caller's watch gets the object as it was before, with
+//! `generation` one lower. The true event then raises the generation.
 
-use super::object::{ObjectMeta, with_generation, with_version};
-use super::rebase::FinalizerChange;
+use super::object::ObjectMeta;
+use super::patches::with_member;
 use crate::api::Encoding;
+use crate::wire::json::{Document, Json};
+use crate::wire::protobuf::{Envelope, Message, numbers, put_bytes, put_integer};
 
-/// How the `User-Agent` begins of clients that an extra event could harm.
-const CLIENTS_WITHOUT_WAKE: [&str; 5] = [
-    // kopf hands each event's object to its handlers, and does not filter by generation:
-    // <https://github.com/nolar/kopf/blob/1.44.6/kopf/_core/reactor/queueing.py>.
-    "kopf/",
-    // The Python and Node clients hand each event to the program, which would write from the copy.
-    "OpenAPI-Generator/",
-    "node-fetch",
-    "kubernetes-client-javascript/",
-    // fabric8 stores an event at a known version and tells no handler, so those would never see the
-    // finalizers change: `updateInternal` in
-    // <https://github.com/fabric8io/kubernetes-client/blob/0f3c8f847a5e/kubernetes-client/src/main/java/io/fabric8/kubernetes/client/informers/impl/cache/ProcessorStore.java>.
-    // The Java operator SDK passes the addition of its finalizer anyway:
-    // <https://github.com/operator-framework/java-operator-sdk/blob/v5.5.1/operator-framework-core/src/main/java/io/javaoperatorsdk/operator/processing/event/source/controller/InternalEventFilters.java>.
-    "fabric8-kubernetes-client/",
-];
+/// The members of metadata that the server changes along with any other.
+const BOOKKEEPING: [&str; 3] = ["generation", "managedFields", "resourceVersion"];
 
-/// Whether the client library with this `User-Agent` can take an extra event.
-pub fn can_be_woken(user_agent: &[u8]) -> bool {
-    !CLIENTS_WITHOUT_WAKE
-        .iter()
-        .any(|name| user_agent.starts_with(name.as_bytes()))
+/// Whether this `User-Agent` is of a client library that is known to take no harm from an extra event.
+///
+/// Others hand each event to the program as if it were true.
+pub fn is_safe_to_wake(user_agent: &str) -> bool {
+    // `DefaultKubernetesUserAgent` in <https://github.com/kubernetes/client-go/blob/v0.34.3/rest/config.go>.
+    let is_client_go = user_agent.contains(") kubernetes/");
+    // kube-rs alone sends none: <https://github.com/kube-rs/kube/blob/5.3.0/kube-client/src/client/builder.rs>.
+    is_client_go || user_agent.is_empty()
 }
 
-/// A write whose event is to wake its caller. It describes that event, which may arrive before the
-/// write's reply does.
+/// What is needed to make the extra event for one write.
+///
+/// The write leaves the generation as it is, so it changes nothing but metadata. The rest of the
+/// object is therefore taken from the write's own event.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct WakingWrite {
+pub struct OwedWake {
+    pub namespace: String,
+    pub name: String,
     pub uid: String,
-    /// The write leaves this as it is.
     pub generation: u64,
-    /// The version that the write is locked to.
-    version: u64,
-    change: FinalizerChange,
+    /// The object's version before the write. For a custom resource that is etcd's revision, which only rises.
+    pub version: u64,
+    /// Its metadata then, as JSON, with the generation lowered.
+    metadata: Box<str>,
 }
 
-impl WakingWrite {
-    /// For a write that makes `change` in the object `before`. `None` if it would cause no event.
-    pub fn new(before: ObjectMeta, change: FinalizerChange) -> Option<Self> {
-        if change.is_done(&before.finalizers) || before.generation == 0 {
-            return None;
-        }
+impl OwedWake {
+    /// For a write to the custom resource `before`. `None` if that has no generation.
+    pub fn new(before: &[u8]) -> Option<Self> {
+        let document = Document::parse(before).ok()?;
+        let meta = ObjectMeta::of_json(document.root()).ok()?;
+        let lowered = meta.generation.checked_sub(1)?.to_string();
         Some(Self {
-            // A custom resource's version is etcd's revision, which only rises.
-            version: before.version.parse().ok()?,
-            uid: before.uid,
-            generation: before.generation,
-            change,
+            metadata: with_member(document.root().get("metadata"), "generation", &lowered).into(),
+            version: meta.version.parse().ok()?,
+            generation: meta.generation,
+            namespace: meta.namespace,
+            name: meta.name,
+            uid: meta.uid,
         })
     }
 
-    /// Whether this is the object as the write leaves it, or as some later write does.
-    pub fn is_in_effect(&self, object: &ObjectMeta) -> bool {
-        object.uid == self.uid
-            && object.generation == self.generation
-            && object
-                .version
-                .parse()
-                .is_ok_and(|version: u64| version > self.version)
-            && self.change.is_done(&object.finalizers)
+    /// About how much memory this takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.namespace.len()
+            + self.name.len()
+            + self.uid.len()
+            + self.metadata.len()
     }
 
-    /// The object of the extra event, from that of the write's own.
-    pub fn forerunner(&self, encoding: Encoding, object: &[u8]) -> Option<Vec<u8>> {
-        let lowered = with_generation(encoding, object, self.generation - 1)?;
-        with_version(encoding, &lowered, &self.version.to_string())
+    /// The version of `object`, if that is a later one of this object, at the same generation.
+    pub fn later_version(&self, object: &ObjectMeta) -> Option<u64> {
+        let is_same = object.uid == self.uid && object.generation == self.generation;
+        object
+            .version
+            .parse()
+            .ok()
+            .filter(|version| is_same && *version > self.version)
     }
+
+    /// Whether a later version shows a change of metadata, as the write's own does and a new status does not.
+    pub fn shows_a_change(&self, encoding: Encoding, later: &[u8]) -> Option<bool> {
+        let before = Document::parse(self.metadata.as_bytes()).ok()?;
+        if encoding == Encoding::Protobuf {
+            let now = Envelope::parse(later)?.object.message(numbers::METADATA)?;
+            let then = rewound(&now, before.root())?;
+            let then = Message::parse(&then)?;
+            let marks = [
+                numbers::LABELS,
+                numbers::ANNOTATIONS,
+                numbers::OWNERS,
+                numbers::FINALIZERS,
+            ];
+            return Some(
+                marks
+                    .into_iter()
+                    .any(|number| !now.all(number).eq(then.all(number))),
+            );
+        }
+        let later = Document::parse(later).ok()?;
+        let mut members = before.root().join(later.root().get("metadata")?);
+        Some(members.any(|(key, then, now)| {
+            !BOOKKEEPING.contains(&&*key)
+                && !then.zip(now).is_some_and(|(then, now)| then.same(now))
+        }))
+    }
+
+    /// The object of the extra event, from a later version. In protobuf that holds nothing but metadata.
+    pub fn forerunner(&self, encoding: Encoding, later: &[u8]) -> Option<Vec<u8>> {
+        if encoding == Encoding::Protobuf {
+            let envelope = Envelope::parse(later)?;
+            let before = Document::parse(self.metadata.as_bytes()).ok()?;
+            let metadata = rewound(&envelope.object.message(numbers::METADATA)?, before.root())?;
+            return Some(envelope.around(&envelope.object.with(numbers::METADATA, &[metadata])));
+        }
+        let span = Document::parse(later).ok()?.root().get("metadata")?.span();
+        Some(
+            [
+                &later[..span.start],
+                self.metadata.as_bytes(),
+                &later[span.end..],
+            ]
+            .concat(),
+        )
+    }
+}
+
+/// An ObjectMeta in protobuf, with all that a controller can change as `before` has it.
+fn rewound(now: &Message<'_>, before: Json<'_>) -> Option<Vec<u8>> {
+    let part = |key| before.get(key).into_iter();
+    let finalizers = part("finalizers")
+        .flat_map(Json::elements)
+        .map(|name| name.text().as_bytes().to_vec());
+    let fields = [
+        (
+            numbers::VERSION,
+            vec![before.text_at("resourceVersion").as_bytes().to_vec()],
+        ),
+        (
+            numbers::LABELS,
+            part("labels").flat_map(map_entries).collect(),
+        ),
+        (
+            numbers::ANNOTATIONS,
+            part("annotations").flat_map(map_entries).collect(),
+        ),
+        (
+            numbers::OWNERS,
+            part("ownerReferences")
+                .flat_map(Json::elements)
+                .map(owner_reference)
+                .collect(),
+        ),
+        (numbers::FINALIZERS, finalizers.collect()),
+    ];
+    let mut metadata = now.with_integer(
+        numbers::GENERATION,
+        before.text_at("generation").parse().ok()?,
+    );
+    for (number, contents) in fields {
+        metadata = Message::parse(&metadata)?.with(number, &contents);
+    }
+    Some(metadata)
+}
+
+/// The server sorts a map's keys in both encodings.
+fn map_entries(map: Json<'_>) -> impl Iterator<Item = Vec<u8>> {
+    map.members().map(|(key, value)| {
+        let mut entry = Vec::new();
+        put_bytes(&mut entry, numbers::ENTRY_KEY, key.as_bytes());
+        put_bytes(&mut entry, numbers::ENTRY_VALUE, value.text().as_bytes());
+        entry
+    })
+}
+
+fn owner_reference(owner: Json<'_>) -> Vec<u8> {
+    let mut message = Vec::new();
+    for (number, key) in numbers::OWNER_TEXTS {
+        put_bytes(&mut message, number, owner.text_at(key).as_bytes());
+    }
+    for (number, key) in numbers::OWNER_FLAGS {
+        if let Some(flag) = owner.get(key) {
+            put_integer(&mut message, number, flag.is_true().into());
+        }
+    }
+    message
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::objects::{MINE, Value, edited, json, with_finalizers};
+    use crate::objects::{MINE, Value, edited, json};
 
-    fn meta(object: &Value) -> ObjectMeta {
-        ObjectMeta::read(Encoding::Json, object.to_string().as_bytes()).unwrap()
+    fn before() -> Value {
+        let metadata =
+            json!({"uid": "u", "resourceVersion": "9", "generation": 1, "labels": {"a": "1"}});
+        json!({"metadata": metadata, "spec": {"cpu": "4000m"}})
+    }
+
+    fn later(changes: Value) -> Vec<u8> {
+        let later = edited(&before(), json!({"/metadata/resourceVersion": "10"}));
+        edited(&later, changes).to_string().into()
+    }
+
+    fn wake() -> OwedWake {
+        OwedWake::new(before().to_string().as_bytes()).unwrap()
     }
 
     #[test]
-    fn only_the_writes_own_change_is_recognised() {
-        let before = json!({"metadata": {"uid": "u", "resourceVersion": "9", "generation": 1}});
-        let change = FinalizerChange::between(&[], &[MINE.to_owned()]).unwrap();
-        let write = WakingWrite::new(meta(&before), change.clone()).unwrap();
-        let after = edited(
-            &with_finalizers(&before, &[MINE]),
-            json!({"/metadata/resourceVersion": "10"}),
+    fn the_extra_event_is_the_object_before_the_write_with_its_generation_lowered() {
+        let written =
+            later(json!({"/metadata/finalizers": [MINE], "/metadata/labels": {"b": "2"}}));
+        let extra = wake().forerunner(Encoding::Json, &written).unwrap();
+        assert_eq!(
+            serde_json::from_slice::<Value>(&extra).unwrap(),
+            edited(&before(), json!({"/metadata/generation": 0}))
         );
+    }
 
-        assert!(write.is_in_effect(&meta(&after)));
-        for other in [
-            json!({"/metadata/uid": "other"}),
-            json!({"/metadata/generation": 2}),
-            json!({"/metadata/resourceVersion": "8"}),
-            json!({"/metadata/resourceVersion": "9"}),
-            json!({"/metadata/finalizers": []}),
+    #[test]
+    fn only_a_later_change_of_metadata_can_be_the_writes_own() {
+        for (changes, is_later, shows_a_change) in [
+            (json!({"/metadata/finalizers": [MINE]}), true, true),
+            (json!({"/metadata/labels/a": "2"}), true, true),
+            (json!({"/status/phase": "New"}), true, false),
+            (json!({"/metadata/generation": 2}), false, false),
+            (json!({"/metadata/resourceVersion": "9"}), false, false),
+            (json!({"/metadata/uid": "other"}), false, true),
         ] {
-            assert!(
-                !write.is_in_effect(&meta(&edited(&after, other.clone()))),
-                "{other}"
+            let object = later(changes.clone());
+            let meta = ObjectMeta::read(Encoding::Json, &object).unwrap();
+            assert_eq!(wake().later_version(&meta).is_some(), is_later, "{changes}");
+            assert_eq!(
+                wake().shows_a_change(Encoding::Json, &object),
+                Some(shows_a_change),
+                "{changes}"
             );
         }
-        assert_eq!(WakingWrite::new(meta(&after), change), None);
-
-        let extra = write.forerunner(Encoding::Json, after.to_string().as_bytes());
-        let wanted = edited(
-            &after,
-            json!({"/metadata/generation": 0, "/metadata/resourceVersion": "9"}),
-        );
-        assert_eq!(extra.unwrap(), wanted.to_string().as_bytes());
     }
 
     #[test]
-    fn a_client_is_known_by_the_start_of_its_user_agent() {
-        assert!(can_be_woken(
-            b"manager/v0.0.0 (linux/amd64) kubernetes/$Format"
-        ));
-        assert!(!can_be_woken(b"kopf/1.44.6"));
+    fn only_client_go_and_kube_rs_are_known_to_be_safe() {
+        for safe in [
+            "manager/v0.0.0 (linux/amd64) kubernetes/$Format/informers",
+            "",
+        ] {
+            assert!(is_safe_to_wake(safe), "{safe}");
+        }
+        for other in [
+            "kopf/1.44.6",
+            "pykube-ng/23.6.0",
+            "python-httpx/0.28",
+            "KubernetesClient/17.0",
+            "manager/v1",
+        ] {
+            assert!(!is_safe_to_wake(other), "{other}");
+        }
     }
 }

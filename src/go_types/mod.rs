@@ -140,6 +140,13 @@ impl Programs {
         self.0.iter()
     }
 
+    /// Tells these programs from any others, for as long as they live.
+    pub fn addresses(&self) -> Vec<usize> {
+        self.iter()
+            .map(|program| Arc::as_ptr(program).addr())
+            .collect()
+    }
+
     /// The structs of this name.
     pub fn kinds<'a>(&'a self, name: &str) -> impl Iterator<Item = GoKind<'a>> {
         let all = self.0.iter().flat_map(|program| program.kinds());
@@ -169,6 +176,11 @@ impl GoKind<'_> {
     /// Such as `k8s.io/api/apps/v1.Deployment`.
     pub fn full_name(&self) -> String {
         format!("{}.{}", self.package, self.name)
+    }
+
+    /// Whether it is one of Kubernetes' own. A custom kind may have the same name, as Knative's Service does.
+    pub fn is_built_in(&self) -> bool {
+        self.package.contains("k8s.io/api/")
     }
 
     /// Whether its package is named like an API version, such as `v1beta1`, and not like this one.
@@ -222,6 +234,11 @@ impl<'a> Type<'a> {
         Self::at(self.forms, id)
     }
 
+    /// Tells this type from every other, for as long as its program lives.
+    pub fn address(self) -> usize {
+        std::ptr::from_ref(self.form).addr()
+    }
+
     /// What a pointer points to. Any other type is itself.
     pub fn pointee(self) -> Self {
         match self.form {
@@ -261,7 +278,7 @@ impl<'a> Type<'a> {
         }
     }
 
-    fn members(self) -> impl Iterator<Item = Member<'a>> {
+    pub fn members(self) -> impl Iterator<Item = Member<'a>> {
         let fields: &[StructField] = match self.form {
             Layout::Struct(fields) => fields,
             _ => &[],
@@ -277,7 +294,12 @@ impl<'a> Type<'a> {
     }
 }
 
-impl Member<'_> {
+impl<'a> Member<'a> {
+    /// In JSON.
+    pub fn name(self) -> &'a str {
+        &self.field.name
+    }
+
     /// When this field is left out. Generated protobuf code takes no notice of JSON's options.
     fn omit(self, encoding: Encoding) -> Omit {
         match (encoding, self.of_type.form) {

@@ -1,5 +1,6 @@
 //! Who is asking, as far as a request's headers say.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
@@ -51,11 +52,19 @@ impl<'a> Caller<'a> {
     }
 }
 
+/// A request's `User-Agent`. It is empty if there is none.
+pub(crate) fn user_agent(headers: &HeaderMap) -> Cow<'_, str> {
+    String::from_utf8_lossy(headers.get(USER_AGENT).map_or(b"", HeaderValue::as_bytes))
+}
+
 impl Principal {
     pub(crate) fn of(headers: &HeaderMap) -> Self {
         let mut sum = 0u64;
         for (name, value) in headers {
-            if is_about_one_exchange(name) || is_trace_context(name) {
+            if name != USER_AGENT
+                && name != AUTHORIZATION
+                && !name.as_str().starts_with("impersonate-")
+            {
                 continue;
             }
             let hash = if name == USER_AGENT {
@@ -112,10 +121,31 @@ fn is_about_one_exchange(name: &HeaderName) -> bool {
     )
 }
 
-/// These differ in every request of a caller that is traced:
-/// <https://www.w3.org/TR/trace-context/>.
+/// These differ in every request of a caller that is traced. One that is missing here costs only
+/// lookups. See <https://opentelemetry.io/docs/specs/otel/context/api-propagators/#propagators-distribution>.
 fn is_trace_context(name: &HeaderName) -> bool {
-    matches!(name.as_str(), "traceparent" | "tracestate")
+    let prefixes = [
+        "x-b3-",
+        "x-datadog-",
+        "ot-tracer-",
+        "ot-baggage-",
+        "uberctx-",
+    ];
+    let names = [
+        "b3",
+        "baggage",
+        "sentry-trace",
+        "traceparent",
+        "tracestate",
+        "uber-trace-id",
+        "x-amzn-trace-id",
+        "x-cloud-trace-context",
+        "x-request-id",
+    ];
+    names.contains(&name.as_str())
+        || prefixes
+            .iter()
+            .any(|prefix| name.as_str().starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -152,6 +182,8 @@ mod tests {
             ("content-type", false),
             ("accept", false),
             ("traceparent", false),
+            ("x-b3-traceid", false),
+            ("baggage", false),
         ];
         for (name, identifies) in cases {
             let mut headers = HeaderMap::new();

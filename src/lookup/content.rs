@@ -17,11 +17,13 @@ pub(crate) fn encoding(headers: &HeaderMap) -> Option<Encoding> {
     }
 }
 
-/// The encoding of an uncompressed watch. Its parameters, such as `stream=watch`, do not matter.
+/// The encoding of an uncompressed watch.
 pub(crate) fn stream_encoding(headers: &HeaderMap) -> Option<Encoding> {
-    if is_compressed(headers) {
-        return None;
-    }
+    media_encoding(headers).filter(|_| !is_compressed(headers))
+}
+
+/// The encoding of any body, whatever its compression and its parameters, such as `stream=watch`.
+pub(crate) fn media_encoding(headers: &HeaderMap) -> Option<Encoding> {
     let content_type = headers.get(CONTENT_TYPE)?.to_str().ok()?;
     Encoding::of(content_type.split(';').next()?)
 }

@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::budget::{Allowance, Cut};
 use super::content::{encoding, length};
 use super::history::History;
+use super::kind_names::ResourceList;
 use super::schemas::Published;
 use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
@@ -21,6 +22,7 @@ use crate::update::{Heading, Miss, PatchForm};
 use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_DISCOVERY: usize = 1 << 20;
 const MAX_REVIEW: usize = 64 << 10;
 const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -138,6 +140,21 @@ impl Reader {
         whole_body(response, subject.allowance, MAX_OBJECT, deadline).await
     }
 
+    /// Whatever is at a path, in the form that `headers` ask for.
+    pub(crate) async fn any(
+        &self,
+        path: &str,
+        headers: HeaderMap,
+        allowance: &Allowance,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let response = self.get(path, headers, Lane::Request, deadline).await?;
+        if response.status() != StatusCode::OK {
+            return Err(Miss::of_status(response.status().as_u16()));
+        }
+        whole_body(response, allowance, MAX_OBJECT, deadline).await
+    }
+
     /// A busy server's 429 is waited out, since the write itself would have had to wait as long.
     async fn get(
         &self,
@@ -153,6 +170,25 @@ impl Reader {
             .await
             .map_err(|_| Miss::Timeout)?;
         result.map_err(|_| Miss::Failed)
+    }
+
+    /// The resources in the target's API version.
+    pub(crate) async fn resources(
+        &self,
+        target: &Target,
+        headers: HeaderMap,
+        deadline: Instant,
+    ) -> Option<ResourceList> {
+        let response = self
+            .get(&target.api_path(), headers, Lane::Request, deadline)
+            .await
+            .ok()?;
+        let body = timeout_at(
+            deadline,
+            Limited::new(response.into_body(), MAX_DISCOVERY).collect(),
+        )
+        .await;
+        serde_json::from_slice(&body.ok()?.ok()?.to_bytes()).ok()
     }
 
     /// The schemas of the target's kind. They are `held` again if those are current.

@@ -1,6 +1,7 @@
 //! Bounds the reads that are open and the writes that wait, and with that their memory.
 //!
-//! Both draw on one pool, which has a place for each read that `--max-reads` allows.
+//! Both draw on one pool, which has a place for each read that `--max-reads` allows. Wakes and
+//! compressed replies borrow from what those leave free.
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -21,6 +22,8 @@ const PLACES_FOR_READS_ONLY: usize = 64;
 const HTTP1_PLACES: usize = 1;
 const HTTP2_PLACES: usize = 3;
 
+/// Clones share one pool.
+#[derive(Clone)]
 pub(crate) struct Capacity {
     limit: usize,
     /// In bytes.
@@ -67,6 +70,21 @@ impl Capacity {
         };
         self.place(bytes, version, share)
             .ok_or(Refusal::TooManyWrites)
+    }
+
+    /// Room for what a reply needs while it passes. An eighth of the pool is left for reads.
+    pub(super) fn lend_for_a_moment(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.lend(bytes, self.limit / 8)
+    }
+
+    /// Room for what is remembered. A quarter of the pool is left for reads and their replies.
+    pub(super) fn lend_for_long(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.lend(bytes, self.limit / 4)
+    }
+
+    fn lend(&self, bytes: usize, places_left: usize) -> Option<OwnedSemaphorePermit> {
+        let has_room = self.free.available_permits() >= bytes + places_left * PER_READ;
+        has_room.then(|| self.take(bytes))?
     }
 
     fn place(&self, bytes: usize, version: Version, share: &Share) -> Option<Reservation> {

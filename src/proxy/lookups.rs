@@ -4,11 +4,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hyper::HeaderMap;
 use tokio::time::Instant;
 
-use crate::api::JSON;
+use crate::api::{JSON, Target};
 use crate::copies::Copies;
-use crate::lookup::{Budget, History, Permissions, Published, Reader, SchemaStore, Subject};
+use crate::lookup::{
+    Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
+};
 use crate::schema::Schemas;
 use crate::telemetry::{Lookup, Permission, Telemetry};
 use crate::update::{Freshness, Heading, Miss, PatchForm, Span};
@@ -22,6 +25,7 @@ pub(crate) struct Lookups {
     /// The memory for stored objects.
     pub(super) objects: Budget,
     schemas: Arc<SchemaStore>,
+    kind_names: KindNames,
     pub(super) permissions: Permissions,
     pub(crate) copies: Arc<Copies>,
 }
@@ -40,6 +44,7 @@ impl Lookups {
             objects: Budget::new(inspect_bytes / 2),
             bodies: Budget::new(inspect_bytes / 2),
             permissions: Permissions::default(),
+            kind_names: KindNames::default(),
             copies: Arc::new(Copies::new(cache_bytes, Arc::clone(&schemas))),
             schemas,
             telemetry,
@@ -113,6 +118,21 @@ impl Lookups {
         result
     }
 
+    /// An object whose wake is overdue, or a list of it.
+    pub(super) async fn for_wake(
+        &self,
+        path: &str,
+        headers: HeaderMap,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let result = self
+            .reader
+            .any(path, headers, &self.objects.allowance(0), deadline)
+            .await;
+        self.telemetry.metrics.lookup(Lookup::Object, &result);
+        result
+    }
+
     fn count<T>(
         &self,
         subject: Subject<'_>,
@@ -127,15 +147,32 @@ impl Lookups {
         }
     }
 
+    pub(super) async fn kind_name(
+        &self,
+        caller: Caller<'_>,
+        target: &Target,
+        deadline: Instant,
+    ) -> Option<String> {
+        let fetch = async {
+            Box::pin(
+                self.reader
+                    .resources(target, caller.headers(JSON), deadline),
+            )
+            .await
+        };
+        self.kind_names.get(target, deadline, fetch).await
+    }
+
     pub(super) async fn schema(
         &self,
-        subject: Subject<'_>,
+        caller: Caller<'_>,
+        target: &Target,
         freshness: Freshness,
         deadline: Instant,
     ) -> Option<Arc<Schemas>> {
         self.schemas
-            .get(subject.target, freshness, deadline, |held| {
-                self.fetch_schemas(subject, held)
+            .get(target, freshness, deadline, |held| {
+                self.fetch_schemas(caller, target.clone(), held)
             })
             .await
     }
@@ -143,13 +180,13 @@ impl Lookups {
     /// A fetch that owns all that it needs, since it may outlive the write that started it.
     fn fetch_schemas(
         &self,
-        subject: Subject<'_>,
+        caller: Caller<'_>,
+        target: Target,
         held: Option<Published>,
     ) -> impl Future<Output = Result<Published, Miss>> + use<> {
         let reader = self.reader.clone();
         let telemetry = Arc::clone(&self.telemetry);
-        let target = subject.target.clone();
-        let headers = subject.caller.headers(JSON);
+        let headers = caller.headers(JSON);
         async move {
             let is_first = held.is_none();
             let result = reader.schemas(&target, headers, held).await;

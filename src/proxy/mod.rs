@@ -17,6 +17,8 @@ mod lookups;
 mod patch;
 mod put;
 mod reply;
+mod spelling;
+mod stage;
 mod status;
 mod stream;
 mod unseen;
@@ -49,6 +51,8 @@ pub(crate) use capacity::Capacity;
 pub(crate) use listen::{accept, serve};
 pub(crate) use lookups::Lookups;
 use reply::Reply;
+use spelling::Spelling;
+pub(crate) use spelling::Spellings;
 use status::Refusal;
 use stream::Link;
 pub(crate) use unseen::UnseenChanges;
@@ -67,6 +71,7 @@ pub(crate) struct Proxy {
     pub(crate) lookups: Lookups,
     pub(crate) unseen: UnseenChanges,
     pub(crate) wakes: Arc<Wakes>,
+    pub(crate) spellings: Spellings,
     pub(crate) capacity: Capacity,
     pub(crate) writes: WriteQueue,
     pub(crate) types: TypeSources,
@@ -141,13 +146,7 @@ impl Proxy {
             }
             (Ok(turn), None) => {
                 let lane = if endless { Lane::Watch } else { Lane::Request };
-                let result = if head.method == Method::PUT {
-                    Box::pin(put::put(&self, &link.peer, head, body)).await
-                } else if let Some(heading) = patch::heading(&self, &head).map(Box::new) {
-                    Box::pin(patch::patch(&self, &head, body, *heading)).await
-                } else {
-                    self.forward(&link, &head, body, lane).await
-                };
+                let result = self.exchange(&link, head, body, lane, watch).await;
                 result.map(|response| turn.end(response, version))
             }
         };
@@ -166,6 +165,32 @@ impl Proxy {
         response
     }
 
+    /// Makes an admitted request, in the way that its verb and its resource call for.
+    async fn exchange(
+        self: &Arc<Self>,
+        link: &Link,
+        mut head: Parts,
+        body: Incoming,
+        lane: Lane,
+        is_watch: bool,
+    ) -> Result<Response<Reply>, Refusal> {
+        let spelling = Spelling::of(self, &link.peer, &mut head, is_watch).await;
+        let quantities = spelling
+            .as_ref()
+            .and_then(|spelling| spelling.quantities.clone());
+        let mut response = if head.method == Method::PUT {
+            Box::pin(put::put(self, &link.peer, head, body, quantities)).await?
+        } else if let Some(heading) = patch::heading(self, &head, quantities).map(Box::new) {
+            Box::pin(patch::patch(self, &link.peer, &head, body, *heading)).await?
+        } else {
+            self.forward(link, &head, body, lane).await?
+        };
+        if let Some(spelling) = spelling {
+            spelling.apply(self, &mut response);
+        }
+        Ok(response)
+    }
+
     /// Whether this watch begins with a list, and putpatch wants to see its events.
     ///
     /// Since 1.37 the server compresses such a stream for a caller that accepts gzip:
@@ -174,7 +199,7 @@ impl Proxy {
         if !api::is_watch_list(head.uri.query().unwrap_or_default()) {
             return false;
         }
-        let Some(target) = Target::parse(head.uri.path()) else {
+        let Some(target) = Target::parse_read(head.uri.path()) else {
             return false;
         };
         self.config.may_change
@@ -211,16 +236,25 @@ impl Proxy {
             reservation = Some(self.capacity.admit(head.version, &link.share)?);
         }
 
-        let mut response = self.relay(head, self.payload(body).await?, lane).await?;
+        let result = self.relay(head, self.payload(body).await?, lane).await;
+        if head.method == Method::GET {
+            self.wakes.note_read(
+                head,
+                result
+                    .as_ref()
+                    .is_ok_and(|response| response.status().is_success()),
+            );
+        }
+        let mut response = result?;
         response.body_mut().reservation = reservation;
-        match lane {
-            Lane::Watch => {
-                response.body_mut().tap =
-                    Tap::of(&self.lookups.copies, head, &response).map(Box::new);
-                response.body_mut().splicer =
-                    Splicer::of(&self.wakes, &self.config, head, &response).map(Box::new);
+        if lane == Lane::Watch {
+            let tap = Tap::of(&self.lookups.copies, head, &response);
+            response.body_mut().set_tap(tap);
+            if let Some(splicer) = Splicer::of(self, head, &response) {
+                response.body_mut().add_stage(splicer);
             }
-            _ => self.keep_copy(head, &mut response),
+        } else {
+            self.keep_copy(head, &mut response);
         }
         Ok(response)
     }

@@ -1,4 +1,5 @@
-//! The way of a PATCH to a resource whose settings protect what others have put on an object.
+//! The way of a PATCH that could erase what others have put on an object, or store a quantity as its
+//! caller was shown it.
 //!
 //! [`patch`] reads the body, and does what its `Patching` asks for. Every other PATCH is forwarded
 //! like any request.
@@ -8,46 +9,52 @@ use std::time::Duration;
 
 use hyper::Response;
 use hyper::body::Incoming;
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use tokio::time::{Instant, sleep};
 
 use super::after_write::check_ownership;
+use super::put::send::{Waking, send};
+use super::wake::NoRoom;
 use super::{Proxy, Refusal, Reply};
 use crate::api::{Encoding, MAX_BODY, Target};
 use crate::decision::patches::PatchKind;
 use crate::lookup::{self, Caller, Cut, Subject};
+use crate::quantities::Quantities;
 use crate::sync::{compute, lock};
+use crate::type_sources::Peer;
 use crate::update::{Freshness, Heading, PatchEvent, PatchForm, PatchStep, Patching};
 use crate::upstream::{Lane, Payload};
 
 const MAX_PAUSE_MILLISECONDS: u64 = 64;
 
-/// What a PATCH says before its body, if its resource has such settings.
-pub(super) fn heading(proxy: &Proxy, head: &Parts) -> Option<(Heading, PatchKind)> {
-    if head.method != hyper::Method::PATCH {
+/// What a PATCH says before its body, if that is worth reading.
+pub(super) fn heading(
+    proxy: &Proxy,
+    head: &Parts,
+    quantities: Option<Arc<Quantities>>,
+) -> Option<(Heading, PatchKind)> {
+    if head.method != hyper::Method::PATCH || lookup::is_compressed(&head.headers) {
         return None;
     }
     let config = proxy.config.in_force();
-    if !config.guards_others() || lookup::is_compressed(&head.headers) {
+    if !config.guards_others() && quantities.is_none() {
         return None;
     }
     let kind = PatchKind::of(head.headers.get(CONTENT_TYPE)?.to_str().ok()?)?;
-    let target = Target::parse(head.uri.path()).filter(|target| target.subresource.is_empty())?;
+    let target = Target::parse(head.uri.path())?;
     let settings = config.settings(&target.resource);
-    if !settings.guards_others() {
-        return None;
-    }
-
-    let agent = head.headers.get(USER_AGENT).map(HeaderValue::as_bytes);
-    let agent = String::from_utf8_lossy(agent.unwrap_or_default());
     let query = head.uri.query().unwrap_or_default();
-    let heading = Heading::new(target, settings, query, Ok(Encoding::Json), &agent, false);
-    Some((heading.ok()?, kind))
+    let agent = lookup::user_agent(&head.headers);
+    Some((
+        Heading::of_patch(target, settings, query, &agent, quantities)?,
+        kind,
+    ))
 }
 
 pub(super) async fn patch(
     proxy: &Proxy,
+    peer: &Peer,
     head: &Parts,
     mut body: Incoming,
     (heading, kind): (Heading, PatchKind),
@@ -67,7 +74,7 @@ pub(super) async fn patch(
                 .await
                 .flatten()
             {
-                Some(patching) => Box::pin(drive(proxy, head, patching, deadline)).await?,
+                Some(patching) => Box::pin(drive(proxy, peer, head, patching, deadline)).await?,
                 None => proxy.relay(head, whole.into(), Lane::Request).await?,
             }
         }
@@ -91,6 +98,7 @@ pub(super) async fn patch(
 /// Runs a patch to its end. All of its lookups share one deadline.
 async fn drive(
     proxy: &Proxy,
+    peer: &Peer,
     head: &Parts,
     patching: Patching,
     deadline: Instant,
@@ -125,10 +133,15 @@ async fn drive(
                     .await,
             ),
             PatchStep::Send(form) => {
-                let response = proxy
-                    .relay(&head_for(&form, head), form.body.into(), Lane::Request)
-                    .await?;
-                PatchEvent::Replied(last_reply.insert(response).status().as_u16())
+                let waking = Waking {
+                    wake: lock(&patching).owed_wake(),
+                    resource: &heading.target.resource,
+                    is_go: !peer.known_programs().is_empty(),
+                };
+                match send(proxy, &head_for(&form, head), form.body, waking).await {
+                    Ok(result) => PatchEvent::Replied(last_reply.insert(result?).status().as_u16()),
+                    Err(NoRoom) => PatchEvent::NoRoomForWake,
+                }
             }
             PatchStep::Finish => break,
         };
@@ -153,7 +166,7 @@ async fn read_live(proxy: &Proxy, subject: Subject<'_>, deadline: Instant) -> Pa
     if live.is_ok() {
         schemas = proxy
             .lookups
-            .schema(subject, Freshness::Recent, deadline)
+            .schema(subject.caller, subject.target, Freshness::Recent, deadline)
             .await;
     }
     PatchEvent::Live(live, schemas)

@@ -13,7 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Proxy;
 use super::capacity::Reservation;
-use super::wake::Splicer;
+use super::stage::{Polled, Stage, poll_through};
 use crate::api::Encoding;
 use crate::copies::{MAX_OBJECT_BYTES, Tap};
 use crate::telemetry::{OpenWatch, Telemetry};
@@ -21,14 +21,19 @@ use crate::upstream::{Download, Error};
 
 /// A reply's body, with all that looks at it or lasts as long as it does.
 pub(super) struct Reply {
-    source: Content,
-    copy: Option<Box<PartialCopy>>,
+    source: Source,
+    stages: Vec<Box<dyn Stage>>,
     endless: Option<Endless>,
-    pub(super) tap: Option<Box<Tap>>,
-    pub(super) splicer: Option<Box<Splicer>>,
     /// A read's place among those that may be open.
     pub(super) reservation: Option<Reservation>,
     _in_flight: Option<TaskTrackerToken>,
+}
+
+/// The body as it comes, with those who look at it that way.
+struct Source {
+    content: Content,
+    copy: Option<Box<PartialCopy>>,
+    tap: Option<Box<Tap>>,
 }
 
 enum Content {
@@ -54,13 +59,15 @@ struct Endless {
 }
 
 impl Reply {
-    fn new(source: Content) -> Self {
+    fn new(content: Content) -> Self {
         Self {
-            source,
-            copy: None,
+            source: Source {
+                content,
+                copy: None,
+                tap: None,
+            },
+            stages: Vec::new(),
             endless: None,
-            tap: None,
-            splicer: None,
             reservation: None,
             _in_flight: None,
         }
@@ -75,10 +82,20 @@ impl Reply {
     }
 
     pub(super) fn upstream_time(&self) -> Option<Duration> {
-        match &self.source {
+        match &self.source.content {
             Content::Local(_) => None,
             Content::Upstream(download, _) => Some(download.waited),
         }
+    }
+
+    pub(super) fn set_tap(&mut self, tap: Option<Tap>) {
+        self.source.tap = tap.map(Box::new);
+    }
+
+    /// Has the body changed by one more stage, after those that it has.
+    pub(super) fn add_stage(&mut self, stage: impl Stage + 'static) {
+        self.stages.reserve_exact(1);
+        self.stages.push(Box::new(stage));
     }
 
     /// Makes a shutdown wait for this body.
@@ -106,29 +123,42 @@ impl Reply {
     ) {
         let length = crate::lookup::length(response.headers(), response.body());
         if length.is_none_or(|length| length <= MAX_OBJECT_BYTES) {
-            let copy = response.body_mut().copy.get_or_insert_default();
+            let copy = response.body_mut().source.copy.get_or_insert_default();
             copy.length = length;
             copy.readers.push(Box::new(reader));
         }
     }
+}
 
-    /// Shows the upstream's next piece to all who look at it, and gives what the caller gets.
-    fn pass(&mut self, mut data: Bytes) -> Bytes {
-        if let Some(tap) = &mut self.tap {
-            tap.feed(&data);
+impl Source {
+    /// The next piece, which all who look at the body are shown.
+    fn poll(&mut self, cx: &mut Context<'_>) -> Polled {
+        let (download, telemetry) = match &mut self.content {
+            Content::Local(body) => {
+                return Poll::Ready(body.take().map(|body| Ok(Frame::data(body))));
+            }
+            Content::Upstream(download, telemetry) => (download, telemetry),
+        };
+        let next = ready!(Pin::new(download).poll_frame(cx));
+        match &next {
+            Some(Ok(frame)) => {
+                let data = frame.data_ref().map_or(&[][..], |data| data);
+                if let Some(tap) = &mut self.tap {
+                    tap.feed(data);
+                }
+                self.feed_copy(data, self.has_ended());
+            }
+            Some(Err(error)) => telemetry.upstream_error(error),
+            None => self.feed_copy(&[], true),
         }
-        if self.copy.is_some() {
-            self.feed_copy(&data, self.is_end_stream());
+        Poll::Ready(next)
+    }
+
+    fn has_ended(&self) -> bool {
+        match &self.content {
+            Content::Local(body) => body.is_none(),
+            Content::Upstream(download, _) => download.is_end_stream(),
         }
-        if let Some(splicer) = &mut self.splicer
-            && !data.is_empty()
-        {
-            data = splicer.relay(data);
-        }
-        if let (Some(endless), Some(last)) = (&mut self.endless, data.last()) {
-            endless.mid_line = endless.by_line && *last != b'\n';
-        }
-        data
     }
 
     fn feed_copy(&mut self, data: &[u8], ended: bool) {
@@ -165,48 +195,28 @@ impl Body for Reply {
         }) {
             return Poll::Ready(None);
         }
-        let (download, telemetry) = match &mut this.source {
-            Content::Local(body) => {
-                return Poll::Ready(body.take().map(|body| Ok(Frame::data(body))));
-            }
-            Content::Upstream(download, telemetry) => (download, telemetry),
-        };
-        match ready!(Pin::new(download).poll_frame(cx)) {
-            Some(Ok(frame)) => {
-                let frame = frame.map_data(|data| this.pass(data));
-                if this.splicer.is_some() && frame.data_ref().is_some_and(Bytes::is_empty) {
-                    // The piece is held back, so the next one is asked for.
-                    cx.waker().wake_by_ref();
-                    return Poll::Pending;
+        let next = ready!(poll_through(
+            &mut this.stages,
+            &mut |cx| this.source.poll(cx),
+            cx
+        ));
+        match (&next, &mut this.endless) {
+            (Some(Ok(frame)), Some(endless)) => {
+                if let Some(last) = frame.data_ref().and_then(|data| data.last()) {
+                    endless.mid_line = endless.by_line && *last != b'\n';
                 }
-                Poll::Ready(Some(Ok(frame)))
             }
-            Some(Err(error)) => {
-                telemetry.upstream_error(&error);
-                // client-go resumes a watch after an end of file, also within an event, which is
-                // what it sees of a lost connection. After a reset it lists everything again: see
-                // `receive` in
-                // <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/watch/streamwatcher.go>.
-                if this
-                    .endless
-                    .as_ref()
-                    .is_some_and(|endless| endless.watch.is_some())
-                {
-                    return Poll::Ready(None);
-                }
-                Poll::Ready(Some(Err(error)))
-            }
-            None => {
-                this.feed_copy(&[], true);
-                Poll::Ready(None)
-            }
+            // client-go resumes a watch after an end of file, also within an event, which is
+            // what it sees of a lost connection. After a reset it lists everything again: see
+            // `receive` in
+            // <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/watch/streamwatcher.go>.
+            (Some(Err(_)), Some(endless)) if endless.watch.is_some() => return Poll::Ready(None),
+            _ => {}
         }
+        Poll::Ready(next)
     }
 
     fn is_end_stream(&self) -> bool {
-        match &self.source {
-            Content::Local(body) => body.is_none(),
-            Content::Upstream(download, _) => download.is_end_stream(),
-        }
+        self.stages.is_empty() && self.source.has_ended()
     }
 }

@@ -132,6 +132,11 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Tells this declaration from every other, for as long as its schemas live.
+    pub fn address(self) -> usize {
+        std::ptr::from_ref(self.node).addr()
+    }
+
     pub fn shape(self) -> Shape {
         self.node.shape
     }
@@ -166,6 +171,11 @@ impl<'a> Field<'a> {
 }
 
 impl<'a> Place<'a> {
+    /// The place of the object itself.
+    pub fn root_of(schema: Option<Schema<'a>>) -> Self {
+        schema.map_or(Self::Unknown, |schema| Self::Property(schema.root))
+    }
+
     pub fn field(self) -> Option<Field<'a>> {
         match self {
             Self::Property(field) | Self::Entry(field) => Some(field),
@@ -207,6 +217,17 @@ impl<'a> Place<'a> {
             (Shape::List, Some(items)) => Self::Entry(field.at(items)),
             _ if field.node.open => Self::Schemaless,
             _ => Self::Unknown,
+        }
+    }
+
+    /// The place of a list's elements, or of a map's values.
+    pub fn entries(self) -> Self {
+        match self
+            .field()
+            .and_then(|field| Some(field.at(field.node.inner?)))
+        {
+            Some(inner) => Self::Entry(inner),
+            None => self.element(),
         }
     }
 

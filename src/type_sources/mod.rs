@@ -35,16 +35,13 @@ pub(crate) struct TypeOptions {
 
 impl TypeOptions {
     pub(crate) fn is_asked_for(&self) -> bool {
-        self.asks_callers
-            || !self.paths.is_empty()
-            || !self.hook_outputs.is_empty()
-            || !self.unhooked.is_empty()
+        !self.paths.is_empty() || !self.hook_outputs.is_empty() || !self.unhooked.is_empty()
     }
 }
 
 /// All the types that a proxy has at one moment.
 pub(crate) struct Inventory {
-    /// Whether it was told to use any.
+    /// Whether it was told to use any, or has found some by itself.
     pub(crate) is_asked_for: bool,
     pub(crate) programs: Programs,
     /// A sentence for each container whose types were asked for, and are not there.
@@ -103,7 +100,7 @@ impl TypeSources {
             .chain(saved.programs.iter())
             .chain(of_callers.iter());
         Inventory {
-            is_asked_for: self.is_asked_for,
+            is_asked_for: self.is_asked_for || !of_callers.is_empty(),
             programs: all.cloned().collect(),
             missing: saved.missing,
         }
@@ -114,15 +111,37 @@ impl TypeSources {
     /// The given ones may be from another build. So what the caller really runs is added where that
     /// can be read, and only what all agree on counts as noise.
     pub(crate) async fn of(&self, peer: &Peer, deadline: Instant) -> Programs {
-        let found = if let Some(hooks) = &self.hooks {
-            hooks.programs(deadline).await
-        } else if let Some(known) = &self.callers {
-            timeout_at(deadline, peer.programs(known))
-                .await
-                .unwrap_or_default()
-        } else {
-            return self.given.clone();
+        let found = match &self.hooks {
+            Some(hooks) => hooks.programs(deadline).await,
+            None => self.of_executable(peer, deadline).await.unwrap_or_default(),
         };
+        if found.is_empty() {
+            return self.given.clone();
+        }
         self.given.iter().chain(found.iter()).cloned().collect()
+    }
+
+    /// The programs whose spelling the caller is shown. A Go program has only its own types.
+    pub(crate) async fn of_reader(
+        &self,
+        peer: &Peer,
+        user_agent: &str,
+        deadline: Instant,
+    ) -> Programs {
+        // In a pod no caller's executable can be seen. But scripts there run kubectl, which has no
+        // type for any custom resource.
+        if user_agent.starts_with("kubectl/") {
+            return Programs::default();
+        }
+        match self.of_executable(peer, deadline).await {
+            Some(own) => own,
+            None => self.of(peer, deadline).await,
+        }
+    }
+
+    async fn of_executable(&self, peer: &Peer, deadline: Instant) -> Option<Programs> {
+        timeout_at(deadline, peer.programs(self.callers.as_ref()?))
+            .await
+            .ok()?
     }
 }

@@ -1,6 +1,7 @@
 //! The executable of the process at the other end of a local connection.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -9,6 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::load::{self, Stamp};
 use crate::go_types::Programs;
+use crate::go_types::reader::{self, ReadError};
 use crate::sync::lock;
 
 const MAX_EXECUTABLES: usize = 16;
@@ -17,12 +19,19 @@ const MAX_EXECUTABLES: usize = 16;
 pub(crate) struct Peer {
     /// The caller's port and the proxy's. Absent unless the caller is on this host.
     ports: Option<(u16, u16)>,
-    programs: OnceCell<Programs>,
+    /// `None` inside unless the caller is a Go program whose executable has been read.
+    programs: OnceCell<Option<Programs>>,
 }
 
 /// The types of the executables that have been read.
 #[derive(Default)]
-pub(super) struct Executables(Mutex<HashMap<Stamp, Programs>>);
+pub(super) struct Executables {
+    /// `None` for one that is not in Go, or that cannot be read.
+    read: Mutex<HashMap<Stamp, Option<Programs>>>,
+    /// The process that was found last, which is looked at first. It is held during a search, so that
+    /// many new connections do not take a thread each.
+    last_found: Arc<tokio::sync::Mutex<Option<PathBuf>>>,
+}
 
 impl Peer {
     pub(crate) fn of(socket: &TcpStream) -> Self {
@@ -37,59 +46,77 @@ impl Peer {
         }
     }
 
-    /// The caller's types. They are looked for once for each connection.
-    pub(super) async fn programs(&self, known: &Arc<Executables>) -> Programs {
+    /// The types of the caller's own executable. They are looked for once for each connection.
+    pub(super) async fn programs(&self, known: &Arc<Executables>) -> Option<Programs> {
         self.programs
             .get_or_init(|| self.find(Arc::clone(known)))
             .await
             .clone()
     }
 
-    async fn find(&self, known: Arc<Executables>) -> Programs {
-        let ports = self.ports;
-        let task = tokio::task::spawn_blocking(move || known.of(executable(ports?)?));
-        task.await.ok().flatten().unwrap_or_default()
+    /// The same, as far as they have been found.
+    pub(crate) fn known_programs(&self) -> Programs {
+        self.programs.get().cloned().flatten().unwrap_or_default()
+    }
+
+    async fn find(&self, known: Arc<Executables>) -> Option<Programs> {
+        let ports = self.ports?;
+        let mut last_found = Arc::clone(&known.last_found).lock_owned().await;
+        let task = tokio::task::spawn_blocking(move || {
+            let process = process_with(ports, last_found.clone())?;
+            known.of(&last_found.insert(process).join("exe"))
+        });
+        task.await.ok()?
     }
 }
 
 impl Executables {
     /// Those that have been read so far. None while one is being read, which this does not wait for.
     pub(super) fn all(&self) -> Programs {
-        let Ok(known) = self.0.try_lock() else {
+        let Ok(known) = self.read.try_lock() else {
             return Programs::default();
         };
-        known.values().flat_map(Programs::iter).cloned().collect()
+        known
+            .values()
+            .flatten()
+            .flat_map(Programs::iter)
+            .cloned()
+            .collect()
     }
-    fn of(&self, executable: PathBuf) -> Option<Programs> {
-        let stamp = Stamp::of(&executable)?;
-        let mut known = lock(&self.0);
+
+    fn of(&self, executable: &Path) -> Option<Programs> {
+        let stamp = Stamp::of(executable)?;
+        let mut known = lock(&self.read);
         if known.len() >= MAX_EXECUTABLES {
             known.clear();
         }
-        Some(
-            known
-                .entry(stamp)
-                .or_insert_with(|| read(&executable))
-                .clone(),
-        )
+        known
+            .entry(stamp)
+            .or_insert_with(|| read(executable))
+            .clone()
     }
 }
 
-fn read(executable: &Path) -> Programs {
-    match load::file(executable) {
-        Ok(programs) => programs.into_iter().map(Arc::new).collect(),
+fn read(executable: &Path) -> Option<Programs> {
+    let name = load::program_name(executable);
+    match reader::read(&name, &mut File::open(executable).ok()?) {
+        Ok(program) => Some([Arc::new(program)].into_iter().collect()),
+        Err(ReadError::NoKinds) => Some(Programs::default()),
+        Err(ReadError::NotGo) => None,
         Err(error) => {
-            tracing::info!(%error, "the caller's types are not known");
-            Programs::default()
+            tracing::info!(name, %error, "the caller's types are not known");
+            None
         }
     }
 }
 
-/// The executable of the process that has the caller's end of the connection with these ports.
-fn executable(ports: (u16, u16)) -> Option<PathBuf> {
+/// The process that has the caller's end of the connection with these ports.
+fn process_with(ports: (u16, u16), likely: Option<PathBuf>) -> Option<PathBuf> {
     let socket = PathBuf::from(format!("socket:[{}]", socket_inode(ports)?));
-    let process = load::processes().find(|process| has_open(process, &socket))?;
-    Some(process.join("exe"))
+    likely
+        .into_iter()
+        .chain(load::processes())
+        .find(|process| has_open(process, &socket))
 }
 
 fn has_open(process: &Path, socket: &Path) -> bool {

@@ -12,8 +12,11 @@ use super::plan::Plan;
 use super::steps::{Freshness, Miss, Next, RecentCopy};
 use super::{Awaiting, CopyUse, Update};
 use crate::api::Encoding;
-use crate::decision::{Basis, Cause, Class, Decision, Reason, Verdict, may_show_defaults};
+use crate::decision::{
+    Basis, Cause, Class, Decision, ObjectMeta, Reason, SentQuantities, Verdict, may_show_defaults,
+};
 use crate::schema::Schemas;
+use crate::wire::json::Document;
 
 /// What a comparison is made for.
 pub(super) enum Purpose {
@@ -29,11 +32,10 @@ impl Update {
         if let Some(refusal) = self.refuse_if_unaware() {
             return refusal;
         }
-        // A status write costs no lookup unless it gets a 409.
-        if self.put.heading.target.is_status() {
-            return self.adopt(Plan::forward(Reason::Subresource));
-        }
         self.start_lookups();
+        if self.put.heading.target.is_status() {
+            return self.begin_status();
+        }
         match self.known.copy.take() {
             Some(copy) if self.uses_schemas() => {
                 self.get_schema(Freshness::Recent, Awaiting::SchemaForCopy(copy))
@@ -41,6 +43,46 @@ impl Update {
             Some(copy) => self.decide_from_copy(copy, None),
             None => self.read_live(),
         }
+    }
+
+    /// A status write costs no lookup unless it has quantities that were shown respelled, or gets a 409.
+    fn begin_status(&mut self) -> Next {
+        let heading = &self.put.heading;
+        let has_quantities = heading.quantities.is_some()
+            && Document::parse(&self.put.body).is_ok_and(|body| {
+                heading
+                    .sent_quantities(body.root(), None)
+                    .is_some_and(SentQuantities::has_any)
+            });
+        if !has_quantities {
+            return self.adopt(Plan::forward(Reason::Subresource));
+        }
+        let copy = self.known.copy.take().map(|copy| copy.object);
+        match copy.filter(|copy| {
+            ObjectMeta::read(Encoding::Json, copy)
+                .is_ok_and(|meta| meta.version == self.put.sent.version)
+        }) {
+            Some(copy) => self.on_live_for_status(Ok(copy)),
+            None => self.ask(
+                Next::ReadLive {
+                    deadline: self.deadline,
+                },
+                Awaiting::LiveForStatus,
+            ),
+        }
+    }
+
+    pub(super) fn on_live_for_status(&mut self, live: Result<Bytes, Miss>) -> Next {
+        let mut plan = Plan::forward(Reason::Subresource);
+        let basis = self.basis(live.unwrap_or_default(), None);
+        if let Some(body) = self
+            .put
+            .heading
+            .with_stored_spelling(&self.put.body, None, &basis)
+        {
+            plan.verdict.decision = Decision::Repair(body);
+        }
+        self.adopt(plan)
     }
 
     /// Whether the comparison has names to look up in a schema. Protobuf has them only by types.
@@ -57,6 +99,7 @@ impl Update {
             doubts_defaults: false,
             types: self.known.types.clone(),
             keys_beyond_type: self.known.keys_beyond_type.clone(),
+            quantities: self.put.heading.quantities.clone(),
         }
     }
 

@@ -73,6 +73,8 @@ pub(crate) struct Update {
     has_raw_bytes: bool,
     /// Every form that has been sent, in order.
     attempts: Vec<Attempt>,
+    /// Whether a wake has turned out to have no room.
+    forgoes_wake: bool,
     copy_use: CopyUse,
     /// Set if the write has the version from a rebased write's reply.
     awareness: Option<Awareness>,
@@ -94,6 +96,8 @@ enum Awaiting {
     SchemaCheck(Plan),
     /// The object as it is now.
     Live,
+    /// The same, for the spelling of the quantities in a status.
+    LiveForStatus,
     /// The object as the caller read it, since `live` is newer.
     Version {
         live: Bytes,
@@ -149,6 +153,7 @@ impl Update {
             replay_guard: None,
             has_raw_bytes: false,
             attempts: Vec::new(),
+            forgoes_wake: false,
             copy_use: CopyUse::Unused,
             awareness: None,
             stranded: None,
@@ -171,6 +176,7 @@ impl Update {
                 self.on_schema_check(plan, schemas)
             }
             (Awaiting::Live, Event::Live(result)) => self.on_live(result),
+            (Awaiting::LiveForStatus, Event::Live(result)) => self.on_live_for_status(result),
             (Awaiting::Version { live }, Event::Version(result)) => self.on_version(result, live),
             (Awaiting::Schema { basis, purpose }, Event::Schema(schemas)) => {
                 self.on_schema(Basis { schemas, ..basis }, purpose)
@@ -184,6 +190,7 @@ impl Update {
             (Awaiting::History, Event::History(result)) => self.on_history(result),
             (Awaiting::Reply, Event::Replied(status)) => self.on_reply(status),
             (Awaiting::Reply, Event::Unanswered) => Next::Finish,
+            (Awaiting::Reply, Event::NoRoomForWake) => self.send_without_wake(),
             (Awaiting::EndOfPause, Event::Waited) if self.put.sent.is_unlocked() => {
                 self.start_lookups();
                 self.read_live()

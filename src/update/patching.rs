@@ -1,9 +1,11 @@
-//! The policy for a caller's own PATCH that could erase what others have put on an object.
+//! The policy for a caller's own PATCH that could erase what others have put on an object, or that has
+//! quantities which its caller was shown respelled.
 //!
 //! Like an `Update`, it has no sockets and no clock.
 //!
 //! ```text
-//! read the object -> work out the patch's result, here or by a dry run -> keep others' entries
+//! read the object -> put the stored spellings back, which is all that most patches need
+//!                 -> work out the patch's result, here or by a dry run -> keep others' entries
 //!                 -> send, locked to the version that was read -> after a 409, begin again
 //! ```
 //!
@@ -21,7 +23,7 @@ use crate::config::Mode;
 use crate::damage::Before;
 use crate::decision::others::{self, Objects};
 use crate::decision::patches::{PatchKind, patch_between};
-use crate::decision::{Basis, Kept, ObjectMeta, Write};
+use crate::decision::{Basis, Kept, ObjectMeta, OwedWake, SentQuantities, Write};
 use crate::schema::Schemas;
 use crate::wire::json::{Document, Json};
 
@@ -49,6 +51,8 @@ pub(crate) enum PatchEvent {
     /// The dry run's result, or its status if it was refused.
     Tried(Result<Bytes, Option<u16>>),
     Replied(u16),
+    /// The patch was not sent, since its wake could not be remembered.
+    NoRoomForWake,
     /// The caller's own timeout is near, or putpatch has met a fault.
     GiveUp,
 }
@@ -59,6 +63,8 @@ pub(crate) enum PatchEvent {
 pub(crate) enum PatchOutcome {
     /// It would remove nothing of others'.
     Harmless,
+    /// The same, and its quantities have been given their stored spelling.
+    Respelled,
     Composed,
     /// It is the server's to answer: it is stale, or for an object that does not exist.
     Passed,
@@ -72,6 +78,8 @@ pub(crate) enum PatchOutcome {
 enum Sent {
     Nothing,
     Original,
+    /// The original with the stored spellings. It needs no lock, since those are the same values.
+    Respelled,
     /// The original with a version added, or a patch that was composed.
     Locked,
 }
@@ -80,6 +88,9 @@ enum Sent {
 pub(crate) struct Patching {
     heading: Heading,
     original: PatchForm,
+    /// The original, with the spellings of the object that was read last.
+    patch: PatchForm,
+    could_erase: bool,
     basis: Basis,
     /// The version that the last form was locked to.
     version: String,
@@ -96,13 +107,18 @@ impl Patching {
     /// `None` for a patch that can go through without a lookup.
     pub(crate) fn new(heading: Heading, original: PatchForm) -> Option<Self> {
         let patch = Document::parse(&original.body).ok()?;
-        if !original.kind.needs_lookup(patch.root(), &heading.settings) {
+        let could_erase =
+            heading.guards_others() && original.kind.needs_lookup(patch.root(), &heading.settings);
+        let quantities = heading.sent_quantities(patch.root(), Some(original.kind));
+        if !could_erase && !quantities.is_some_and(SentQuantities::has_any) {
             return None;
         }
         Some(Self {
             is_locked_by_caller: original.kind.sets_version(patch.root()),
             heading,
             original: original.clone(),
+            patch: original.clone(),
+            could_erase,
             basis: Basis::default(),
             version: String::new(),
             sent: Sent::Nothing,
@@ -138,6 +154,7 @@ impl Patching {
             PatchEvent::Tried(Err(Some(CONFLICT))) => self.on_conflict(),
             PatchEvent::Tried(Err(Some(400..500))) => self.send_original(PatchOutcome::Refused),
             PatchEvent::Replied(status) => self.on_reply(status),
+            PatchEvent::NoRoomForWake => self.give_up_spelling(PatchOutcome::Unprotected),
             PatchEvent::Live(Err(_), _) | PatchEvent::Tried(Err(_)) | PatchEvent::GiveUp => {
                 self.send_original(PatchOutcome::Unprotected)
             }
@@ -146,8 +163,7 @@ impl Patching {
 
     fn on_live(&mut self, stored: Bytes, schemas: Option<Arc<Schemas>>) -> PatchStep {
         let meta = ObjectMeta::read(Encoding::Json, &stored);
-        let original = self.original.body.clone();
-        let (Ok(meta), Ok(patch)) = (meta, Document::parse(&original)) else {
+        let Ok(meta) = meta else {
             return self.send_original(PatchOutcome::Unprotected);
         };
         // If the object has not changed, the 409 was not for the lock.
@@ -162,6 +178,18 @@ impl Patching {
         };
 
         let kind = self.original.kind;
+        let respelled =
+            self.heading
+                .with_stored_spelling(&self.original.body, Some(kind), &self.basis);
+        self.patch.body = respelled.unwrap_or(self.original.body.clone());
+        if !self.could_erase {
+            let is_respelled = self.patch != self.original;
+            return self.send_original(if is_respelled {
+                PatchOutcome::Respelled
+            } else {
+                PatchOutcome::Harmless
+            });
+        }
         if kind == PatchKind::Strategic
             && self
                 .basis
@@ -171,7 +199,10 @@ impl Patching {
             // The server refuses this, and a composed patch would hide that.
             return self.send_original(PatchOutcome::Passed);
         }
-        if let Some(result) = kind.result(patch.root(), &self.basis.stored) {
+        let result = Document::parse(&self.patch.body)
+            .ok()
+            .and_then(|patch| kind.result(patch.root(), &self.basis.stored));
+        if let Some(result) = result {
             return self.on_result(result.as_bytes(), false);
         }
         match self.locked_original() {
@@ -182,9 +213,9 @@ impl Patching {
 
     fn locked_original(&self) -> Option<PatchForm> {
         if self.is_locked_by_caller {
-            return Some(self.original.clone());
+            return Some(self.patch.clone());
         }
-        let patch = Document::parse(&self.original.body).ok()?;
+        let patch = Document::parse(&self.patch.body).ok()?;
         let body = self.original.kind.locked(patch.root(), &self.version)?;
         Some(PatchForm {
             kind: self.original.kind,
@@ -266,13 +297,17 @@ impl Patching {
     /// Another form follows only a definite refusal.
     fn on_reply(&mut self, status: u16) -> PatchStep {
         match status {
-            _ if self.sent != Sent::Locked => PatchStep::Finish,
-            CONFLICT if self.is_locked_by_caller => PatchStep::Finish,
+            _ if matches!(self.sent, Sent::Nothing | Sent::Original) => PatchStep::Finish,
+            CONFLICT if self.is_locked_by_caller || self.sent == Sent::Respelled => {
+                PatchStep::Finish
+            }
             CONFLICT => self.on_conflict(),
             401 | 404 | 408 | 429 => PatchStep::Finish,
             400..500 if self.outcome == PatchOutcome::Composed => {
                 self.send_original(PatchOutcome::Refused)
             }
+            // A validation rule may compare two spellings.
+            400..500 if self.patch != self.original => self.give_up_spelling(PatchOutcome::Refused),
             _ => PatchStep::Finish,
         }
     }
@@ -289,16 +324,35 @@ impl Patching {
         PatchStep::ReadLive
     }
 
+    /// Sends the caller's own patch, with no change but for the spellings.
     fn send_original(&mut self, outcome: PatchOutcome) -> PatchStep {
         self.outcome = outcome;
         self.kept.clear();
-        self.sent = Sent::Original;
-        PatchStep::Send(self.original.clone())
+        self.sent = if self.patch == self.original {
+            Sent::Original
+        } else {
+            Sent::Respelled
+        };
+        PatchStep::Send(self.patch.clone())
+    }
+
+    fn give_up_spelling(&mut self, outcome: PatchOutcome) -> PatchStep {
+        self.patch = self.original.clone();
+        self.send_original(outcome)
+    }
+
+    /// The wake for the form that is to be sent, if the caller's own spelling would have raised the generation.
+    pub(crate) fn owed_wake(&self) -> Option<OwedWake> {
+        let is_owed = self.heading.may_wake()
+            && self.patch != self.original
+            && self.outcome != PatchOutcome::Composed;
+        is_owed.then(|| OwedWake::new(&self.basis.stored))?
     }
 
     /// The object before the write, if it was read.
     pub(crate) fn before_write(&self) -> Option<Before> {
-        let is_real = !self.basis.stored.is_empty() && !self.heading.query.dry_run;
+        let is_real =
+            self.could_erase && !self.basis.stored.is_empty() && !self.heading.query.dry_run;
         is_real.then(|| {
             self.heading
                 .before(self.basis.stored.clone(), self.basis.schemas.clone())

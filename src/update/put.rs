@@ -6,10 +6,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::api::{self, Encoding, Query, Target};
-use crate::config::{Empties, Mode, Rebase, Settings};
+use crate::config::{Empties, Mode, Rebase, Settings, Wake};
 use crate::damage::Before;
-use crate::decision::{ObjectMeta, Reason, Write};
-use crate::schema::Schemas;
+use crate::decision::patches::PatchKind;
+use crate::decision::{Basis, ObjectMeta, Reason, SentQuantities, Write};
+use crate::quantities::Quantities;
+use crate::schema::{Place, Schemas};
+use crate::wire::json::{Document, Json};
 
 /// What a PUT says before its body.
 #[derive(Debug, Clone)]
@@ -19,6 +22,8 @@ pub(crate) struct Heading {
     pub(crate) query: Query,
     pub(crate) encoding: Encoding,
     pub(crate) manager: String,
+    /// Where the caller is shown quantities in its own spelling, if anywhere.
+    pub(crate) quantities: Option<Arc<Quantities>>,
 }
 
 impl Heading {
@@ -33,6 +38,7 @@ impl Heading {
         encoding: Result<Encoding, Reason>,
         user_agent: &str,
         follows_rebase: bool,
+        quantities: Option<Arc<Quantities>>,
     ) -> Result<Self, Reason> {
         if target.name.is_empty() {
             return Err(Reason::NotAnObject);
@@ -40,7 +46,11 @@ impl Heading {
         if settings.mode == Mode::Off {
             return Err(Reason::Off);
         }
-        let reads_status = settings.rebase == Rebase::Merge || follows_rebase;
+        let has_quantities_in_status = quantities
+            .as_ref()
+            .is_some_and(|quantities| quantities.at(["status"].into_iter()).is_some());
+        let reads_status =
+            settings.rebase == Rebase::Merge || follows_rebase || has_quantities_in_status;
         if target.is_status() && reads_status && settings.mode == Mode::Rewrite {
             // A merge drops nothing that the same write would store if it were not stale.
             settings.ignore.clear();
@@ -63,7 +73,73 @@ impl Heading {
             query,
             encoding,
             manager,
+            quantities,
         })
+    }
+
+    /// The same for a caller's own PATCH. `None` if that is not worth reading.
+    pub(crate) fn of_patch(
+        target: Target,
+        settings: Settings,
+        query: &str,
+        user_agent: &str,
+        quantities: Option<Arc<Quantities>>,
+    ) -> Option<Self> {
+        let query = Query::of_patch(query)?;
+        let heading = Self {
+            manager: api::field_manager(&query, user_agent),
+            encoding: Encoding::Json,
+            target,
+            settings,
+            query,
+            quantities,
+        };
+        let is_inspected = !heading.target.name.is_empty()
+            && !heading.target.is_exempt()
+            && heading.settings.mode != Mode::Off;
+        (is_inspected && (heading.guards_others() || heading.quantities.is_some()))
+            .then_some(heading)
+    }
+
+    /// Whether this write may be followed by an extra watch event. One to the status never raises the generation.
+    pub(super) fn may_wake(&self) -> bool {
+        self.settings.wake == Wake::Auto && !self.query.dry_run && !self.target.is_status()
+    }
+
+    /// Whether what others own is protected from this write.
+    pub(super) fn guards_others(&self) -> bool {
+        self.target.subresource.is_empty() && self.settings.guards_others()
+    }
+
+    /// The quantities in a body of this request. `None` if the caller is shown none.
+    pub(super) fn sent_quantities<'a>(
+        &'a self,
+        body: Json<'a>,
+        patch: Option<PatchKind>,
+    ) -> Option<SentQuantities<'a>> {
+        Some(SentQuantities {
+            quantities: self.quantities.as_ref()?,
+            body,
+            patch,
+            is_status: self.target.is_status(),
+        })
+    }
+
+    /// A body with the spellings of the stored object put back. `None` if it has those already.
+    pub(super) fn with_stored_spelling(
+        &self,
+        body: &[u8],
+        patch: Option<PatchKind>,
+        basis: &Basis,
+    ) -> Option<Bytes> {
+        self.quantities.as_ref()?;
+        let body = Document::parse(body).ok()?;
+        let stored = Document::parse(&basis.stored).ok()?;
+        let root = Place::root_of(basis.schema(&self.target));
+        let restored = self
+            .sent_quantities(body.root(), patch)?
+            .restored(stored.root(), root)?;
+        Some(restored.into())
     }
 
     /// Whether this is a status write that is merged if it gets a 409.
@@ -83,13 +159,9 @@ impl Heading {
         }
     }
 
-    /// A round of lookups gets at most a third of the caller's own timeout, so that a slow one
-    /// never fails the write.
+    /// How long one round of lookups may take.
     pub(crate) fn patience(&self, lookup_timeout: Duration) -> Duration {
-        match self.query.timeout {
-            Some(timeout) => lookup_timeout.min(timeout / 3),
-            None => lookup_timeout,
-        }
+        api::patience(self.query.timeout, lookup_timeout)
     }
 }
 

@@ -9,9 +9,9 @@ use super::plan::{Plan, Rebased};
 use super::steps::{Form, FormKind, Next};
 use super::{Attempt, Awaiting, CopyUse, Update};
 use crate::api::Encoding;
-use crate::config::{Mode, SendAs, Wake};
-use crate::decision::rebase::FinalizerChange;
-use crate::decision::{Class, Decision, ObjectMeta, Reason, WakingWrite, survives_json};
+use crate::config::{Mode, SendAs};
+
+use crate::decision::{Decision, OwedWake, Reason, Typing, survives_json};
 
 /// The most requests that one PUT can become.
 pub(super) const MAX_ATTEMPTS: usize = 10;
@@ -149,33 +149,41 @@ impl Update {
             status: None,
         });
         let wake = match kind {
-            FormKind::Patch | FormKind::Repair | FormKind::StoredObject => self.waking_write(),
+            FormKind::Patch | FormKind::Repair | FormKind::StoredObject => self.owed_wake(),
             FormKind::Original | FormKind::AtReadVersion => None,
         };
         self.ask(Next::Send(Form { kind, body, wake }), Awaiting::Reply)
     }
 
-    /// The planned write, if it changes a custom resource's finalizers and withholds noise that
-    /// would have raised its generation.
-    ///
-    /// Any other write gets no wake. Its noise is never stored, so a controller that makes it in
-    /// each reconcile would wake itself for ever.
-    fn waking_write(&self) -> Option<WakingWrite> {
-        let heading = &self.put.heading;
+    /// The wake for the planned write, if its withheld noise would have raised a custom resource's generation.
+    fn owed_wake(&self) -> Option<OwedWake> {
         let plan = self.plan.as_ref()?;
-        let is_wanted = heading.settings.wake == Wake::Auto
-            && !heading.query.dry_run
-            && plan.verdict.has(Class::Finalizers)
-            && plan.verdict.withholds_new_generation()
-            && !self.is_built_in();
-        if !is_wanted {
-            return None;
-        }
-        let read = ObjectMeta::read(heading.encoding, &plan.basis.stored).ok()?;
-        let change = FinalizerChange::between(&read.finalizers, &plan.verdict.finalizers)?;
+        let is_owed = self.put.heading.may_wake()
+            && !self.forgoes_wake
+            && !self.is_built_in()
+            && plan.verdict.withholds_new_generation();
         // After a rebase, the caller's cache has moved on to the version that the write is locked to.
-        let before = plan.rebased().map_or(read, |rebased| rebased.meta.clone());
-        WakingWrite::new(before, change)
+        is_owed.then(|| OwedWake::new(plan.locked_to()))?
+    }
+
+    /// Goes on after a form was not sent. The original raises the generation itself, but it cannot be
+    /// sent where a rule holds a part of it back.
+    pub(super) fn send_without_wake(&mut self) -> Next {
+        self.attempts.pop();
+        self.forgoes_wake = true;
+        match &self.plan {
+            Some(plan) if plan.verdict.has_ignored_change() || !plan.verdict.kept.is_empty() => {
+                self.send_planned()
+            }
+            _ => self.adopt(Plan::forward(Reason::Busy)),
+        }
+    }
+
+    /// Whether one of the caller's Go types has written the body.
+    pub(crate) fn is_typed(&self) -> bool {
+        self.plan
+            .as_ref()
+            .is_some_and(|plan| plan.verdict.typing == Typing::Fitted)
     }
 
     /// Decides what follows the server's answer to the last attempt.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::decision::{Reason, WakingWrite};
+use crate::decision::{OwedWake, Reason};
 use crate::schema::Schemas;
 
 /// Deadlines count from the request's arrival.
@@ -22,7 +22,7 @@ pub(crate) enum Next {
         freshness: Freshness,
         deadline: Duration,
     },
-    /// Answered by [`Event::Replied`] or [`Event::Unanswered`].
+    /// Answered by [`Event::Replied`], [`Event::Unanswered`] or [`Event::NoRoomForWake`].
     Send(Form),
     /// Answered by [`Event::Waited`].
     Wait(Duration),
@@ -41,6 +41,8 @@ pub(crate) enum Event {
     Replied(u16),
     /// The write got no reply, and may or may not have been applied.
     Unanswered,
+    /// The write was not sent, since its wake could not be remembered.
+    NoRoomForWake,
     Waited,
     /// Handling the last event did not finish.
     Panicked,
@@ -62,7 +64,7 @@ pub(crate) struct Form {
     pub(crate) kind: FormKind,
     pub(crate) body: Bytes,
     /// Set if the event of this write is to wake its caller.
-    pub(crate) wake: Option<WakingWrite>,
+    pub(crate) wake: Option<OwedWake>,
 }
 
 /// Each is a PUT, but for the patch.

@@ -33,7 +33,7 @@ pub(crate) struct Error {
 }
 
 impl Error {
-    pub(super) fn new(fault: Fault, message: impl ToString) -> Self {
+    pub(crate) fn new(fault: Fault, message: impl ToString) -> Self {
         Self {
             fault,
             message: message.to_string(),

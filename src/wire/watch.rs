@@ -14,7 +14,9 @@ pub enum WatchEvent<'a> {
     /// Each has the object, in the form in which a GET gives it.
     Added(&'a [u8]),
     Modified(&'a [u8]),
-    /// A deletion, a bookmark, an error, or something that cannot be read.
+    /// Its object has nothing but a version.
+    Bookmark(&'a [u8]),
+    /// A deletion, an error, or something that cannot be read.
     Other,
 }
 
@@ -33,13 +35,20 @@ pub fn take_frame<'a>(encoding: Encoding, stream: &mut &'a [u8]) -> Option<&'a [
     stream.split_off(..length)
 }
 
-/// The frame of a `MODIFIED` event with this object.
-pub fn modified(encoding: Encoding, object: &[u8]) -> Vec<u8> {
+/// The frame of an event of this type, such as `MODIFIED`.
+pub fn frame(encoding: Encoding, of_type: &str, object: &[u8]) -> Vec<u8> {
     match encoding {
-        Encoding::Json => [br#"{"type":"MODIFIED","object":"#, object, b"}\n"].concat(),
+        Encoding::Json => [
+            br#"{"type":""#,
+            of_type.as_bytes(),
+            br#"","object":"#,
+            object,
+            b"}\n",
+        ]
+        .concat(),
         Encoding::Protobuf => {
             let mut event = Vec::new();
-            put_bytes(&mut event, numbers::EVENT_TYPE, b"MODIFIED");
+            put_bytes(&mut event, numbers::EVENT_TYPE, of_type.as_bytes());
             put_bytes(
                 &mut event,
                 numbers::EVENT_OBJECT,
@@ -80,7 +89,7 @@ impl<'a> WatchEvent<'a> {
     pub fn object(&self) -> Option<&'a [u8]> {
         match self {
             Self::Added(object) | Self::Modified(object) => Some(object),
-            Self::Other => None,
+            Self::Bookmark(_) | Self::Other => None,
         }
     }
 
@@ -88,6 +97,7 @@ impl<'a> WatchEvent<'a> {
         match kind {
             "ADDED" => Self::Added(object),
             "MODIFIED" => Self::Modified(object),
+            "BOOKMARK" => Self::Bookmark(object),
             _ => Self::Other,
         }
     }
@@ -120,26 +130,31 @@ impl Boundaries {
                 memchr::memrchr(b'\n', piece)? + 1,
             ));
         }
-        let mut ends = None;
+        let first = self.next_end(piece)?;
+        let mut last = first;
+        while let Some(length) = self.next_end(&piece[last..]) {
+            last += length;
+        }
+        Some((first, last))
+    }
+
+    /// Takes in a piece only as far as the first event that ends in it, and gives that offset.
+    pub fn next_end(&mut self, piece: &[u8]) -> Option<usize> {
+        if self.encoding == Encoding::Json {
+            return Some(memchr::memchr(b'\n', piece)? + 1);
+        }
         let mut at = 0;
-        while at < piece.len() {
-            if self.missing == 0 {
-                self.length.push(piece[at]);
-                at += 1;
-                if let Ok(length) = self.length[..].try_into() {
-                    self.missing = u32::from_be_bytes(length) as usize;
-                    self.length.clear();
-                }
-                continue;
-            }
-            let taken = self.missing.min(piece.len() - at);
-            self.missing -= taken;
-            at += taken;
-            if self.missing == 0 {
-                ends = Some((ends.map_or(at, |(first, _)| first), at));
+        while self.missing == 0 {
+            self.length.push(*piece.get(at)?);
+            at += 1;
+            if let Ok(length) = self.length[..].try_into() {
+                self.missing = u32::from_be_bytes(length) as usize;
+                self.length.clear();
             }
         }
-        ends
+        let taken = self.missing.min(piece.len() - at);
+        self.missing -= taken;
+        (self.missing == 0).then_some(at + taken)
     }
 }
 

@@ -172,6 +172,7 @@ fn update(scene: &Scene, settings: Settings, manager: String) -> Result<Update, 
         Ok(Encoding::Json),
         "",
         false,
+        None,
     )?;
     heading.manager = manager;
     let put = Put::new(heading, scene.sent.clone().into())?;

@@ -39,7 +39,7 @@ pub(super) fn compare<'a>(
 ) -> Result<Vec<Difference>, Reason> {
     let schema = basis.schema(write.target);
     let root = of_type.map_or(Slot::Unknown, Slot::Entry);
-    let place = schema.map_or(Place::Unknown, |schema| Place::Property(schema.root));
+    let place = Place::root_of(schema);
     // A ServiceCIDR has a status subresource, but its main PUT stores status too:
     // <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/registry/networking/servicecidr/strategy.go>.
     let has_status = schema.is_some_and(|schema| schema.has_status_subresource)
@@ -249,7 +249,8 @@ impl<'a> Walk<'a> {
     /// Classes two values that differ, and that cannot be compared part by part.
     fn scalars(&mut self, stored: Json<'a>, sent: Json<'a>, step: &Step<'a>) {
         let proven = respelling::cause(stored, sent, step.place, &self.trail)
-            .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?));
+            .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?))
+            .or_else(|| self.was_shown(stored, sent).then_some(Cause::Quantity));
         if proven.is_some() || !respelling::may_be_duration(stored, sent, step.place) {
             return self.record(proven.unwrap_or(Cause::Changed));
         }
@@ -262,6 +263,20 @@ impl<'a> Walk<'a> {
         if let Some(difference) = self.found.last_mut() {
             difference.may_be_duration = true;
         }
+    }
+
+    /// Whether `sent` is what the caller was shown for `stored`. It may send that in a body that no type fits.
+    fn was_shown(&self, stored: Json<'a>, sent: Json<'a>) -> bool {
+        let Some(quantities) = &self.basis.quantities else {
+            return false;
+        };
+        let holder = quantities.at(self
+            .trail
+            .0
+            .iter()
+            .map(|step| step.key().unwrap_or_default()));
+        holder.is_some_and(|holder| quantities.is_quantity(holder))
+            && respelling::is_gos_quantity(stored, sent)
     }
 
     fn lists(&mut self, stored: Json<'a>, sent: Json<'a>, list: &Step<'a>) {

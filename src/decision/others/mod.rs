@@ -90,7 +90,7 @@ pub(crate) fn keep<'a>(
     let root = Spot::root(
         &rules,
         managers.owners(),
-        schema.map_or(Place::Unknown, |schema| Place::Property(schema.root)),
+        Place::root_of(schema),
         objects.viewed_as.map_or(Slot::Unknown, Slot::Entry),
     );
 

@@ -12,23 +12,46 @@ fn changed(stored: Value, changes: Value, rule: &str) -> Verdict {
 fn only_withheld_noise_that_the_server_would_see_holds_a_generation_back() {
     let stored = json!({"cpuLimit": "4000m", "ratio": 2, "serial": false});
     let cases = [
-        (json!({"/spec/cpuLimit": "4"}), "", true),
-        (json!({"/spec/cpuLimit": "4", "/spec/image": "b"}), "", true),
         (
-            json!({"/spec/cpuLimit": "4", "/spec/image": "b"}),
+            json!({"/spec/cpuLimit": "4", "/metadata/finalizers": [MINE]}),
+            "",
+            true,
+        ),
+        (
+            json!({"/spec/cpuLimit": "4", "/metadata/labels/a": "b"}),
+            "",
+            true,
+        ),
+        (
+            json!({"/spec/cpuLimit": "4", "/metadata/labels/a": "b"}),
             "edits: forward",
             false,
         ),
-        (json!({"/spec/ratio": 2.0}), "", true),
-        (json!({"/spec/serial": "DROP"}), "", false),
+        (
+            json!({"/spec/ratio": 2.0, "/metadata/finalizers": [MINE]}),
+            "",
+            true,
+        ),
+        (
+            json!({"/spec/serial": "DROP", "/metadata/finalizers": [MINE]}),
+            "",
+            false,
+        ),
+        // The first stores nothing, and the second raises the generation anyway.
+        (json!({"/spec/cpuLimit": "4"}), "", false),
+        (
+            json!({"/spec/cpuLimit": "4", "/spec/image": "b"}),
+            "",
+            false,
+        ),
         (json!({"/spec/image": "b"}), "", false),
         (
-            json!({"/metadata/labels": {"a": "b"}}),
+            json!({"/metadata/labels": {"a": "b"}, "/metadata/finalizers": [MINE]}),
             "ignore: [/metadata/labels]",
             false,
         ),
         (
-            json!({"/spec/unknown": 1}),
+            json!({"/spec/unknown": 1, "/metadata/finalizers": [MINE]}),
             "ignore: [/spec/unknown]",
             false,
         ),

@@ -211,7 +211,10 @@ fn a_write_that_only_erases_is_a_no_op_and_names_the_owner() {
         ]
     );
 
-    let sent = edited(&stored, json!({"/spec/replicas": "DROP"}));
+    let sent = edited(
+        &stored,
+        json!({"/spec/replicas": "DROP", "/metadata/labels/new": "1"}),
+    );
     assert!(judge(&stored, &sent, KEEP).withholds_new_generation());
 }
 

@@ -71,6 +71,8 @@ impl Drop for Uninspected<'_> {
 pub(super) struct Writer {
     pub(super) principal: Principal,
     pub(super) types: Programs,
+    /// Whether its own executable has Go types.
+    pub(super) is_go: bool,
     pub(super) unseen: Option<Arc<Unseen>>,
 }
 

@@ -7,10 +7,11 @@ use hyper::{Response, StatusCode};
 use tokio::time::{Instant, sleep};
 
 use super::counted::{SharedUpdate, Writer};
-use super::send::send;
+use super::send::{Waking, head_for, send};
 use crate::config::Mode;
-use crate::lookup::{Caller, History, Principal, Subject};
+use crate::lookup::{Caller, History, Subject};
 use crate::proxy::after_write;
+use crate::proxy::wake::NoRoom;
 use crate::proxy::{Proxy, Refusal, Reply};
 use crate::update::{Event, Next, Put};
 
@@ -25,6 +26,7 @@ pub(super) async fn drive(
     let target = put.heading.target.clone();
     let mode = put.heading.settings.mode;
     let principal = writer.principal;
+    let is_go = writer.is_go;
     // The stored object is usually a little larger than the body.
     let allowance = proxy
         .lookups
@@ -41,7 +43,7 @@ pub(super) async fn drive(
         proxy,
         head,
         subject,
-        principal,
+        is_go,
         arrived,
         history: None,
         last_reply: None,
@@ -50,6 +52,7 @@ pub(super) async fn drive(
     let mut event = Some(Event::Begin);
     while let Some(current) = event {
         let next = update.handle(current, arrived.elapsed()).await;
+        driver.is_go |= update.get().is_typed();
         event = driver.carry_out(next).await;
     }
     // An update sends at least once before it finishes.
@@ -80,7 +83,8 @@ struct Driver<'a> {
     proxy: &'a Proxy,
     head: &'a Parts,
     subject: Subject<'a>,
-    principal: Principal,
+    /// See [`Waking::is_go`].
+    is_go: bool,
     /// The update's deadlines count from here.
     arrived: Instant,
     /// The watch that a rebase has opened, which serves its later attempts too.
@@ -109,15 +113,29 @@ impl Driver<'_> {
             Next::GetSchema {
                 freshness,
                 deadline,
-            } => Event::Schema(lookups.schema(subject, freshness, arrived + deadline).await),
+            } => Event::Schema(
+                lookups
+                    .schema(
+                        subject.caller,
+                        subject.target,
+                        freshness,
+                        arrived + deadline,
+                    )
+                    .await,
+            ),
             Next::Send(form) => {
-                let audience = (self.principal, subject.target.resource.clone());
-                match self
-                    .last_reply
-                    .insert(send(self.proxy, self.head, form, &audience).await)
-                {
-                    Ok(response) => Event::Replied(response.status().as_u16()),
-                    Err(_) => Event::Unanswered,
+                let head = head_for(&form, self.head);
+                let waking = Waking {
+                    wake: form.wake,
+                    resource: &subject.target.resource,
+                    is_go: self.is_go,
+                };
+                match send(self.proxy, &head, form.body, waking).await {
+                    Ok(result) => match self.last_reply.insert(result) {
+                        Ok(response) => Event::Replied(response.status().as_u16()),
+                        Err(_) => Event::Unanswered,
+                    },
+                    Err(NoRoom) => Event::NoRoomForWake,
                 }
             }
             Next::Wait(pause) => {

@@ -1,8 +1,10 @@
 //! Reads a PUT as far as is needed to tell whether it is worth a lookup.
 
+use std::sync::Arc;
+
 use hyper::HeaderMap;
 use hyper::body::Incoming;
-use hyper::header::USER_AGENT;
+
 use hyper::http::request::Parts;
 use tokio::time::Instant;
 
@@ -11,6 +13,7 @@ use crate::config::Settings;
 use crate::decision::Reason;
 use crate::lookup::{self, Cut};
 use crate::proxy::{Proxy, Refusal};
+use crate::quantities::Quantities;
 use crate::sync::compute;
 use crate::update::{Heading, Put};
 use crate::upstream::Payload;
@@ -26,11 +29,9 @@ pub(super) async fn inspect(
     proxy: &Proxy,
     head: &Parts,
     mut body: Incoming,
-    target: Option<Target>,
-    settings: Settings,
-    follows_rebase: bool,
+    heading: Result<Heading, Reason>,
 ) -> Result<Inspection, Refusal> {
-    let heading = match heading(head, target, settings, follows_rebase) {
+    let heading = match heading {
         Ok(heading) => heading,
         Err(reason) => return Ok(Inspection::Forward(reason, proxy.payload(body).await?)),
     };
@@ -63,16 +64,17 @@ pub(super) async fn inspect(
     })
 }
 
-fn heading(
+/// What a PUT says before its body. The error says why that is not worth reading.
+pub(super) fn heading(
     head: &Parts,
     target: Option<Target>,
     settings: Settings,
     follows_rebase: bool,
+    quantities: Option<Arc<Quantities>>,
 ) -> Result<Heading, Reason> {
     let target = target.ok_or(Reason::NotAnObject)?;
     let query = head.uri.query().unwrap_or_default();
-    let agent = head.headers.get(USER_AGENT).map(|agent| agent.as_bytes());
-    let agent = String::from_utf8_lossy(agent.unwrap_or_default());
+    let agent = lookup::user_agent(&head.headers);
     Heading::new(
         target,
         settings,
@@ -80,6 +82,7 @@ fn heading(
         encoding(&head.headers),
         &agent,
         follows_rebase,
+        quantities,
     )
 }
 

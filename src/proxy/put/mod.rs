@@ -7,7 +7,7 @@
 mod counted;
 mod drive;
 mod inspect;
-mod send;
+pub(super) mod send;
 
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ use super::{Proxy, Refusal, Reply};
 use crate::api::{Resource, Target};
 use crate::go_types::Programs;
 use crate::lookup::Principal;
+use crate::quantities::Quantities;
 use crate::type_sources::Peer;
 use crate::update::Put;
 use crate::upstream::Lane;
@@ -31,6 +32,7 @@ pub(super) async fn put(
     peer: &Peer,
     head: Parts,
     body: Incoming,
+    quantities: Option<Arc<Quantities>>,
 ) -> Result<Response<Reply>, Refusal> {
     let arrived = Instant::now();
     let target = Target::parse(head.uri.path());
@@ -45,15 +47,14 @@ pub(super) async fn put(
         .and_then(|target| proxy.unseen.get(principal, target));
     let mut uninspected = Uninspected::new(&proxy.telemetry, target.as_ref(), &settings);
 
-    let inspection = inspect(
-        proxy,
+    let heading = inspect::heading(
         &head,
-        body,
         target.clone(),
         settings,
         unseen.is_some(),
+        quantities,
     );
-    let mut response = match inspection.await? {
+    let mut response = match inspect(proxy, &head, body, heading).await? {
         Inspection::Forward(reason, body) => {
             uninspected.set_reason(reason);
             let response = proxy.relay(&head, body, Lane::Request).await?;
@@ -66,6 +67,7 @@ pub(super) async fn put(
             let writer = Writer {
                 principal,
                 types,
+                is_go: !peer.known_programs().is_empty(),
                 unseen,
             };
             drive::drive(proxy, &head, *put, writer, arrived).await?

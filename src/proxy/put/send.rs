@@ -1,52 +1,58 @@
 //! Sends one form of a write, and arranges the wake that may go with it.
 
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
-use crate::api::MERGE_PATCH;
-use crate::decision::can_be_woken;
-use crate::lookup;
-use crate::proxy::wake::Audience;
+use crate::api::{MERGE_PATCH, Resource};
+use crate::decision::{OwedWake, is_safe_to_wake};
+use crate::lookup::{self, Principal};
+use crate::proxy::wake::NoRoom;
 use crate::proxy::{Proxy, Refusal, Reply};
 use crate::update::{Form, FormKind};
 use crate::upstream::Lane;
 
-/// If the form is to wake its caller, its event is expected first, since that may beat the reply.
-pub(super) async fn send(
+/// The wake that goes with a write, and whom it is for.
+pub(in crate::proxy) struct Waking<'a> {
+    pub(in crate::proxy) wake: Option<OwedWake>,
+    pub(in crate::proxy) resource: &'a Resource,
+    /// Whether the caller's types prove it to be a Go program, and so to use client-go.
+    pub(in crate::proxy) is_go: bool,
+}
+
+/// If the write is to wake its caller, its event is expected first, since that may beat the reply.
+/// Nothing is sent if there is no room for that.
+pub(in crate::proxy) async fn send(
     proxy: &Proxy,
     head: &Parts,
-    mut form: Form,
-    audience: &Audience,
-) -> Result<Response<Reply>, Refusal> {
-    let wake = form.wake.take();
-    let agent = head.headers.get(USER_AGENT).map(HeaderValue::as_bytes);
-    let is_left_asleep = wake.is_some() && !can_be_woken(agent.unwrap_or_default());
-    let expected = wake
-        .filter(|_| !is_left_asleep)
-        .and_then(|write| proxy.wakes.expect(audience, write));
-
-    let mut response = proxy
-        .relay(&head_for(&form, head), form.body.into(), Lane::Request)
-        .await?;
-
-    if is_left_asleep && response.status().is_success() {
-        proxy.telemetry.did_not_wake(&audience.1);
-    }
-    if let Some(expected) = expected {
-        if response.status().is_client_error() {
-            proxy.wakes.withdraw(audience, &expected);
-        } else if let Some(encoding) = lookup::encoding(response.headers()) {
-            Reply::copy_to(&mut response, move |reply| {
-                expected.see_reply(encoding, &reply)
-            });
+    body: bytes::Bytes,
+    waking: Waking<'_>,
+) -> Result<Result<Response<Reply>, Refusal>, NoRoom> {
+    let mut pending = None;
+    let mut is_left_asleep = false;
+    if let Some(wake) = waking.wake {
+        let audience = (Principal::of(&head.headers), waking.resource.clone());
+        if proxy.wakes.is_listening(&audience) {
+            is_left_asleep = !waking.is_go && !is_safe_to_wake(&lookup::user_agent(&head.headers));
+            if !is_left_asleep {
+                pending = proxy.wakes.expect(&audience, wake)?;
+            }
         }
     }
-    Ok(response)
+    let mut result = proxy.relay(head, body.into(), Lane::Request).await;
+    if let Ok(response) = &mut result {
+        if is_left_asleep && response.status().is_success() {
+            proxy.telemetry.did_not_wake(waking.resource);
+        }
+        if let Some(pending) = pending {
+            pending.follow(response);
+        }
+    }
+    Ok(result)
 }
 
 /// The caller's own request line and headers, but for what describes the method and the body.
-fn head_for(form: &Form, original: &Parts) -> Parts {
+pub(super) fn head_for(form: &Form, original: &Parts) -> Parts {
     let mut head = original.clone();
     if form.kind == FormKind::Patch {
         head.method = Method::PATCH;

@@ -1,151 +1,220 @@
 //! Wakes controllers: ties a write to its event in the caller's own watches.
 //!
-//! [`crate::decision::WakingWrite`] says why. A PUT registers its write in [`Wakes`] before it sends
-//! it, and each watch has a [`Splicer`] that looks out for the events of those writes.
+//! [`crate::decision::OwedWake`] says why. A write registers its wake in [`Wakes`] before it is sent.
+//! Each watch has a [`Splicer`] that looks out for the events of those writes. A watch that begins
+//! after such an event gets the wake from `catch_up`.
 
+mod catch_up;
+mod expected;
 mod splicer;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use hyper::Response;
+use hyper::http::request::Parts;
+use quick_cache::sync::Cache;
 
-use crate::api::{Encoding, Resource};
+use super::{Capacity, Reply};
+use crate::api::{Resource, Target};
 use crate::budgets;
-use crate::decision::{ObjectMeta, WakingWrite};
-use crate::lookup::Principal;
+use crate::decision::{ObjectMeta, OwedWake};
+use crate::lookup::{self, Principal};
 use crate::sync::lock;
 use crate::telemetry::Telemetry;
+
+use expected::Expected;
 pub(super) use splicer::Splicer;
 
-/// How far a watch may lag behind a write.
-const MAX_AGE: Duration = Duration::from_secs(300);
-/// Directly, only the first write raises the generation, since it stores the noise. Without a limit,
-/// a controller that adds and removes a finalizer in each reconcile would wake itself for ever.
-const MAX_WAKES_PER_GENERATION: usize = 3;
+/// For so long after its last list or watch, a caller is taken to be coming back. An informer that
+/// cannot reach the server tries every 30 s, and each try counts.
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+/// Past this, a list alone makes no new listener.
+const MAX_LISTENERS: usize = 4096;
+/// What a wake costs beside its texts.
+const OVERHEAD: usize = 256;
 
 /// The watches in which a write's event is looked for: one caller's, of one resource.
 pub(super) type Audience = (Principal, Resource);
 
-/// Each object's expected events, oldest first.
-type ByUid = HashMap<String, Vec<Arc<Expected>>>;
-
 /// The writes whose events are looked out for.
 pub(crate) struct Wakes {
     telemetry: Arc<Telemetry>,
-    expected: Mutex<HashMap<Audience, ByUid>>,
-    /// The room for events that are held back until their end has arrived.
-    held_bytes: Arc<Semaphore>,
+    room: Capacity,
+    listeners: Mutex<HashMap<Audience, Listener>>,
+    /// A hash of each object's generation that has had its wake. Directly, too, only the first write
+    /// raises it, since that stores the noise. So a controller cannot wake itself for ever.
+    woken: Cache<u64, ()>,
+    hasher: RandomState,
 }
 
-/// The event of one write that has been sent.
-pub(super) struct Expected {
-    write: WakingWrite,
-    sent: Instant,
-    /// The event's version, from the reply or from the event, whichever comes first.
-    version: OnceLock<String>,
-    is_delivered: AtomicBool,
+/// An audience that lists or watches.
+struct Listener {
+    open_watches: usize,
+    last_heard: Instant,
+    /// By the object's uid.
+    expected: HashMap<Box<str>, Arc<Expected>>,
+}
+
+/// There is no memory for a wake that is owed.
+pub(super) struct NoRoom;
+
+/// A wake whose write is on its way.
+pub(super) struct Pending {
+    wakes: Arc<Wakes>,
+    audience: Audience,
+    expected: Arc<Expected>,
 }
 
 impl Wakes {
-    pub(crate) fn new(telemetry: Arc<Telemetry>) -> Self {
+    pub(crate) fn new(telemetry: Arc<Telemetry>, room: Capacity) -> Self {
         Self {
             telemetry,
-            expected: Mutex::default(),
-            held_bytes: Arc::new(Semaphore::new(budgets::HELD_EVENTS)),
+            room,
+            listeners: Mutex::default(),
+            woken: Cache::new(budgets::WOKEN_GENERATIONS),
+            hasher: RandomState::new(),
         }
     }
-    /// Call this before the write is sent. `None` if the object has had all its wakes.
-    pub(super) fn expect(&self, audience: &Audience, write: WakingWrite) -> Option<Arc<Expected>> {
-        let mut all = lock(&self.expected);
-        let objects = all.entry(audience.clone()).or_default();
-        let of_object = objects.entry(write.uid.clone()).or_default();
-        of_object.retain(|earlier| earlier.write.generation == write.generation);
-        if of_object.len() == MAX_WAKES_PER_GENERATION {
-            return None;
-        }
-        let expected = Arc::new(Expected {
-            write,
-            sent: Instant::now(),
-            version: OnceLock::new(),
-            is_delivered: AtomicBool::new(false),
-        });
-        of_object.push(Arc::clone(&expected));
 
-        if all.values().map(HashMap::len).sum::<usize>() > budgets::WAKING_OBJECTS {
-            drop(all);
-            self.make_room();
+    /// Notes a read that may be an informer's list, or a watch that has failed.
+    pub(super) fn note_read(&self, request: &Parts, is_success: bool) {
+        let collection = Target::parse_read(request.uri.path())
+            .filter(|target| target.name.is_empty() && target.resource.may_be_custom());
+        let Some(Target { resource, .. }) = collection else {
+            return;
+        };
+        let audience = (Principal::of(&request.headers), resource);
+        let mut listeners = lock(&self.listeners);
+        if listeners.contains_key(&audience) || is_success && listeners.len() < MAX_LISTENERS {
+            listeners.entry(audience).or_default().last_heard = Instant::now();
         }
-        Some(expected)
     }
 
-    /// For a write that the server has refused, so that no event comes.
-    pub(super) fn withdraw(&self, audience: &Audience, expected: &Arc<Expected>) {
-        let mut all = lock(&self.expected);
-        if let Some(objects) = all.get_mut(audience)
-            && let Some(of_object) = objects.get_mut(&expected.write.uid)
+    /// Counts a watch that opens, with 1, or that ends, with -1.
+    fn count_watch(&self, audience: &Audience, change: isize) {
+        let mut listeners = lock(&self.listeners);
+        let listener = listeners.entry(audience.clone()).or_default();
+        listener.open_watches = listener.open_watches.saturating_add_signed(change);
+        listener.last_heard = Instant::now();
+    }
+
+    /// Whether a caller could hear of its write at all. One that neither lists nor watches cannot.
+    pub(super) fn is_listening(&self, audience: &Audience) -> bool {
+        lock(&self.listeners).contains_key(audience)
+    }
+
+    /// Call this before the write is sent. `None` if the object's generation has had its wake.
+    pub(super) fn expect(
+        self: &Arc<Self>,
+        audience: &Audience,
+        wake: OwedWake,
+    ) -> Result<Option<Pending>, NoRoom> {
+        let mut listeners = lock(&self.listeners);
+        let of_audience = &mut listeners.entry(audience.clone()).or_default().expected;
+        let is_on_its_way = of_audience
+            .get(&*wake.uid)
+            .is_some_and(|earlier| earlier.wake.generation == wake.generation);
+        if is_on_its_way
+            || self
+                .woken
+                .get(&self.generation_of(audience, &wake))
+                .is_some()
         {
-            of_object.retain(|other| !Arc::ptr_eq(other, expected));
+            return Ok(None);
+        }
+        let room = self
+            .room
+            .lend_for_long(wake.bytes() + OVERHEAD)
+            .ok_or(NoRoom)?;
+        let expected = Arc::new(Expected::new(wake, room));
+        of_audience.insert(expected.wake.uid.as_str().into(), Arc::clone(&expected));
+        Ok(Some(Pending {
+            wakes: Arc::clone(self),
+            audience: audience.clone(),
+            expected,
+        }))
+    }
+
+    fn generation_of(&self, audience: &Audience, wake: &OwedWake) -> u64 {
+        self.hasher.hash_one((audience, &wake.uid, wake.generation))
+    }
+
+    fn note_delivery(&self, audience: &Audience, expected: &Expected) {
+        let generation = self.generation_of(audience, &expected.wake);
+        if self.woken.get(&generation).is_none() {
+            self.woken.insert(generation, ());
+            self.telemetry.woke(&audience.1);
         }
     }
 
-    fn has_any(&self, audience: &Audience) -> bool {
-        lock(&self.expected).contains_key(audience)
+    /// Forgets a wake that turns out not to be owed.
+    fn withdraw(&self, audience: &Audience, expected: &Arc<Expected>) {
+        self.woken
+            .remove(&self.generation_of(audience, &expected.wake));
+        let uid = expected.wake.uid.as_str();
+        if let Some(listener) = lock(&self.listeners).get_mut(audience)
+            && listener
+                .expected
+                .get(uid)
+                .is_some_and(|held| Arc::ptr_eq(held, expected))
+        {
+            listener.expected.remove(uid);
+        }
     }
 
-    fn of_object(&self, audience: &Audience, uid: &str) -> Vec<Arc<Expected>> {
-        let all = lock(&self.expected);
-        let of_object = all.get(audience).and_then(|objects| objects.get(uid));
-        of_object.cloned().unwrap_or_default()
+    fn with_expected<T>(
+        &self,
+        audience: &Audience,
+        read: impl FnOnce(&HashMap<Box<str>, Arc<Expected>>) -> T,
+    ) -> Option<T> {
+        Some(read(&lock(&self.listeners).get(audience)?.expected))
     }
 
     pub(crate) fn drop_expired(&self) {
-        self.retain(|expected| expected.sent.elapsed() < MAX_AGE);
-    }
-
-    /// Forgets half of the writes: those that have been delivered first, and then the oldest.
-    fn make_room(&self) {
-        let mut ranks = Vec::new();
-        for objects in lock(&self.expected).values() {
-            ranks.extend(objects.values().flatten().map(|expected| expected.rank()));
-        }
-        ranks.sort_unstable();
-        let median = ranks.get(ranks.len() / 2).copied();
-        self.retain(|expected| Some(expected.rank()) >= median);
-    }
-
-    fn retain(&self, is_kept: impl Fn(&Expected) -> bool) {
-        lock(&self.expected).retain(|_, objects| {
-            objects.retain(|_, of_object| {
-                of_object.retain(|expected| is_kept(expected));
-                !of_object.is_empty()
-            });
-            !objects.is_empty()
+        lock(&self.listeners).retain(|_, listener| {
+            listener
+                .expected
+                .retain(|_, expected| !expected.has_expired());
+            listener.expected.shrink_to(2 * listener.expected.len());
+            listener.open_watches > 0 || listener.last_heard.elapsed() < LONGEST_PAUSE
         });
     }
 }
 
-impl Expected {
-    /// Takes the event's version from the write's reply.
-    pub(super) fn see_reply(&self, encoding: Encoding, reply: &[u8]) {
-        if self.version.get().is_none()
-            && let Ok(meta) = ObjectMeta::read(encoding, reply)
-            && meta.uid == self.write.uid
-        {
-            self.version.get_or_init(|| meta.version);
+impl Default for Listener {
+    fn default() -> Self {
+        Self {
+            open_watches: 0,
+            last_heard: Instant::now(),
+            expected: HashMap::new(),
         }
     }
+}
 
-    /// Those that rank higher are kept longer.
-    fn rank(&self) -> (bool, Instant) {
-        (!self.is_delivered.load(Relaxed), self.sent)
-    }
-
-    /// Says whether this is the write's event. The first one that shows its change is taken for it.
-    fn claim(&self, event: &ObjectMeta) -> bool {
-        self.write.is_in_effect(event)
-            && *self.version.get_or_init(|| event.version.clone()) == event.version
+impl Pending {
+    /// Takes in the write's reply. No wake is owed for one that was refused, that stored nothing, or
+    /// that raised the generation after all.
+    pub(super) fn follow(self, response: &mut Response<Reply>) {
+        if response.status().is_client_error() {
+            return self.wakes.withdraw(&self.audience, &self.expected);
+        }
+        let Some(encoding) =
+            lookup::encoding(response.headers()).filter(|_| response.status().is_success())
+        else {
+            return;
+        };
+        Reply::copy_to(response, move |reply| {
+            let meta = ObjectMeta::read(encoding, &reply).unwrap_or_default();
+            match self.expected.wake.later_version(&meta) {
+                Some(version) => self.expected.set_version(version),
+                None if meta.uid.is_empty() => {}
+                None => self.wakes.withdraw(&self.audience, &self.expected),
+            }
+        });
     }
 }

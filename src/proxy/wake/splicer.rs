@@ -4,182 +4,229 @@
 //! until its end has arrived, since it cannot be recognised sooner. An event that had begun to pass
 //! before a write was registered cannot be that write's.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use hyper::header::USER_AGENT;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use hyper::header::ACCEPT;
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use memchr::memmem;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Audience, Expected, Wakes};
-use crate::api::{Encoding, Target};
+use super::catch_up::CatchUp;
+use super::expected::{Expected, Informer};
+use super::{Audience, Wakes};
+use crate::api::{self, Encoding, Target};
 use crate::config::{Mode, Wake};
-use crate::decision::{ObjectMeta, can_be_woken};
-use crate::live_config::LiveConfig;
+use crate::decision::ObjectMeta;
 use crate::lookup::{self, Principal};
+use crate::proxy::Proxy;
+use crate::proxy::stage::{Stage, paid_by, take_front};
+use crate::upstream::Error;
 use crate::wire::watch::{self, Boundaries, WatchEvent};
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 
 /// Stands between one watch and its caller.
 pub(in crate::proxy) struct Splicer {
-    wakes: Arc<Wakes>,
-    audience: Audience,
-    encoding: Encoding,
+    watch: Watch,
     boundaries: Boundaries,
+    input: Bytes,
     unfinished: Unfinished,
+    phase: Phase,
+}
+
+/// One open watch, as the wakes know it.
+pub(super) struct Watch {
+    pub(super) wakes: Arc<Wakes>,
+    pub(super) audience: Audience,
+    pub(super) informer: Informer,
+    pub(super) encoding: Encoding,
 }
 
 /// The event whose end has yet to arrive.
+#[derive(Default)]
 enum Unfinished {
     /// The last piece ended between two events.
+    #[default]
     None,
     /// Its start has been sent on, so its rest follows as it comes.
     Passing,
-    HeldBack(HeldBack),
+    HeldBack(Vec<u8>, Vec<OwnedSemaphorePermit>),
 }
 
-#[derive(Default)]
-struct HeldBack {
-    bytes: Vec<u8>,
-    permits: Vec<OwnedSemaphorePermit>,
-}
-
-/// A piece that was put together here. It keeps the upstream's piece and the room for the held
-/// bytes until it has been sent, so that a slow caller still slows the upstream.
-struct Spliced {
-    bytes: Vec<u8>,
-    _origin: (Bytes, Vec<OwnedSemaphorePermit>),
-}
-
-impl AsRef<[u8]> for Spliced {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
+enum Phase {
+    /// The watch begins with the objects that exist. Wakes that are overdue follow those.
+    Listing(Box<CatchUp>),
+    CatchingUp(BoxStream<'static, Bytes>),
+    Following,
 }
 
 impl Splicer {
     /// `None` for a watch that can never need an extra event.
     pub(in crate::proxy) fn of<B>(
-        wakes: &Arc<Wakes>,
-        config: &LiveConfig,
+        proxy: &Arc<Proxy>,
         request: &Parts,
         response: &Response<B>,
     ) -> Option<Self> {
-        let resource = Target::parse(request.uri.path())?.resource;
-        let settings = config.in_force().settings(&resource);
+        let target = Target::parse_read(request.uri.path())?;
+        let settings = proxy.config.in_force().settings(&target.resource);
         let is_wanted = settings.mode == Mode::Rewrite && settings.wake == Wake::Auto;
-        let agent = request
-            .headers
-            .get(USER_AGENT)
-            .map(|agent| agent.as_bytes());
-        let may_need_one = resource.group.contains('.')
-            && (is_wanted || config.may_change)
-            && can_be_woken(agent.unwrap_or_default())
-            && response.status() == StatusCode::OK;
-        if !may_need_one {
-            return None;
-        }
-        // A watch of metadata alone has all that is needed, too.
-        let encoding = lookup::stream_encoding(response.headers())?;
-        Some(Self {
-            wakes: Arc::clone(wakes),
-            audience: (Principal::of(&request.headers), resource),
-            encoding,
-            boundaries: Boundaries::new(encoding),
-            unfinished: Unfinished::None,
-        })
-    }
-
-    /// Takes in the upstream's next piece, and gives what the caller gets now. That may be nothing.
-    pub(in crate::proxy) fn relay(&mut self, piece: Bytes) -> Bytes {
-        let ends = self.boundaries.advance(&piece);
-        let is_expecting = self.wakes.has_any(&self.audience);
-        let (mut held, is_passing) = match std::mem::replace(&mut self.unfinished, Unfinished::None)
+        if !target.resource.may_be_custom()
+            || !(is_wanted || proxy.config.may_change)
+            || response.status() != StatusCode::OK
         {
-            Unfinished::None => (HeldBack::default(), false),
-            Unfinished::Passing => (HeldBack::default(), true),
-            Unfinished::HeldBack(held) => (held, false),
-        };
-
-        let Some((first_end, last_end)) = ends else {
-            if !is_passing && is_expecting && self.hold(&mut held, &piece) {
-                self.unfinished = Unfinished::HeldBack(held);
-                return Bytes::new();
-            }
-            self.unfinished = Unfinished::Passing;
-            return join(held, piece.len(), piece, Vec::new());
-        };
-
-        let mut extras = Vec::new();
-        if is_expecting {
-            let mut start = if is_passing { first_end } else { 0 };
-            if !held.bytes.is_empty() {
-                let event = [&held.bytes, &piece[..first_end]].concat();
-                self.find_extras(&event, 0, &mut extras);
-                start = first_end;
-            }
-            self.find_extras(
-                &piece[start..last_end],
-                held.bytes.len() + start,
-                &mut extras,
-            );
-        }
-
-        let mut end = piece.len();
-        if last_end < piece.len() {
-            let mut next = HeldBack::default();
-            if is_expecting && self.hold(&mut next, &piece[last_end..]) {
-                self.unfinished = Unfinished::HeldBack(next);
-                end = last_end;
-            } else {
-                self.unfinished = Unfinished::Passing;
-            }
-        }
-        join(held, end, piece, extras)
-    }
-
-    /// Adds to `held`, if there is room.
-    fn hold(&self, held: &mut HeldBack, more: &[u8]) -> bool {
-        let room = Arc::clone(&self.wakes.held_bytes);
-        let Ok(permit) = room.try_acquire_many_owned(more.len() as u32) else {
-            return false;
-        };
-        held.permits.push(permit);
-        held.bytes.extend_from_slice(more);
-        true
-    }
-
-    /// Adds the extra events for these whole `events`, which stand at `offset` in what is sent.
-    fn find_extras(&self, events: &[u8], offset: usize, extras: &mut Vec<Extra>) {
-        let mut rest = events;
-        let mut at = offset;
-        while let Some(frame) = watch::take_frame(self.encoding, &mut rest) {
-            if let Some(frame) = self.extra_before(frame) {
-                extras.push(Extra { at, frame });
-            }
-            at += frame.len();
-        }
-    }
-
-    fn extra_before(&self, frame: &[u8]) -> Option<Vec<u8>> {
-        if self.encoding == Encoding::Json && !self.may_be_expected(frame) {
             return None;
         }
-        let (WatchEvent::Modified(object), meta) = ObjectMeta::of_event(self.encoding, frame)?
-        else {
+        let query = request.uri.query().unwrap_or_default();
+        let selectors = ["labelSelector", "fieldSelector"].map(|name| api::parameter(query, name));
+        let mut splicer = Self::new(Watch {
+            wakes: Arc::clone(&proxy.wakes),
+            audience: (Principal::of(&request.headers), target.resource.clone()),
+            informer: Informer(proxy.wakes.hasher.hash_one((
+                &target,
+                selectors,
+                request.headers.get(ACCEPT),
+            ))),
+            // A watch of metadata alone has all that is needed, too.
+            encoding: lookup::stream_encoding(response.headers())?,
+        });
+        let start =
+            api::parameter(query, "resourceVersion").and_then(|version| version.parse().ok());
+        splicer.phase = match (CatchUp::of(proxy, &splicer.watch, request, target), start) {
+            (Some(catch_up), _) if api::is_watch_list(query) => Phase::Listing(Box::new(catch_up)),
+            (Some(catch_up), Some(start @ 1..)) => Phase::CatchingUp(catch_up.at(start)),
+            _ => Phase::Following,
+        };
+        Some(splicer)
+    }
+
+    pub(super) fn new(watch: Watch) -> Self {
+        watch.wakes.count_watch(&watch.audience, 1);
+        Self {
+            boundaries: Boundaries::new(watch.encoding),
+            watch,
+            input: Bytes::new(),
+            unfinished: Unfinished::None,
+            phase: Phase::Following,
+        }
+    }
+
+    /// Takes the input up to the end of the next event, and gives what the caller gets for it now.
+    fn relay_next(&mut self) -> Bytes {
+        let end = self.boundaries.next_end(&self.input);
+        let part = take_front(&mut self.input, end.unwrap_or(usize::MAX));
+        let (mut held, mut room) = match std::mem::take(&mut self.unfinished) {
+            Unfinished::Passing => return self.pass(part, end.is_some()),
+            Unfinished::None if end.is_some() => {
+                return match self.look_at(&part) {
+                    Some(extra) => paid_by([&extra[..], &part].concat(), part),
+                    None => part,
+                };
+            }
+            Unfinished::None => Default::default(),
+            Unfinished::HeldBack(held, room) => (held, room),
+        };
+        // Each byte may be sent twice. Without room, the wake is left for the object's next event, or
+        // for the next watch.
+        let more_room = self.watch.wakes.room.lend_for_a_moment(2 * part.len());
+        held.extend_from_slice(&part);
+        let Some(more_room) = more_room else {
+            return self.pass(paid_by(held, (room, part)), end.is_some());
+        };
+        room.push(more_room);
+        if end.is_none() {
+            self.unfinished = Unfinished::HeldBack(held, room);
+            return Bytes::new();
+        }
+        match self.look_at(&held) {
+            Some(extra) => paid_by([extra, held].concat(), (room, part)),
+            None => paid_by(held, (room, part)),
+        }
+    }
+
+    fn pass(&mut self, bytes: Bytes, ends_an_event: bool) -> Bytes {
+        self.unfinished = if ends_an_event {
+            Unfinished::None
+        } else {
+            Unfinished::Passing
+        };
+        bytes
+    }
+
+    /// Looks at one whole event, and gives the extra one that is to go before it.
+    fn look_at(&mut self, frame: &[u8]) -> Option<Vec<u8>> {
+        let encoding = self.watch.encoding;
+        if matches!(self.phase, Phase::Listing(_))
+            && let Some(version) = end_of_initial_events(encoding, frame)
+            && let Phase::Listing(catch_up) = std::mem::replace(&mut self.phase, Phase::Following)
+        {
+            self.phase = Phase::CatchingUp(catch_up.at(version));
+        }
+        if encoding == Encoding::Json && !self.watch.may_be_expected(frame) {
+            return None;
+        }
+        let (WatchEvent::Modified(object), meta) = ObjectMeta::of_event(encoding, frame)? else {
             return None;
         };
-        let of_object = self.wakes.of_object(&self.audience, &meta.uid);
-        let expected = of_object.iter().find(|expected| expected.claim(&meta))?;
-        let forerunner = expected.write.forerunner(self.encoding, object)?;
-        if !expected.is_delivered.swap(true, Relaxed) {
-            self.wakes.telemetry.woke(&self.audience.1);
+        let expected = self.watch.expected(&meta.uid)?;
+        let forerunner = expected.claim(self.watch.informer, encoding, (object, &meta), true)?;
+        self.watch
+            .wakes
+            .note_delivery(&self.watch.audience, &expected);
+        Some(watch::frame(encoding, "MODIFIED", &forerunner))
+    }
+
+    fn has_to_look(&self) -> bool {
+        let has_any = self
+            .watch
+            .wakes
+            .with_expected(&self.watch.audience, |expected| !expected.is_empty());
+        has_any == Some(true) || matches!(self.unfinished, Unfinished::HeldBack(..))
+    }
+}
+
+impl Stage for Splicer {
+    fn feed(&mut self, piece: Bytes) {
+        self.input = piece;
+    }
+
+    fn poll_output(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
+        if let Phase::CatchingUp(events) = &mut self.phase {
+            match ready!(events.poll_next_unpin(cx)) {
+                Some(events) => return Poll::Ready(Some(Ok(events))),
+                None => self.phase = Phase::Following,
+            }
         }
-        Some(watch::modified(self.encoding, &forerunner))
+        if self.input.is_empty() {
+            return Poll::Ready(None);
+        }
+        if self.has_to_look() {
+            return Poll::Ready(Some(Ok(self.relay_next())));
+        }
+        let piece = std::mem::take(&mut self.input);
+        let ends_an_event = self
+            .boundaries
+            .advance(&piece)
+            .is_some_and(|(_, last)| last == piece.len());
+        Poll::Ready(Some(Ok(self.pass(piece, ends_an_event))))
+    }
+}
+
+impl Drop for Splicer {
+    fn drop(&mut self) {
+        self.watch.wakes.count_watch(&self.watch.audience, -1);
+    }
+}
+
+impl Watch {
+    fn expected(&self, uid: &str) -> Option<Arc<Expected>> {
+        self.wakes
+            .with_expected(&self.audience, |expected| expected.get(uid).cloned())?
     }
 
     /// A search in a JSON event's text, which spares nearly all events the parser.
@@ -188,11 +235,14 @@ impl Splicer {
             let uid = frame[at + UID_KEY.len()..]
                 .split(|byte| *byte == b'"')
                 .next();
-            let uid = str::from_utf8(uid.unwrap_or_default()).unwrap_or_default();
-            let of_object = self.wakes.of_object(&self.audience, uid);
-            if of_object
-                .iter()
-                .any(|expected| may_have_version(frame, expected))
+            let Some(expected) =
+                self.expected(str::from_utf8(uid.unwrap_or_default()).unwrap_or_default())
+            else {
+                continue;
+            };
+            let own = expected.version().unwrap_or_default().to_string();
+            if expected.is_overdue_for(self.informer)
+                || memmem::find(frame, own.as_bytes()).is_some()
             {
                 return true;
             }
@@ -201,29 +251,16 @@ impl Splicer {
     }
 }
 
-fn may_have_version(frame: &[u8], expected: &Expected) -> bool {
-    let version = expected.version.get();
-    version.is_none_or(|version| memmem::find(frame, version.as_bytes()).is_some())
-}
-
-/// An extra event, and the offset at which it goes.
-struct Extra {
-    at: usize,
-    frame: Vec<u8>,
-}
-
-/// The held bytes and the piece up to `end`, with the extra events in their places.
-fn join(held: HeldBack, end: usize, piece: Bytes, extras: Vec<Extra>) -> Bytes {
-    if held.bytes.is_empty() && extras.is_empty() {
-        return piece.slice(..end);
-    }
-    let mut bytes = held.bytes;
-    bytes.extend_from_slice(&piece[..end]);
-    for extra in extras.into_iter().rev() {
-        bytes.splice(extra.at..extra.at, extra.frame);
-    }
-    Bytes::from_owner(Spliced {
-        bytes,
-        _origin: (piece, held.permits),
-    })
+/// The version of the bookmark that ends a watch's initial events, if this is that bookmark:
+/// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/apis/meta/v1/types.go>.
+fn end_of_initial_events(encoding: Encoding, frame: &[u8]) -> Option<u64> {
+    memmem::find(frame, b"k8s.io/initial-events-end")?;
+    let WatchEvent::Bookmark(object) = WatchEvent::read(encoding, frame) else {
+        return None;
+    };
+    ObjectMeta::read(encoding, object)
+        .ok()?
+        .version
+        .parse()
+        .ok()
 }

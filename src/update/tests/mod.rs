@@ -122,6 +122,7 @@ impl Case {
             Ok(self.encoding),
             "me",
             self.known.unseen.is_some(),
+            None,
         )
         .unwrap();
         Update::new(

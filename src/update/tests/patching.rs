@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::api::{Encoding, Target};
+use crate::api::Target;
 use crate::config::Config;
 use crate::decision::patches::PatchKind;
 use crate::objects::*;
@@ -14,7 +14,7 @@ fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> (Patching, 
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let target = Target::parse(path).unwrap();
     let settings = Config::parse(config).unwrap().settings(&target.resource);
-    let heading = Heading::new(target, settings, query, Ok(Encoding::Json), "me", false).unwrap();
+    let heading = Heading::of_patch(target, settings, query, "me", None).unwrap();
     let body = text(patch);
     let original = PatchForm { kind, body };
     (Patching::new(heading, original.clone()).unwrap(), original)

@@ -28,6 +28,14 @@ pub const RAW: u64 = 1;
 // In an owner reference.
 pub const OWNER_API_VERSION: u64 = 5;
 pub const CONTROLLER: u64 = 6;
+/// With their names in JSON.
+pub const OWNER_TEXTS: [(u64, &str); 4] = [
+    (1, "kind"),
+    (3, "name"),
+    (4, "uid"),
+    (OWNER_API_VERSION, "apiVersion"),
+];
+pub const OWNER_FLAGS: [(u64, &str); 2] = [(CONTROLLER, "controller"), (7, "blockOwnerDeletion")];
 
 // In ObjectMeta.
 pub const NAME: u64 = 1;
@@ -40,6 +48,7 @@ pub const GENERATION: u64 = 7;
 pub const CREATION: u64 = 8;
 pub const DELETION: u64 = 9;
 pub const GRACE_PERIOD: u64 = 10;
+pub const LABELS: u64 = 11;
 pub const ANNOTATIONS: u64 = 12;
 pub const OWNERS: u64 = 13;
 pub const FINALIZERS: u64 = 14;

@@ -1,0 +1,173 @@
+//! Puts the stored spelling back where a caller sends a quantity as it was shown it.
+//!
+//! This is for patches and status writes, which are not compared as a whole. The two spellings are one
+//! value, so no mistake here can change what a write means.
+
+use super::likeness::likeness;
+use super::pairing;
+use super::patches::PatchKind;
+use super::respelling::is_gos_quantity;
+use super::slot::Slot;
+use crate::quantities::{HolderId, Quantities};
+use crate::schema::Place;
+use crate::wire::json::{Json, Kind, unescape};
+
+/// How many elements of a list are tried for one operation of a JSON patch.
+const MAX_CANDIDATES: usize = 64;
+
+/// A write's body, and where its kind has quantities.
+#[derive(Clone, Copy)]
+pub struct SentQuantities<'a> {
+    pub quantities: &'a Quantities,
+    pub body: Json<'a>,
+    /// `None` for a PUT.
+    pub patch: Option<PatchKind>,
+    /// Whether the server stores only the status of this write.
+    pub is_status: bool,
+}
+
+/// A quantity that is sent, with the stored one in its place.
+type Pair<'a> = (Json<'a>, Option<Json<'a>>);
+
+impl<'a> SentQuantities<'a> {
+    /// Whether the stored object is worth a lookup.
+    pub fn has_any(self) -> bool {
+        !self.pairs(None, Place::Unknown).is_empty()
+    }
+
+    /// The body with the spellings of `stored`, whose schema is at `root`. `None` if it has them already.
+    pub fn restored(self, stored: Json<'a>, root: Place<'a>) -> Option<Vec<u8>> {
+        let mut pairs = self.pairs(Some(stored), root);
+        pairs.retain(|pair| is_equal(pair) && pair.1.map(Json::raw) != Some(pair.0.raw()));
+        pairs.sort_by_key(|(sent, _)| sent.span().start);
+        let offset = self.body.span().start;
+        let mut text = String::new();
+        let mut done = 0;
+        for (sent, stored) in &pairs {
+            text += &self.body.raw()[done..sent.span().start - offset];
+            text += (*stored)?.raw();
+            done = sent.span().end - offset;
+        }
+        (!pairs.is_empty()).then(|| (text + &self.body.raw()[done..]).into_bytes())
+    }
+
+    fn pairs(self, stored: Option<Json<'a>>, root: Place<'a>) -> Vec<Pair<'a>> {
+        let mut pairs = Vec::new();
+        if self.patch == Some(PatchKind::Json) {
+            for operation in self.body.elements() {
+                pairs.extend(
+                    self.of_operation(operation, stored, root)
+                        .unwrap_or_default(),
+                );
+            }
+            return pairs;
+        }
+        for (key, sent) in self
+            .body
+            .members()
+            .filter(|(key, _)| !self.is_status || key == "status")
+        {
+            if let Some(holder) = self.quantities.at([&key].into_iter()) {
+                let stored = stored.and_then(|stored| stored.get(&key));
+                self.gather(holder, (sent, stored), root.member(&key), &mut pairs);
+            }
+        }
+        pairs
+    }
+
+    /// A `test` is among these operations: it would fail against another spelling.
+    fn of_operation(
+        self,
+        operation: Json<'a>,
+        stored: Option<Json<'a>>,
+        root: Place<'a>,
+    ) -> Option<Vec<Pair<'a>>> {
+        let path: Vec<_> = operation
+            .text_at("path")
+            .split('/')
+            .skip(1)
+            .map(unescape)
+            .collect();
+        let holder = self.quantities.at(path.iter())?;
+        let sent = operation.get("value")?;
+        let mut place = root;
+        let mut candidates = Vec::from_iter(stored);
+        let mut is_element = false;
+        for step in &path {
+            is_element = candidates.iter().any(|value| value.kind() == Kind::Array);
+            place = if is_element {
+                place.element()
+            } else {
+                place.member(step)
+            };
+            let inner = candidates.iter().flat_map(|value| origins(*value, step));
+            candidates = inner.take(MAX_CANDIDATES).collect();
+        }
+        // An element that is inserted is new, unless it has only moved.
+        if is_element && operation.text_at("op") == "add" {
+            let own = likeness(sent, Slot::Unknown, &[]);
+            candidates.retain(|stored| likeness(*stored, Slot::Unknown, &[]) == own);
+        }
+        let mut pairs = Vec::new();
+        for stored in candidates.into_iter().map(Some).chain([None]) {
+            pairs.clear();
+            self.gather(holder, (sent, stored), place, &mut pairs);
+            if pairs.iter().any(is_equal) {
+                break;
+            }
+        }
+        Some(pairs)
+    }
+
+    fn gather(
+        self,
+        holder: HolderId,
+        (sent, stored): Pair<'a>,
+        place: Place<'a>,
+        pairs: &mut Vec<Pair<'a>>,
+    ) {
+        if self.quantities.is_quantity(holder) && sent.kind() == Kind::String {
+            return pairs.push((sent, stored));
+        }
+        for (key, value) in sent.members() {
+            if let Some(inner) = self.quantities.inside(holder, key.as_bytes()) {
+                let stored = stored.and_then(|stored| stored.get(&key));
+                self.gather(inner, (value, stored), place.member(&key), pairs);
+            }
+        }
+        if sent.kind() == Kind::Array
+            && let Some(inner) = self.quantities.inside(holder, b"")
+        {
+            for pair in paired_elements(sent, stored, place) {
+                self.gather(inner, pair, place.element(), pairs);
+            }
+        }
+    }
+}
+
+fn is_equal((sent, stored): &Pair<'_>) -> bool {
+    stored.is_some_and(|stored| is_gos_quantity(stored, *sent))
+}
+
+/// Where a value at this step may have come from, the likeliest first. A patch that was made by
+/// comparing two lists rewrites each element that has moved.
+fn origins<'a>(stored: Json<'a>, step: &str) -> impl Iterator<Item = Json<'a>> + use<'a> {
+    let in_place = step.parse().ok().and_then(|at| stored.elements().nth(at));
+    stored
+        .get(step)
+        .into_iter()
+        .chain(in_place)
+        .chain(stored.elements())
+}
+
+fn paired_elements<'a>(sent: Json<'a>, stored: Option<Json<'a>>, list: Place<'a>) -> Vec<Pair<'a>> {
+    let Some(stored) = stored else {
+        return sent.elements().map(|element| (element, None)).collect();
+    };
+    let paired = pairing::by_identity(stored, sent, list.list_keys(), |_| false)
+        .unwrap_or_else(|| pairing::by_likeness(stored, sent, Slot::Unknown, &[]));
+    paired
+        .pairs
+        .filter_map(|pair| Some((pair.sent?, pair.stored)))
+        .collect()
+}
