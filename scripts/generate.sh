@@ -9,7 +9,7 @@ putpatch=$1
 # The component cannot see the pod, so it is what suits one that runs as root under a seccomp profile.
 {
   echo "# From \`make generated\`. A test keeps it the same as the output of \`putpatch inject -o patch\`."
-  "$putpatch" inject --image putpatch --read-types -o patch <<END
+  "$putpatch" inject --image putpatch -o patch <<END
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: any}

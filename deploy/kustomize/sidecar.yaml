@@ -103,9 +103,11 @@ spec:
           emptyDir:
             sizeLimit: "4Mi"
         - name: putpatch-hook
-          emptyDir: {}
+          emptyDir:
+            medium: Memory
         - name: putpatch-types
-          emptyDir: {}
+          emptyDir:
+            medium: Memory
         - name: putpatch-token
           projected:
             defaultMode: 420

@@ -14,7 +14,7 @@ use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
 use crate::scalar::{duration, quantity};
 use crate::telemetry::logs::Format;
-use crate::type_sources::TypeOptions;
+use crate::type_sources::{TypeOptions, hook};
 use crate::upstream::Timeouts;
 use crate::upstream_config::Choice;
 
@@ -30,7 +30,7 @@ pub(super) struct ProxyFlags {
     #[arg(long, env = "PUTPATCH_MODE")]
     pub(super) mode: Option<Mode>,
     /// The controller's Go executable, a file from `putpatch types`, or a folder of those. Can be
-    /// repeated [run: the caller's own]
+    /// repeated [default: the caller's own executable]
     #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH")]
     types: Vec<PathBuf>,
     /// In a pod: copy putpatch here, for the hooks that read types
@@ -232,7 +232,10 @@ pub(super) struct Placement {
 impl ProxyFlags {
     pub(super) fn options(&self, placement: Placement) -> Result<Options, Error> {
         let (config_file, config) = self.config.open(self.observe_without_config)?;
-        let budgets = Adjustable::within(self.memory_limit.or_else(container_limit));
+        // The copy of this program for the hooks lies in memory that is charged to this container.
+        let copy = self.hook_dir.as_ref().map_or(0, |_| hook::program_bytes());
+        let limit = self.memory_limit.or_else(container_limit);
+        let budgets = Adjustable::within(limit.map(|limit| limit.saturating_sub(copy)));
         Ok(Options {
             config,
             config_file,

@@ -30,10 +30,10 @@ const WIRED: [&str; 7] = [
 /// Add the sidecar to the workloads in a stream of manifests
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
-  helm template my-operator ./chart | putpatch inject --image REF --read-types | kubectl apply -f -
-  putpatch inject --image REF --read-types --preset rabbitmq -f manifests/ deploy/operator
-  putpatch inject --image REF --read-types -o patch operator.yaml > putpatch.yaml
-  putpatch inject --image REF --read-types -o policy | kubectl apply -f -
+  helm template my-operator ./chart | putpatch inject --image REF | kubectl apply -f -
+  putpatch inject --image REF --preset rabbitmq -f manifests/ deploy/operator
+  putpatch inject --image REF -o patch operator.yaml > putpatch.yaml
+  putpatch inject --image REF -o policy | kubectl apply -f -
   kubectl get deploy/operator -o yaml | putpatch inject --remove | kubectl replace -f -")]
 pub(super) struct Inject {
     /// The putpatch image
@@ -63,10 +63,10 @@ pub(super) struct Inject {
     /// The sidecar's --mode
     #[arg(long, env = "PUTPATCH_MODE")]
     mode: Option<Mode>,
-    /// Give each redirected container a postStart hook that reads its Go types
-    #[arg(long, env = "PUTPATCH_READ_TYPES", value_parser = BoolishValueParser::new())]
+    /// Give each redirected container a postStart hook that reads its Go types. This is the default
+    #[arg(long, env = "PUTPATCH_READ_TYPES", default_value_t = true, value_parser = BoolishValueParser::new())]
     read_types: bool,
-    /// Do not, whatever --read-types or its variable says. For a controller that is not in Go
+    /// Leave that hook out. A Go controller is then less protected
     #[arg(long, env = "PUTPATCH_NO_READ_TYPES", value_parser = BoolishValueParser::new())]
     no_read_types: bool,
     /// The sidecar's requests, as cpu=50m,memory=32Mi [default: in the controller's shape]

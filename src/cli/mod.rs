@@ -37,7 +37,7 @@ enum TextOrJson {
     after_help = "Examples:
   putpatch scan -A
   putpatch run -- make run
-  helm template my-operator ./chart | putpatch inject --image REF --read-types | kubectl apply -f -
+  helm template my-operator ./chart | putpatch inject --image REF | kubectl apply -f -
   putpatch check -A
   putpatch report -n operators
 

@@ -62,7 +62,7 @@ fn describe(programs: &Programs, wanted: String, is_verbose: bool) -> Result<Str
     Ok(descriptions.join("\n"))
 }
 
-/// Save the types of this container's Go programs, as the hook of `inject --read-types` does
+/// Save the types of this container's Go programs, as the hook that `inject` adds does
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  putpatch hook /var/run/putpatch/types/manager.json")]
 pub(super) struct Hook {

@@ -157,7 +157,7 @@ fn notes_on(report: &Report) -> Vec<String> {
     }
     match &report.types {
         None => notes.push("This sidecar is older, and does not say whether it has types or reaches the apiserver.".to_owned()),
-        Some(types) if !types.asked => notes.push("Go types are not read. If the controller is written in Go, inject with --read-types.".to_owned()),
+        Some(types) if !types.asked => notes.push("Go types are not read. If the controller is written in Go, inject without --no-read-types.".to_owned()),
         Some(_) => {}
     }
     notes

@@ -131,6 +131,9 @@ pub(super) fn sidecars_mounts() -> Vec<Node> {
     ]
 }
 
+/// In memory, since a node may forbid running a file from its disks.
 pub(super) fn volumes() -> Vec<Node> {
-    Vec::from([HOOK, TYPES].map(|name| json!({"name": name, "emptyDir": {}}).into()))
+    Vec::from(
+        [HOOK, TYPES].map(|name| json!({"name": name, "emptyDir": {"medium": "Memory"}}).into()),
+    )
 }

@@ -1,4 +1,4 @@
-//! The sidecar's side of `inject --read-types`: the files that the hooks write.
+//! The sidecar's side of reading types in a pod: the files that the hooks write.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -81,7 +81,7 @@ impl HookFiles {
 fn read_all(files: &[PathBuf]) -> Saved {
     let mut programs = Vec::new();
     let mut missing = Vec::new();
-    let mut without_go = Vec::new();
+
     for path in files {
         if !path.exists() {
             missing.push(about(path, "its hook has not run"));
@@ -93,19 +93,14 @@ fn read_all(files: &[PathBuf]) -> Saved {
         ) {
             (Err(error), _) => missing.push(about(path, &error.to_string())),
             (Ok(found), Ok(problem)) if found.is_empty() => missing.push(about(path, &problem)),
-            (Ok(found), _) if found.is_empty() => {
-                without_go.push(about(path, "it runs no Go program with Kubernetes kinds"))
-            }
+            // It is a helper, or a controller in another language.
+            (Ok(found), _) if found.is_empty() => {}
             (Ok(found), _) => {
                 let names: Vec<_> = found.iter().map(|program| program.name.as_str()).collect();
                 tracing::info!(file = %path.display(), programs = names.join(" "), "a hook has run");
                 programs.extend(found);
             }
         }
-    }
-    // Beside a Go controller, such a container is only a helper.
-    if programs.is_empty() {
-        missing.append(&mut without_go);
     }
     Saved {
         programs: programs.into_iter().map(Arc::new).collect(),
@@ -138,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn a_helper_without_go_is_no_lack_but_a_program_that_was_not_read_is() {
+    fn a_container_without_go_is_no_lack_but_a_program_that_was_not_read_is() {
         assert!(missing(&[("a.json", TYPES), ("b.json", NONE)]).is_empty());
         assert_eq!(
             missing(&[("a.json", TYPES)]),
@@ -152,6 +147,6 @@ mod tests {
             ]),
             ["container b: too new"]
         );
-        assert_eq!(missing(&[("a.json", NONE), ("b.json", NONE)]).len(), 2);
+        assert!(missing(&[("a.json", NONE), ("b.json", NONE)]).is_empty());
     }
 }

@@ -125,15 +125,12 @@ fn the_kustomize_component_renders_what_inject_does() {
             &pod,
             json!({"/initContainers/0/env": "DROP", "/securityContext/runAsUser": 0})
         ),
-        pod_of(&inject(&as_root, &["--read-types"]))
+        pod_of(&inject(&as_root, &[]))
     );
     let component = std::fs::read_to_string(project("deploy/kustomize/sidecar.yaml")).unwrap();
     assert_eq!(
         yaml(&component),
-        yaml(&inject(
-            &as_root,
-            &["-o", "patch", "--image=putpatch", "--read-types"]
-        ))
+        yaml(&inject(&as_root, &["-o", "patch", "--image=putpatch"]))
     );
 }
 
@@ -153,7 +150,6 @@ fn a_patch_gives_the_same_pod_through_kustomize_and_kubectl() {
     let operator = edited(&yaml(&example())[1], json!({"/spec/template/spec": spec})).to_string();
     let flags = [
         "--container=second",
-        "--read-types",
         "--pull-secret=a",
         "--config-text=send: put",
     ];
@@ -216,7 +212,7 @@ fn replace_is_the_way_back_from_a_client_side_apply() {
     let original = kubectl(&["apply", "-o", "yaml", "-f", "-"], &operator);
     kubectl(
         &["replace", "-f", "-"],
-        &inject(&original, &["--plain-container", "--read-types"]),
+        &inject(&original, &["--plain-container"]),
     );
 
     let live = kubectl(&["get", "deploy/widget-operator", "-o", "yaml"], "");

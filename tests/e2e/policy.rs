@@ -85,7 +85,6 @@ fn the_policy_gives_the_pod_that_inject_does_or_says_why_not() {
     let argument = format!("--sidecar-arg={AWKWARD}");
     let flags = [
         "--pull-secret=z,a",
-        "--read-types",
         "--mode=off",
         "--config-text=send: put",
         &argument,
@@ -182,7 +181,7 @@ fn the_chart_installs_with_helm_3_and_4_and_gives_the_pod_that_inject_does() {
         helm(program, &cluster, &[&install[..], &[&image]].concat()).expect_success();
         admission.wait_for_sidecar_with(&format!("{program}:1"));
         let image_flag = image.replace("--set=", "--");
-        admission.assert_same_as_inject(&pod(json!({})), &[&image_flag, "--read-types"], program);
+        admission.assert_same_as_inject(&pod(json!({})), &[&image_flag], program);
         let manifest = helm(
             program,
             &cluster,

@@ -398,7 +398,7 @@ fn a_go_controller_is_told_of_types_and_any_other_of_empties() {
         assert_eq!(
             proxy
                 .brief_report()
-                .contains("\nNext: Inject with --read-types"),
+                .contains("\nNext: Inject without --no-read-types"),
             is_go
         );
         assert_eq!(

@@ -50,7 +50,7 @@ fn without_types_both_are_lost_and_the_report_says_what_would_help() {
         );
         assert_ne!(proxy.metric("compared_writes_total", label), 0);
         assert_eq!(
-            proxy.report("text").contains("--read-types"),
+            proxy.report("text").contains("--no-read-types"),
             flags.is_empty()
         );
     }

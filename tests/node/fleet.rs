@@ -21,7 +21,7 @@ fn with_proxied_helper(site: &Site) -> Value {
 #[ignore = "needs root: make test-node"]
 fn a_helpers_proxy_does_not_cut_the_operator_off() {
     let site = Site::new();
-    site.apply(&inject(&with_proxied_helper(&site), &["--read-types"]));
+    site.apply(&inject(&with_proxied_helper(&site), &[]));
     assert_eq!(site.reconciled(&site.add_widget()), with_types());
     let pod = site.wait_for_findings(&[]);
     assert!(
@@ -88,7 +88,7 @@ fn from_observing_to_rewriting_and_mending_restarts_nothing() {
     let site = Site::new();
     site.apply(&inject(
         &site.operator(1001, json!({})),
-        &["--read-types", "--config-map=rules"],
+        &["--config-map=rules"],
     ));
     assert_eq!(
         site.wait_for_findings(&["config_refused"])["mode"],
@@ -155,7 +155,7 @@ fn the_reports_of_replicas_are_put_together() {
         &site.operator(1001, json!({})),
         json!({"/spec/replicas": 2}),
     );
-    site.apply(&inject(&operator, &["--read-types"]));
+    site.apply(&inject(&operator, &[]));
     site.reconciled(&site.add_widget());
     let workload = wait_for("both replicas", || {
         let all = yaml(&site.putpatch(&["report", "-o", "json"]).out).pop()?;
@@ -182,7 +182,7 @@ fn the_reports_of_replicas_are_put_together() {
 #[ignore = "needs root: make test-node"]
 fn a_user_who_may_only_view_is_told_which_permission_is_lacking() {
     let site = Site::new();
-    site.apply(&inject(&site.operator(1001, json!({})), &["--read-types"]));
+    site.apply(&inject(&site.operator(1001, json!({})), &[]));
     site.wait_for_findings(&[]);
     let account = format!("--serviceaccount={}:viewer", site.name);
     site.kubectl(&["create", "serviceaccount", "viewer"], "")

@@ -9,10 +9,7 @@ use crate::support::*;
 fn assert_types_are_found(user: u32, script: &str, changes: Value) -> Site {
     let site = Site::new();
     let waiting = site.add_widget();
-    site.apply(&inject(
-        &site.scripted(user, script, changes),
-        &["--read-types"],
-    ));
+    site.apply(&inject(&site.scripted(user, script, changes), &[]));
     assert_eq!(site.reconciled(&waiting), with_types(), "{script}");
     let pod = site.wait_for_findings(&[]);
     assert_eq!(
@@ -78,10 +75,7 @@ fn a_containers_own_hook_still_runs_and_can_still_fail() {
 
     let site = Site::new();
     let hook = json!({"/spec/containers/0/lifecycle/postStart/exec/command": ["busybox", "false"]});
-    site.apply(&inject(
-        &site.scripted(1001, "exec RUN", hook),
-        &["--read-types"],
-    ));
+    site.apply(&inject(&site.scripted(1001, "exec RUN", hook), &[]));
     wait_until("the hook to fail", || {
         site.get("events")
             .to_string()
@@ -94,7 +88,7 @@ fn a_containers_own_hook_still_runs_and_can_still_fail() {
 fn a_container_that_cannot_have_the_hook_is_seen_to_lack_types() {
     let site = Site::new();
     let hook = json!({"/spec/containers/0/lifecycle/postStart/sleep/seconds": 1});
-    site.apply(&inject(&site.operator(1001, hook), &["--read-types"]));
+    site.apply(&inject(&site.operator(1001, hook), &[]));
     let pod = site.wait_for_findings(&["types_missing"]);
     assert!(
         pod["notes"][0].as_str().unwrap().contains("not a command"),
@@ -121,23 +115,16 @@ fn a_container_that_cannot_have_the_hook_is_seen_to_lack_types() {
 
 #[test]
 #[ignore = "needs root: make test-node"]
-fn a_container_without_go_runs_on_and_is_seen_to_lack_types() {
+fn a_container_without_go_runs_on_and_lacks_nothing() {
     let site = Site::new();
     site.apply(&inject(
         &site.scripted(1001, "busybox sleep 600", json!({})),
-        &["--read-types"],
+        &[],
     ));
     wait_until("the pod", || {
         site.pod()["status"]["containerStatuses"][0]["ready"] == true
     });
-    let pod = site.wait_for_findings(&["no_traffic", "types_missing"]);
-    assert!(
-        pod["findings"][1]["problem"]
-            .as_str()
-            .unwrap()
-            .contains("runs no Go program"),
-        "{pod}"
-    );
+    site.wait_for_findings(&["no_traffic"]);
 }
 
 /// The shortest end before the hook can start, and the others while it runs or after.
@@ -152,7 +139,7 @@ fn a_job_of_any_length_runs_once_and_succeeds() {
             let container = json!({"name": "shell", "image": "example.com/pause:1", "args": ["sleep", seconds]});
             let spec = json!({"backoffLimit": 0, "template": {"spec": {"restartPolicy": policy, "containers": [container]}}});
             let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec});
-            site.apply(&inject(&job, &["--read-types"]));
+            site.apply(&inject(&job, &[]));
             jobs.push(format!("job/{name}"));
         }
     }

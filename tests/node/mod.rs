@@ -49,7 +49,7 @@ fn an_injected_operator_is_redirected_whatever_its_user() {
 fn a_patch_gives_a_working_pod() {
     let site = Site::new();
     let operator = site.operator(1001, json!({"/spec/containers/0/name": "unusual"}));
-    let patch = inject(&operator, &["-o", "patch", "--read-types"]);
+    let patch = inject(&operator, &["-o", "patch"]);
     let patched = site.kubectl(
         &["patch", "--local", "-f", "-", "-o", "json", "-p", &patch],
         &operator.to_string(),
@@ -86,7 +86,7 @@ fn types_are_read_under_three_users_before_the_first_write() {
     for user in [0, 1001, 65532] {
         let site = Site::new();
         let waiting = site.add_widget();
-        site.apply(&inject(&site.operator(user, json!({})), &["--read-types"]));
+        site.apply(&inject(&site.operator(user, json!({})), &[]));
         assert_eq!(site.reconciled(&waiting), with_types(), "user {user}");
     }
 }
@@ -122,7 +122,7 @@ fn the_sidecar_fits_under_a_limit_ranges_maximum_and_shrinks_its_budgets() {
     let range = json!({"type": "Container", "max": {"memory": "100Mi"}});
     site.apply(&json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "all"}, "spec": {"limits": [range]}}).to_string());
     let resources = json!({"/spec/containers/0/resources": {"limits": {"memory": "100Mi"}}});
-    site.apply(&inject(&site.operator(1001, resources), &["--read-types"]));
+    site.apply(&inject(&site.operator(1001, resources), &[]));
     assert_eq!(site.reconciled(&site.add_widget()), with_types());
 
     let log = site

@@ -125,16 +125,16 @@ impl ControllerRow {
 fn way_to_inject(delivery: Option<&Delivery>) -> &'static str {
     match delivery {
         Some(Delivery::Helm(_)) => {
-            "If Helm installs it, add `putpatch inject --image REF --read-types` to that release as a post-renderer."
+            "If Helm installs it, add `putpatch inject --image REF` to that release as a post-renderer."
         }
         Some(Delivery::FluxHelmRelease(_)) => {
-            "If a HelmRelease installs it, add the output of `putpatch inject --image REF --read-types -o patch` to its postRenderers."
+            "If a HelmRelease installs it, add the output of `putpatch inject --image REF -o patch` to its postRenderers."
         }
         Some(Delivery::FluxKustomization(_) | Delivery::ArgoCd(_)) => {
-            "If it is deployed from Git, commit the output of `putpatch inject --image REF --read-types -o patch` as a Kustomize patch."
+            "If it is deployed from Git, commit the output of `putpatch inject --image REF -o patch` as a Kustomize patch."
         }
         Some(Delivery::Kubectl) | None => {
-            "If you apply its manifest: putpatch inject --image REF --read-types FILE | kubectl apply -f -"
+            "If you apply its manifest: putpatch inject --image REF FILE | kubectl apply -f -"
         }
     }
 }
@@ -144,7 +144,7 @@ fn hint(grounds: Grounds) -> Option<&'static str> {
         Grounds::Same | Grounds::Proven => return None,
         Grounds::EmptyValue => {
             "An empty value that came or went may be noise, or an edit. The controller's types settle it:\n     \
-give its sidecar --read-types, or add --types EXECUTABLE here.\n     \
+let its sidecar read types, or add --types EXECUTABLE here.\n     \
              If you know it to be noise, `putpatch reclaim --empties` gives it back."
         }
         Grounds::NoSchema => {

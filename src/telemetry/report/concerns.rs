@@ -81,7 +81,7 @@ impl Report {
             let preset = Preset::for_resource(&Resource::from(resource.resource.as_str()));
             let missing = preset.filter(|preset| !preset.is_covered_by(&self.config));
             concerns.extend(missing.map(Concern::of_missing_preset));
-            if !self.asked_for_types() {
+            if self.has_no_types() {
                 concerns.extend(resource.on_needed_types());
             }
             concerns.extend(resource.concerns());
@@ -91,8 +91,11 @@ impl Report {
         concerns
     }
 
-    pub(crate) fn asked_for_types(&self) -> bool {
-        self.types.as_ref().is_some_and(|types| types.asked)
+    /// Whether there are no types, and no container is known to owe any.
+    pub(crate) fn has_no_types(&self) -> bool {
+        self.types
+            .as_ref()
+            .is_none_or(|types| types.programs.is_empty() && types.missing.is_empty())
     }
 
     fn on_traffic(&self) -> Option<Concern> {
@@ -256,7 +259,7 @@ impl ResourceReport {
             Concern::new(
                 Trouble::TypesNeeded,
                 format!("The controller's writes to {} add or drop values in ways that its Go types could show to be noise.", self.resource),
-                "Inject with --read-types, or give `putpatch serve` its executable with --types.",
+                "Inject without --no-read-types, or give putpatch its executable with --types.",
             )
         })
     }
@@ -290,7 +293,7 @@ impl ResourceReport {
             Concern::new(
                 Trouble::TypesUnfitted,
                 format!("None of the Go types fits the controller's writes to {}, so they are from another program or build.", self.resource),
-                "Save the types again from the executable that is running, or use --read-types.",
+                "Save the types again from the executable that is running, or leave --types out.",
             )
         })
     }

@@ -23,7 +23,7 @@ impl Report {
             .iter()
             .any(|resource| resource.on_needed_types().is_some())
         {
-            text += "# No rule is suggested for empty values. The controller's Go types settle those: use --read-types.\n";
+            text += "# No rule is suggested for empty values. The controller's Go types settle those: inject without --no-read-types, or use --types.\n";
         }
 
         let mut settings = self.config.clone();

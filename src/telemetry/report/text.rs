@@ -186,7 +186,7 @@ impl fmt::Display for ResourceReport {
         let warnings = [
             (
                 self.wanted_types,
-                "had differences that the controller's Go types could explain: use `inject --read-types`, or --types",
+                "had differences that the controller's Go types could explain: inject without --no-read-types, or use --types",
             ),
             (
                 self.without_schema,

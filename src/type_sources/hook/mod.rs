@@ -1,4 +1,4 @@
-//! The controller's side of `inject --read-types`: a postStart hook that saves its own container's
+//! The controller's side of reading types in a pod: a postStart hook that saves its own container's
 //! types. Only a process of the same user may read another's executable, so the sidecar cannot.
 //!
 //! Start at [`run`]. In most containers the main process is the controller, and the hook is done at
@@ -37,6 +37,12 @@ pub(super) fn install(folder: &Path) -> Result<(), FileError> {
     let own = std::env::current_exe().and_then(File::open);
     own.and_then(|own| replace(&copy, own, 0o755))
         .map_err(|error| FileError::write(&copy, error))
+}
+
+/// The size of the copy that [`install`] makes.
+pub(crate) fn program_bytes() -> usize {
+    let own = std::env::current_exe().and_then(std::fs::metadata);
+    own.map_or(0, |own| own.len() as usize)
 }
 
 /// The file beside a hook's output that says why it has no types. It exists only if a program could
