@@ -81,9 +81,8 @@ pub(super) fn program_name(executable: &Path) -> String {
 /// A file's bytes, as far as shows whether it is too large for saved types. `None` for an executable.
 fn content_unless_executable(file: &File) -> std::io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
-    file.take(reader::MAGIC.len() as u64)
-        .read_to_end(&mut bytes)?;
-    if bytes == reader::MAGIC {
+    file.take(4).read_to_end(&mut bytes)?;
+    if reader::is_executable(&bytes) {
         return Ok(None);
     }
     file.take(saved::MAX_BYTES as u64).read_to_end(&mut bytes)?;

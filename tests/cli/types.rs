@@ -120,6 +120,31 @@ fn explain_names_the_type_that_caused_a_difference() {
     assert_eq!(shown["reason"], "noop");
 }
 
+#[test]
+fn a_program_for_macos_has_the_same_types_as_one_for_linux() {
+    let folder = Folder::new();
+    let mut described = Vec::new();
+    for (system, architecture) in [("linux", "amd64"), ("darwin", "amd64"), ("darwin", "arm64")] {
+        let mut go = tool("go");
+        go.envs([("GOOS", system), ("GOARCH", architecture)])
+            .current_dir(project("tests/operator"));
+        run(
+            go.args([
+                "build",
+                "-buildvcs=false",
+                "-o",
+                &folder.path("subject"),
+                "./fuzzsubject",
+            ]),
+            "",
+        )
+        .expect_success();
+        described.push(types(&[&folder.path("subject")]).expect_success());
+    }
+    assert!(described[0].contains(r#""kinds":[{"#));
+    assert!(described.iter().all(|own| *own == described[0]));
+}
+
 /// conda-forge's build is position-independent and has been through patchelf.
 #[test]
 fn one_of_kubernetes_own_programs_is_read() {

@@ -1,18 +1,17 @@
-//! An ELF file as the program sees itself in memory, read a page at a time.
+//! An executable as the program sees itself in memory, read a page at a time.
 
 use std::collections::HashMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
-use object::{LittleEndian, ReadCache};
+use object::elf;
 
+use super::sections::{self, MAX_ADDRESS, Section};
 use super::{ReadError, Result};
 
 const PAGE: u64 = 4096;
 const MAX_PAGES: usize = 1024;
-const MAX_SECTIONS: u16 = 512;
+
 /// Bounds the time for any file. Kubernetes' own programs take a fiftieth of it.
 const MAX_WORK: u64 = 50_000_000;
 const WORK_PER_PAGE: u64 = 50;
@@ -26,13 +25,6 @@ pub(super) trait Executable: Read + Seek {}
 
 impl<T: Read + Seek> Executable for T {}
 
-struct Section {
-    name: Vec<u8>,
-    addresses: Range<u64>,
-    offset: u64,
-    holds_relocations: bool,
-}
-
 pub(super) struct Image<'a> {
     file: &'a mut dyn Executable,
     sections: Vec<Section>,
@@ -44,7 +36,7 @@ pub(super) struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub(super) fn open(file: &'a mut dyn Executable) -> Result<Self> {
-        let sections = sections(file)?;
+        let sections = sections::read(file)?;
         let mut image = Self {
             file,
             sections,
@@ -86,8 +78,8 @@ impl<'a> Image<'a> {
 
     /// A pointer, which is small enough to add any offset to.
     pub(super) fn pointer(&mut self, address: u64) -> Result<u64> {
-        let pointer = u32::try_from(self.word(address)?);
-        pointer.map(u64::from).map_err(|_| ReadError::Layout)
+        let pointer = Some(self.word(address)?).filter(|pointer| *pointer <= MAX_ADDRESS);
+        pointer.ok_or(ReadError::Layout)
     }
 
     pub(super) fn text(&mut self, address: u64, length: u16) -> Result<String> {
@@ -211,56 +203,4 @@ impl<'a> Image<'a> {
         let address = u32::try_from(self.word(entry)?).ok();
         Ok(address.zip(u32::try_from(self.word(entry + 16)?).ok()))
     }
-}
-
-/// The sections that are loaded from the file.
-fn sections(file: &mut dyn Executable) -> Result<Vec<Section>> {
-    let length = file.seek(SeekFrom::End(0))?;
-    if length < size_of::<FileHeader64<LittleEndian>>() as u64 {
-        return Err(ReadError::Damaged);
-    }
-    let data = &ReadCache::new(file);
-    let header = FileHeader64::<LittleEndian>::parse(data).map_err(|_| ReadError::Platform)?;
-    let order = header.endian().map_err(|_| ReadError::Platform)?;
-    if !matches!(header.e_machine(order), elf::EM_X86_64 | elf::EM_AARCH64) {
-        return Err(ReadError::Platform);
-    }
-    if !(1..=MAX_SECTIONS).contains(&header.e_shnum(order)) {
-        return Err(ReadError::NotGo);
-    }
-
-    let table = header
-        .sections(order, data)
-        .map_err(|_| ReadError::Damaged)?;
-    let mut sections = Vec::new();
-    // The first entry is reserved, and patchelf may have written over it.
-    for section in table
-        .iter()
-        .skip(1)
-        .filter(|section| section.sh_addr(order) != 0)
-    {
-        let Some((offset, size)) = section.file_range(order) else {
-            continue;
-        };
-        let start = section.sh_addr(order);
-        if offset.saturating_add(size) > length || start.saturating_add(size) > u32::MAX.into() {
-            return Err(ReadError::Damaged);
-        }
-        sections.push(Section {
-            name: table
-                .section_name(order, section)
-                .map_err(|_| ReadError::Damaged)?
-                .to_vec(),
-            addresses: start..start + size,
-            offset,
-            holds_relocations: section.sh_type(order) == elf::SHT_RELA,
-        });
-    }
-
-    sections.retain(|section| !section.addresses.is_empty());
-    sections.sort_by_key(|section| section.addresses.start);
-    if !sections.is_sorted_by(|a, b| a.addresses.end <= b.addresses.start) {
-        return Err(ReadError::Damaged);
-    }
-    Ok(sections)
 }

@@ -10,6 +10,7 @@ mod fields;
 mod image;
 mod release;
 mod search;
+mod sections;
 mod tag;
 
 use std::io::{self, Read, Seek};
@@ -18,13 +19,13 @@ use super::Program;
 use descriptor::Descriptors;
 use image::Image;
 
-pub const MAGIC: &[u8] = b"\x7fELF";
+pub use sections::is_executable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("it is cut short or damaged")]
     Damaged,
-    #[error("it is not an executable for Linux on amd64 or arm64")]
+    #[error("it is not an executable for Linux or macOS, on either amd64 or arm64")]
     Platform,
     #[error("it is not a Go program, or is packed, or is from before Go 1.13")]
     NotGo,
