@@ -5,6 +5,8 @@ ARG RUNTIME_IMAGE=scratch
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY . .
+# What `putpatch --version` shows as its commit.
+ARG PUTPATCH_COMMIT
 # Naming the target keeps the static flag away from build scripts and macros.
 RUN target=$(rustc --print host-tuple) \
  && RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" \

@@ -55,7 +55,7 @@ jobs:
           password: ${{ secrets.IMAGE_PASSWORD || (!vars.IMAGE_REGISTRY && github.token) || '' }}
       - run: |
           image="${REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCHITECTURE"
-          docker build --tag "$image" .
+          docker build --build-arg "PUTPATCH_COMMIT=$GITHUB_SHA" --tag "$image" .
           docker push "$image"
         env:
           REPOSITORY: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}/${{ github.repository }}

@@ -1,4 +1,4 @@
-# The putpatch image that you have built, such as example.com/putpatch:0.1.0. The policy needs it.
+# The putpatch image that you have built, such as example.com/putpatch:0.2.0. The policy needs it.
 image: ""
 
 # The admission policy, which adds the sidecar to new pods. A pod's putpatch/* annotations overrule these settings.

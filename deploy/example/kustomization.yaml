@@ -10,7 +10,7 @@ components:
 images:
   - name: putpatch
     newName: example.com/putpatch
-    newTag: 0.1.0
+    newTag: 0.2.0
 patches:
   - patch: |-
       apiVersion: apps/v1

@@ -111,8 +111,9 @@ fn paragraph(pod: &Health) -> String {
     );
     if let Some(facts) = &pod.facts {
         let version = facts.version.as_deref().unwrap_or("unknown");
+        let commit = facts.commit.as_deref().unwrap_or("unknown");
         text += &format!(
-            "  Sidecar  ready, version {version}, in {} mode\n",
+            "  Sidecar  ready, version {version} ({commit}), in {} mode\n",
             facts.mode
         );
         if let Some(requests) = facts.requests {

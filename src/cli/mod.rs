@@ -33,7 +33,7 @@ enum TextOrJson {
 /// Turns a legacy Kubernetes controller's full-object PUTs into minimal merge PATCHes.
 #[derive(Parser)]
 #[command(
-    version,
+    version = concat!(env!("CARGO_PKG_VERSION"), " (", env!("PUTPATCH_COMMIT"), ")"),
     after_help = "Examples:
   putpatch scan -A
   putpatch run -- make run

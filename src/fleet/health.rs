@@ -31,6 +31,7 @@ pub(crate) struct Health {
 pub(crate) struct Facts {
     pub(crate) mode: Mode,
     pub(crate) version: Option<String>,
+    pub(crate) commit: Option<String>,
     pub(crate) requests: Option<u64>,
     /// The executables whose Go types it has.
     pub(crate) types: Vec<String>,
@@ -90,6 +91,7 @@ impl Facts {
         Self {
             mode: report.config_in_force().mode,
             version: report.version.clone(),
+            commit: report.commit.clone(),
             requests: report.requests,
             types: report
                 .types

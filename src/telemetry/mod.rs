@@ -76,6 +76,7 @@ impl Telemetry {
         Report {
             seconds: self.started.elapsed().as_secs(),
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            commit: Some(env!("PUTPATCH_COMMIT").to_owned()),
             mode_flag: self.config.mode_flag,
             upstream_failure: self.contact.failure().map(|stage| stage.to_string()),
             types: None,

@@ -50,7 +50,11 @@ fn every_subcommand_has_examples_and_every_flag_is_in_the_manual() {
 fn there_is_a_version_and_there_are_completions() {
     assert_eq!(
         run(putpatch().arg("--version"), "").expect_success(),
-        format!("putpatch {}\n", env!("CARGO_PKG_VERSION"))
+        format!(
+            "putpatch {} ({})\n",
+            env!("CARGO_PKG_VERSION"),
+            env!("PUTPATCH_COMMIT")
+        )
     );
     let script = run(putpatch().args(["completions", "bash"]), "").expect_success();
     let complete = format!(

@@ -57,6 +57,7 @@ pub(crate) struct Report {
     pub(crate) seconds: u64,
     /// Of the putpatch that serves it. This and each option below is absent from an older one.
     pub(crate) version: Option<String>,
+    pub(crate) commit: Option<String>,
     /// `--mode`, which overrules `config`.
     pub(crate) mode_flag: Option<Mode>,
     /// The stage at which requests to the apiserver fail, if they do.
