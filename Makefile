@@ -32,7 +32,7 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-newest test-toolchains test-node test-clients test-install generated lint bench bench-check stress fuzz mutants
+.PHONY: build demo test test-long test-newest test-toolchains test-node test-operators test-clients test-install generated lint bench bench-check stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
@@ -62,6 +62,10 @@ test-node:
 	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
 	@$(NODE_TEST) $(or $(ONLY),--skip the_guides node::)
 	@$(if $(ONLY),,$(NODE_TEST) the_guides)
+
+# SKYHOOK, RABBITMQ and KUBEFED name the folders in which those have been built.
+test-operators:
+	@$(TOOLS) cluster controller-manager -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),operators::)
 
 test-clients:
 	@$(TOOLS) cluster controller-manager helpers node java python -- scripts/clients.sh

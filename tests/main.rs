@@ -8,5 +8,6 @@ mod e2e;
 mod faults;
 mod manual;
 mod node;
+mod operators;
 mod support;
 mod vectors;
