@@ -126,25 +126,30 @@ fn changes_finalizers(write: Write<'_>, basis: &Basis) -> bool {
     rebase::FinalizerChange::between(&stored.finalizers, &sent.finalizers).is_some()
 }
 
-/// Whether knowing the caller's Go type might have turned a blocking difference into noise.
+/// Whether knowing the caller's Go type would have helped: it may turn a blocking difference into noise.
 fn could_be_by_type(write: Write<'_>, verdict: &Verdict) -> bool {
-    verdict.blocking().any(|difference| match write.encoding {
-        Encoding::Protobuf => !difference.path.starts_with("/metadata/"),
-        // TypeMeta comes first in a Go struct, and has its kind first.
-        Encoding::Json if !write.body.starts_with(b"{\"kind\":") => false,
-        Encoding::Json => match difference.cause {
-            Cause::EmptyAppears | Cause::EmptyVanishes | Cause::Removed => true,
-            Cause::Added => {
-                let body = verdict
-                    .composed
-                    .as_ref()
-                    .map_or(write.body, String::as_bytes);
-                let sent = difference.sent.clone().map(|span| &body[span]);
-                matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
-            }
-            _ => difference.may_be_duration,
-        },
-    })
+    // Without types, a Go controller is not shown its own spelling of these.
+    let keeps_a_quantity = verdict
+        .withheld()
+        .any(|difference| difference.cause == Cause::Quantity);
+    keeps_a_quantity && write.body.starts_with(b"{\"kind\":")
+        || verdict.blocking().any(|difference| match write.encoding {
+            Encoding::Protobuf => !difference.path.starts_with("/metadata/"),
+            // TypeMeta comes first in a Go struct, and has its kind first.
+            Encoding::Json if !write.body.starts_with(b"{\"kind\":") => false,
+            Encoding::Json => match difference.cause {
+                Cause::EmptyAppears | Cause::EmptyVanishes | Cause::Removed => true,
+                Cause::Added => {
+                    let body = verdict
+                        .composed
+                        .as_ref()
+                        .map_or(write.body, String::as_bytes);
+                    let sent = difference.sent.clone().map(|span| &body[span]);
+                    matches!(sent, Some(b"0" | b"false" | b"{}" | b"\"\""))
+                }
+                _ => difference.may_be_duration,
+            },
+        })
 }
 
 fn decide_json(write: Write<'_>, basis: &Basis) -> Result<Verdict, Reason> {

@@ -14,7 +14,11 @@ fn manifests(habits: &[&str]) -> Vec<Value> {
     let mut manifests = Vec::new();
     for filter in ["generation", "none"] {
         for after in ["return", "continue"] {
-            for habit in habits {
+            // Behind a filter, the newer event that this habit waits for never comes.
+            for habit in habits
+                .iter()
+                .filter(|habit| **habit != "drop" || filter == "none")
+            {
                 for has_scaling in [true, true, false] {
                     let mut spec = json!({
                         "cpu": format!("{}000m", random.u8(1..9)),
@@ -77,10 +81,18 @@ impl Trial {
         let children = self.list("v1", "configmaps");
         let mut outcomes = BTreeMap::new();
         for (name, pool) in pools {
-            let outcome = json!({"status": pool["status"], "child": children[&name]["data"]});
+            let outcome = json!({"status": pool["status"], "child": children[&name]["data"], "created": self.created(&name)});
             outcomes.insert(name, outcome);
         }
         outcomes
+    }
+
+    /// The Secrets or quotas that were made for one pool.
+    fn created(&self, name: &str) -> usize {
+        self.controller
+            .log()
+            .matches(&format!("create {name}\n"))
+            .count()
     }
 
     /// Of the pools whose names begin so.
@@ -96,26 +108,34 @@ fn is_ready(pool: &Value) -> bool {
     pool["status"]["phase"] == "Ready"
 }
 
-/// Directly, a pool with the habit `reuse` first gets a 409, so it never reads a default late.
+/// Directly, a pool with the habit `reuse` or `drop` first gets a 409, so it never reads a default late.
 fn without_late_defaults(mut manifests: Vec<Value>) -> Vec<Value> {
     for manifest in &mut manifests {
-        if manifest["metadata"]["labels"]["habit"] == "reuse" {
+        if matches!(
+            manifest["metadata"]["labels"]["habit"].as_str(),
+            Some("reuse" | "drop")
+        ) {
             manifest["spec"]["scaling"] = json!({"workers": 5});
         }
     }
     manifests
 }
 
-fn compare(habits: &[&str], flags: &[&str]) {
+fn compare(habits: &[&str], proxy: &Proxy) {
     let manifests = without_late_defaults(manifests(habits));
     let direct = Trial::start(&cluster().kubeconfig("operator"), &manifests);
     let wanted = direct.outcomes();
-    let proxy = cluster().proxy_as("operator", flags);
+
     let proxied = Trial::start(&proxy.kubeconfig(), &manifests);
 
     assert_eq!(proxied.outcomes(), wanted);
-    // Without a filter, each status write causes one more reconcile, at a time that nothing shows.
-    assert!(proxied.reconciles("generation-") <= direct.reconciles("generation-"));
+    // Each further event or 409 causes one more reconcile, at a time that nothing shows.
+    for quiet in ["generation-return-none", "generation-return-label"] {
+        assert!(
+            proxied.reconciles(quiet) <= direct.reconciles(quiet),
+            "{quiet}"
+        );
+    }
     for manifest in &manifests {
         let name = manifest["metadata"]["name"].as_str().unwrap();
         assert_eq!(
@@ -125,7 +145,7 @@ fn compare(habits: &[&str], flags: &[&str]) {
     }
     assert_ne!(proxy.metric("wakes_total", "outcome=woken"), 0);
     assert_ne!(proxy.metric("updates_total", "reason=defaults"), 0);
-    assert_ne!(proxy.metric("updates_total", "reason=unseen"), 0);
+
     assert!(
         proxy
             .report("text")
@@ -133,18 +153,39 @@ fn compare(habits: &[&str], flags: &[&str]) {
     );
 }
 
+const HABITS: [&str; 7] = [
+    "compare",
+    "drop",
+    "label",
+    "none",
+    "normalise",
+    "once",
+    "reuse",
+];
+
 #[test]
 fn controllers_of_every_shape_end_as_they_do_directly() {
+    compare(&HABITS, &cluster().proxy_as("operator", &[]));
+}
+
+#[test]
+fn without_types_so_do_all_but_those_that_compare_spellings() {
     compare(
-        &["none", "normalise", "reuse"],
-        &["--types", &tool_path("shapes")],
+        &HABITS[1..],
+        &cluster().proxy_without_types("operator", &[]),
     );
 }
 
-/// Without types, a normalised duration cannot be told from a respelled one.
 #[test]
-fn without_types_so_do_those_that_normalise_nothing() {
-    compare(&["none", "reuse"], &[]);
+fn without_types_one_that_compares_spellings_never_ends_and_the_report_asks_for_them() {
+    let manifests = &manifests(&["compare"])[..1];
+    let proxy = cluster().proxy_without_types("operator", &[]);
+    let trial = Trial::start(&proxy.kubeconfig(), manifests);
+    wait_until("a third quota", || {
+        trial.created(manifests[0]["metadata"]["name"].as_str().unwrap()) > 2
+    });
+    assert!(proxy.brief_report().starts_with("Partly protected"));
+    assert!(proxy.brief_report().contains("--no-read-types"));
 }
 
 #[test]

@@ -85,8 +85,13 @@ impl Client {
     }
 
     pub(crate) fn user(&self, name: &str) -> Self {
-        self.with("authorization", &format!("Bearer {name}"))
-            .with("user-agent", &format!("{}/v1", &name[..name.len().min(20)]))
+        self.with("authorization", &format!("Bearer {name}")).with(
+            "user-agent",
+            &format!(
+                "{}/v1 (linux/amd64) kubernetes/test",
+                &name[..name.len().min(20)]
+            ),
+        )
     }
 
     pub(crate) fn over(&self, http: Http) -> Self {

@@ -120,6 +120,14 @@ impl Cluster {
         Proxy::start(&[&["--kubeconfig", &self.kubeconfig(user)], flags].concat())
     }
 
+    /// The same, but it finds no caller's types, like a sidecar that was given no hook.
+    pub(crate) fn proxy_without_types(&self, user: &str, flags: &[&str]) -> Proxy {
+        self.proxy_as(
+            user,
+            &[&["--pod-dir", &self.file(&unique("pod-"))], flags].concat(),
+        )
+    }
+
     pub(crate) fn space(&self) -> Space<'_> {
         let name = unique("space-");
         self.admin

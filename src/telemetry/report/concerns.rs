@@ -258,7 +258,7 @@ impl ResourceReport {
         (self.wanted_types > 0 || is_at_risk).then(|| {
             Concern::new(
                 Trouble::TypesNeeded,
-                format!("The controller's writes to {} add or drop values in ways that its Go types could show to be noise.", self.resource),
+                format!("The controller's writes to {} add, drop or respell values in ways that take its Go types to protect.", self.resource),
                 "Inject without --no-read-types, or give putpatch its executable with --types.",
             )
         })

@@ -4,8 +4,12 @@
 //	after: return        end the reconcile after an Update
 //	habit: normalise     store the timeout as Go prints it, and go on only once that is stored
 //	habit: reuse         take only the version from the Update's reply, after another's status write
+//	habit: drop          the same, but after any 409 only wait for the newer event
+//	habit: label         set a label in place of a finalizer
+//	habit: once          create a Secret whenever the Update has succeeded, and look again at once
+//	habit: compare       make a quota anew until its quantity is deeply equal to the Pool's
 //
-// It prints "reconcile NAME" for each reconcile.
+// Its watches are 20 ms late. It prints "reconcile NAME" for each reconcile, and "create NAME" for each Secret or quota.
 package main
 
 import (
@@ -13,9 +17,12 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net/http"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -47,18 +54,24 @@ func main() {
 	version := schema.GroupVersion{Group: "progress.test", Version: "v1"}
 	scheme.Scheme.AddKnownTypes(version, &Pool{}, &PoolList{})
 	metav1.AddToGroupVersion(scheme.Scheme, version)
-	manager := must(ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+	config := ctrl.GetConfigOrDie()
+	config.QPS = -1
+	config.Wrap(func(inner http.RoundTripper) http.RoundTripper { return lateWatches{inner} })
+	manager := must(ctrl.NewManager(config, ctrl.Options{
 		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{*namespace: {}}},
 		Metrics: server.Options{BindAddress: "0"},
 	}))
 	filter := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectNew.GetLabels()["filter"] != "generation" || predicate.GenerationChangedPredicate{}.Update(e)
 	}}
-	must(0, ctrl.NewControllerManagedBy(manager).For(&Pool{}).WithEventFilter(filter).Complete(pools{manager.GetClient()}))
+	must(0, ctrl.NewControllerManagedBy(manager).For(&Pool{}).WithEventFilter(filter).Complete(pools{manager.GetClient(), manager.GetAPIReader()}))
 	must(0, manager.Start(ctrl.SetupSignalHandler()))
 }
 
-type pools struct{ client.Client }
+type pools struct {
+	client.Client
+	uncached client.Reader
+}
 
 func (r pools) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	fmt.Println("reconcile", request.Name)
@@ -66,9 +79,38 @@ func (r pools) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result
 	if err := r.Get(ctx, request.NamespacedName, &pool); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if controllerutil.AddFinalizer(&pool, finalizer) {
-		if err := r.update(ctx, &pool); err != nil || pool.Labels["after"] == "return" {
+	result, err := r.reconcile(ctx, pool)
+	if pool.Labels["habit"] == "drop" && errors.IsConflict(err) {
+		return ctrl.Result{}, nil
+	}
+	return result, err
+}
+
+// mark gives a new Pool its finalizer or its label, and reports whether it was new.
+func mark(pool *Pool) bool {
+	if pool.Labels["habit"] != "label" {
+		return controllerutil.AddFinalizer(pool, finalizer)
+	}
+	isNew := pool.Labels["marked"] == ""
+	pool.Labels["marked"] = "yes"
+	return isNew
+}
+
+func (r pools) reconcile(ctx context.Context, pool Pool) (ctrl.Result, error) {
+	atOnce := ctrl.Result{RequeueAfter: time.Millisecond}
+	if mark(&pool) {
+		err := r.update(ctx, &pool)
+		if err == nil && pool.Labels["habit"] == "once" {
+			fmt.Println("create", pool.Name)
+			return atOnce, r.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, GenerateName: "thing-"}})
+		}
+		if err != nil || pool.Labels["after"] == "return" {
 			return ctrl.Result{}, err
+		}
+	}
+	if pool.Labels["habit"] == "compare" {
+		if isEqual, err := r.makeQuota(ctx, &pool); !isEqual {
+			return ctrl.Result{RequeueAfter: 50 * time.Millisecond}, err
 		}
 	}
 	if pool.Labels["habit"] == "normalise" {
@@ -81,7 +123,7 @@ func (r pools) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result
 }
 
 func (r pools) update(ctx context.Context, pool *Pool) error {
-	if pool.Labels["habit"] != "reuse" {
+	if habit := pool.Labels["habit"]; habit != "reuse" && habit != "drop" {
 		return r.Update(ctx, pool)
 	}
 	// Another writer gets in between the read and the Update. The second time, this changes nothing.
@@ -93,6 +135,22 @@ func (r pools) update(ctx context.Context, pool *Pool) error {
 	err := r.Update(ctx, reply)
 	pool.ResourceVersion = reply.ResourceVersion
 	return err
+}
+
+// makeQuota reports whether the Pool's quota is as it should be. The server respells a quota's quantity.
+func (r pools) makeQuota(ctx context.Context, pool *Pool) (bool, error) {
+	quota := corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: pool.Name}}
+	wanted := corev1.ResourceList{corev1.ResourceCPU: *pool.Spec.CPU}
+	err := r.uncached.Get(ctx, client.ObjectKeyFromObject(&quota), &quota)
+	switch {
+	case errors.IsNotFound(err):
+		fmt.Println("create", pool.Name)
+		quota.Spec.Hard = wanted
+		return false, r.Create(ctx, &quota)
+	case err == nil && !reflect.DeepEqual(quota.Spec.Hard, wanted):
+		return false, r.Delete(ctx, &quota)
+	}
+	return err == nil, err
 }
 
 // finish writes what the controller has read into a child and into the status.

@@ -30,9 +30,10 @@ type Scaling struct {
 
 // Status has the controller's conclusions, and a field of another writer's.
 type Status struct {
-	Phase   string `json:"phase,omitempty"`
-	Workers int    `json:"workers,omitempty"`
-	Theirs  string `json:"theirs,omitempty"`
+	Phase   string             `json:"phase,omitempty"`
+	Workers int                `json:"workers,omitempty"`
+	Theirs  string             `json:"theirs,omitempty"`
+	Used    *resource.Quantity `json:"used,omitempty"`
 }
 
 // PoolList is a list of Pools.
@@ -43,7 +44,14 @@ type PoolList struct {
 }
 
 // DeepCopyObject implements runtime.Object.
-func (p *Pool) DeepCopyObject() runtime.Object { return clone(p) }
+func (p *Pool) DeepCopyObject() runtime.Object {
+	to := clone(p)
+	// The way through JSON respells it, which a generated deep copy does not.
+	if p.Spec.CPU != nil {
+		*to.Spec.CPU = p.Spec.CPU.DeepCopy()
+	}
+	return to
+}
 
 // DeepCopyObject implements runtime.Object.
 func (l *PoolList) DeepCopyObject() runtime.Object { return clone(l) }
