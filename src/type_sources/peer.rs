@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -119,36 +120,37 @@ fn process_with(ports: (u16, u16), likely: Option<PathBuf>) -> Option<PathBuf> {
         .find(|process| has_open(process, &socket))
 }
 
+/// A new socket most often has the highest descriptor, so a process with thousands is not read through.
 fn has_open(process: &Path, socket: &Path) -> bool {
-    let mut descriptors = std::fs::read_dir(process.join("fd"))
+    let descriptors: Vec<_> = std::fs::read_dir(process.join("fd"))
         .into_iter()
         .flatten()
-        .flatten();
-    descriptors.any(|descriptor| {
-        descriptor
-            .path()
-            .read_link()
-            .is_ok_and(|link| link == socket)
-    })
-}
-
-fn has_port(address: &str, port: u16) -> bool {
-    address.ends_with(&format!(":{port:04X}"))
+        .flatten()
+        .collect();
+    let mut links = descriptors
+        .iter()
+        .rev()
+        .flat_map(|descriptor| descriptor.path().read_link());
+    links.any(|link| link == socket)
 }
 
 /// The inode of the caller's socket: see
 /// <https://www.kernel.org/doc/html/v6.6/networking/proc_net_tcp.html>.
 fn socket_inode((caller, own): (u16, u16)) -> Option<String> {
     const ESTABLISHED: &str = "01";
-
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
-    let mut rows = tables.iter().flatten().flat_map(|table| table.lines());
-    rows.find_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, from, to, ESTABLISHED, _, _, _, _, _, inode, ..]
-            if has_port(from, caller) && has_port(to, own) =>
-        {
-            Some(inode.to_owned())
+    let [caller, own] = [caller, own].map(|port| format!(":{port:04X}"));
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+        .into_iter()
+        .flat_map(File::open);
+    let rows = tables.flat_map(|table| BufReader::new(table).lines().map_while(Result::ok));
+    rows.filter(|row| row.contains(&caller)).find_map(|row| {
+        match row.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, from, to, ESTABLISHED, _, _, _, _, _, inode, ..]
+                if from.ends_with(&caller) && to.ends_with(&own) =>
+            {
+                Some(inode.to_owned())
+            }
+            _ => None,
         }
-        _ => None,
     })
 }
