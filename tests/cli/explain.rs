@@ -62,7 +62,12 @@ Content-Type: application/merge-patch+json
         &list,
     ] {
         assert_eq!(
-            explain(stored, json!({"/spec/cpuLimit": "4", "/spec/tls": {}}), &[]).expect_success(),
+            explain(
+                stored,
+                json!({"/spec/cpuLimit": "4", "/spec/tls": {}}),
+                &["--config-text=empties: drop"]
+            )
+            .expect_success(),
             wanted
         );
     }
@@ -98,11 +103,7 @@ fn json_has_pointers_classes_and_the_body() {
 #[test]
 fn the_config_and_the_field_manager_count() {
     let cases: [(Value, &[&str], &str); 6] = [
-        (
-            json!({"/spec/retries": "DROP"}),
-            &[],
-            "patch finalizers PATCH",
-        ),
+        (json!({"/spec/retries": "DROP"}), &[], "forward empties PUT"),
         (
             json!({"/spec/retries": "DROP"}),
             &["--field-manager", "mine"],

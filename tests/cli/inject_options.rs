@@ -79,6 +79,7 @@ fn arguments_presets_and_pull_secrets_reach_the_pod() {
         "--preset=rabbitmq",
         "--sidecar-arg=--context=$(A)",
         "--pull-secret=own,new",
+        "--no-read-types",
     ];
     let spec = injected(
         &pod(json!({"/spec/imagePullSecrets": [{"name": "own"}]})),
@@ -137,12 +138,13 @@ fn a_containers_own_hook_runs_after_putpatchs_or_the_pod_says_that_it_has_no_typ
 }
 
 #[test]
-fn no_read_types_overrules_the_flag() {
+fn types_are_read_unless_that_is_declined() {
     let pod = pod(json!({}));
-    assert_eq!(
-        injected(&pod, &["--read-types", "--no-read-types"]),
-        injected(&pod, &[])
-    );
+    let usual = injected(&pod, &[]);
+    assert!(usual["containers"][0]["lifecycle"]["postStart"].is_object());
+    assert_eq!(injected(&pod, &["--read-types"]), usual);
+    let declined = injected(&pod, &["--read-types", "--no-read-types"]);
+    assert!(declined["containers"][0]["lifecycle"].is_null());
 }
 
 #[test]
@@ -182,7 +184,11 @@ fn a_pods_annotations_overrule_the_flags() {
         spec,
         injected(
             &pod(json!({})),
-            &["--config-map=rules", "--sidecar-arg=--mode=observe"]
+            &[
+                "--config-map=rules",
+                "--sidecar-arg=--mode=observe",
+                "--no-read-types"
+            ]
         )
     );
 

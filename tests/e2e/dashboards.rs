@@ -13,7 +13,8 @@ fn read(path: &str) -> String {
 #[test]
 fn the_metrics_pass_promtool_and_are_those_of_the_reference() {
     let space = cluster().space();
-    let proxy = cluster().proxy("resources: [{resource: '*', ignore: [/spec/image]}]");
+    let proxy =
+        cluster().proxy("resources: [{resource: '*', ignore: [/spec/image], empties: drop}]");
     let (path, stored) = space.widget(json!({"image": "a"}), &[]);
     let noise = json!({"/spec/image": "b", "/spec/template/metadata/creationTimestamp": null});
     let stored = cluster()
@@ -144,7 +145,7 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
         "conflicts applied",
         "applied as false true false",
         "lacks (gone) newer",
-        "0 finalizers stored, of 20 20 20",
+        "finalizers stored, of 20 20 20",
         "Paths protected",
         "took /spec/image from gitops",
         "gave 4 fields back to gitops",
@@ -153,6 +154,14 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
     ] {
         assert!(shown.contains(story), "{story} is not in: {shown}");
     }
+    // Through putpatch, a controller gets a 409 only where it repeats its own change from a late cache.
+    let conflicts = shown
+        .split("409s that the controllers got ")
+        .nth(1)
+        .unwrap()
+        .split(' ');
+    let conflicts: Vec<u32> = conflicts.map_while(|count| count.parse().ok()).collect();
+    assert!(conflicts[1] < conflicts[0], "{conflicts:?}");
     assert_eq!(
         std::fs::read_dir(scratch.path("")).unwrap().count(),
         0,

@@ -10,7 +10,7 @@ pub(super) fn inject(input: &str, flags: &[&str]) -> String {
     run(
         putpatch()
             .arg("inject")
-            .env("PUTPATCH_IMAGE", "example.com/putpatch:0.1.0")
+            .env("PUTPATCH_IMAGE", "example.com/putpatch:0.2.0")
             .args(flags),
         input,
     )
@@ -254,7 +254,7 @@ fn helm_3_and_4_post_render() {
             "--post-renderer",
             renderer,
             "--post-renderer-args",
-            "--image=example.com/putpatch:0.1.0",
+            "--image=example.com/putpatch:0.2.0",
         ];
         let rendered = run(
             helm(program)

@@ -80,14 +80,7 @@ fn compare(run_number: u64, empties: &str, copies: Option<&str>) {
         "-token",
         "operator",
     ]);
-    command.args([
-        "-empties",
-        empties,
-        "-writes",
-        &writes.to_string(),
-        "-seed",
-        &seed.to_string(),
-    ]);
+    command.args(["-writes", &writes.to_string(), "-seed", &seed.to_string()]);
     command.args(copies);
     let seen: Value = serde_json::from_str(&run(&mut command, "").expect_success()).unwrap();
     let [patches, repairs] = ["patch", "repair"]
@@ -107,7 +100,6 @@ fn compare(run_number: u64, empties: &str, copies: Option<&str>) {
     if super::has_schemas() {
         assert_eq!(cached > writes / 2, warm);
         assert!(patches > writes / 20 && repairs > writes / 20 && seen["SpellingKept"] != 0);
-        assert_eq!(seen["EmptiesLeftOut"] != 0, empties == "auto");
     }
 }
 

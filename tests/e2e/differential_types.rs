@@ -40,7 +40,7 @@ fn generated_types_warm() {
 #[test]
 fn without_types_the_oracle_finds_the_harm() {
     let generated = Generated::build(1, tool("go"), &[]);
-    let (seen, _) = generated.write_through(cluster(), &cluster().proxy(""), 100, &[]);
+    let (seen, _) = generated.write_through(cluster(), &cluster().proxy("types: ignore"), 100, &[]);
     assert_ne!(seen["Mismatches"], 0);
 }
 
@@ -69,6 +69,10 @@ fn an_old_client_in_both_encodings() {
     let (count, log) = mismatches(&["--types", &tool_path("old-client")], writes);
     assert_eq!(count, 0, "{log}");
     if cluster().minor_version() >= 30 {
-        assert_ne!(mismatches(&[], 20).0, 0, "the control");
+        assert_ne!(
+            mismatches(&["--config-text=types: ignore"], 20).0,
+            0,
+            "the control"
+        );
     }
 }

@@ -50,22 +50,22 @@ fn a_replay_does_not_repeat_what_was_undone_even_after_a_restart() {
 
 #[test]
 fn a_repair_that_a_rule_refuses_gives_way_to_the_original() {
-    let amount = json!({"type": "string", "maxLength": 20});
-    let waits = json!({
+    let amount = json!({"x-kubernetes-int-or-string": true, "pattern": "^[0-9]+([KMGTPE]i)?$", "maxLength": 20});
+    let sizes = json!({
         "type": "object",
         "properties": {"least": amount, "most": amount},
         "x-kubernetes-validations": [{"rule": "!has(self.most) || self.most == self.least"}],
     });
-    cluster().install("refusing.test", "Timer", json!({"waits": waits}));
+    cluster().install("refusing.test", "Disk", json!({"sizes": sizes}));
     let space = cluster().space();
     let create = || {
         space.create(
             "refusing.test/v1",
-            "Timer",
-            json!({"spec": {"waits": {"least": "90s"}}}),
+            "Disk",
+            json!({"spec": {"sizes": {"least": "2048Mi"}}}),
         )
     };
-    let edit = json!({"/spec/waits": {"least": "1m30s", "most": "1m30s"}});
+    let edit = json!({"/spec/sizes": {"least": "2Gi", "most": "2Gi"}});
 
     let proxy = cluster().proxy("");
     let (path, stored) = create();
@@ -77,11 +77,11 @@ fn a_repair_that_a_rule_refuses_gives_way_to_the_original() {
     assert_eq!(cluster().writes(&path), ["update 422", "update 200"]);
     assert_eq!(proxy.metric("updates_total", "reason=refused"), 1);
     assert_eq!(
-        proxy.report_on("timers.refusing.test")["unprotected"][0]["path"],
-        "/spec/waits/least"
+        proxy.report_on("disks.refusing.test")["unprotected"][0]["path"],
+        "/spec/sizes/least"
     );
 
-    let ignoring = cluster().proxy("resources: [{resource: '*', ignore: [/spec/waits/least]}]");
+    let ignoring = cluster().proxy("resources: [{resource: '*', ignore: [/spec/sizes/least]}]");
     let (path, stored) = create();
     assert_eq!(ignoring.client.put(&path, &edited(&stored, edit)).code, 422);
 }

@@ -9,17 +9,29 @@ use putpatch::decision::{ObjectMeta, Patch, with_version};
 use crate::support::*;
 
 #[test]
-fn by_default_only_an_addition_passes_a_change_of_status() {
+fn by_default_a_change_of_finalizers_passes_only_another() {
     let space = cluster().space();
     let proxy = cluster().proxy("");
-    let cases: [(&str, Value, &[&str], u16); 4] = [
+    let cases: [(&str, Value, &[&str], u16); 6] = [
         (
             "/status",
             json!({"status": {"phase": "x"}}),
             &[THEIRS, MINE],
-            200,
+            409,
         ),
         ("/status", json!({"status": {"phase": "x"}}), &[], 409),
+        (
+            "",
+            json!({"metadata": {"finalizers": []}}),
+            &[THEIRS, MINE],
+            200,
+        ),
+        (
+            "",
+            json!({"metadata": {"finalizers": [THEIRS, MINE]}}),
+            &[THEIRS, MINE],
+            409,
+        ),
         ("", json!({"spec": {"image": "b"}}), &[THEIRS, MINE], 409),
         (
             "",
@@ -118,7 +130,7 @@ fn a_status_write_passes_over_its_own_managers_changes_only_on_request() {
 #[test]
 fn a_rebase_arms_no_stale_write_however_many_harmless_ones_come_between() {
     let space = cluster().space();
-    let proxy = cluster().proxy("");
+    let proxy = cluster().proxy("rebase: always");
     for labels in 0..3 {
         let (path, read) = space.widget(json!({}), &[]);
         let status = format!("{path}/status");
@@ -156,7 +168,7 @@ fn a_rebase_arms_no_stale_write_however_many_harmless_ones_come_between() {
 #[test]
 fn a_rebase_in_protobuf_arms_no_write_that_drops_anothers_finalizer() {
     let space = cluster().space();
-    let proxy = cluster().proxy("");
+    let proxy = cluster().proxy("rebase: always");
     let media = Encoding::Protobuf.media_type();
     let client = proxy
         .client

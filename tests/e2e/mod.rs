@@ -24,6 +24,7 @@ mod reload;
 mod report;
 mod run;
 mod scan;
+mod spelling;
 mod toolchains;
 mod transport;
 mod types;

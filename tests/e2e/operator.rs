@@ -250,8 +250,8 @@ fn protobuf_finalizers_become_patches() {
 }
 
 #[test]
-fn protobuf_from_an_old_client_is_patched_where_that_is_safe() {
-    let proxy = cluster().proxy_as("operator", &[]);
+fn without_types_protobuf_from_an_old_client_is_patched_on_request() {
+    let proxy = cluster().proxy_without_types("operator", &["--config-text=empties: drop"]);
     let writes = hold_built_in_kinds("old-operator", &cluster().space(), &proxy.kubeconfig());
     let pod = if cluster().minor_version() == 29 {
         "Pod: patch patch"

@@ -210,6 +210,7 @@ fn the_chart_installs_with_helm_3_and_4_and_gives_the_pod_that_inject_does() {
             "--config-map=rules",
             "--container=b",
             "--pull-secret=s",
+            "--no-read-types",
             &argument,
         ];
         admission.assert_same_as_inject(&pod(json!({})), &flags, program);

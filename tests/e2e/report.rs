@@ -134,22 +134,55 @@ fn conflicts_come_with_their_paths_and_the_level_that_ends_them() {
 }
 
 #[test]
-fn an_empty_value_that_the_next_write_would_lose_is_not_called_protected() {
+fn a_duration_that_the_next_write_would_respell_is_not_called_protected() {
     let proxy = cluster().proxy("mode: observe");
-    let (path, stored) = cluster()
-        .space()
-        .widget(json!({"paused": false, "image": "a"}), &[]);
+    let (path, stored) = cluster().space().widget(json!({"interval": "90s"}), &[]);
     let sent = edited(
         &with_finalizers(&stored, &[MINE]),
-        json!({"/spec/paused": "DROP"}),
+        json!({"/spec/interval": "1m30s"}),
     );
-    let held = proxy.client.put(&path, &sent).expect_success();
-    proxy.client.put(&path, &held).expect_success();
+    proxy.client.put(&path, &sent).expect_success();
 
     let report = proxy.report_on(WIDGETS);
     assert_eq!(report["protected"], json!([]));
-    assert_eq!(report["protectedWithFinalizers"][0]["path"], "/spec/paused");
-    assert_eq!(suggested(&proxy), json!({"empties": "drop"}));
+    assert_eq!(
+        report["protectedWithFinalizers"][0]["path"],
+        "/spec/interval"
+    );
+}
+
+#[test]
+fn an_empty_value_that_is_sent_gets_the_narrowest_rule_that_keeps_it() {
+    for (finalizers, wanted) in [
+        (
+            &[MINE][..],
+            json!({"ignoreWithFinalizers": ["/spec/paused"]}),
+        ),
+        (&[], json!({"empties": "drop"})),
+    ] {
+        let write = |proxy: &Proxy| {
+            let (path, stored) = cluster().space().widget(json!({"paused": false}), &[]);
+            let sent = edited(
+                &with_finalizers(&stored, finalizers),
+                json!({"/spec/paused": "DROP"}),
+            );
+            proxy.client.put(&path, &sent).expect_success()["spec"]["paused"].clone()
+        };
+        let proxy = cluster().proxy("");
+        for _ in 0..3 {
+            assert_eq!(write(&proxy), Value::Null);
+        }
+        assert_eq!(
+            edited(&suggested(&proxy), json!({"/others": "DROP"})),
+            wanted
+        );
+        assert_eq!(
+            write(&cluster().proxy(
+                &json!({"resources": [edited(&wanted, json!({"/resource": WIDGETS}))]}).to_string()
+            )),
+            false
+        );
+    }
 }
 
 #[test]
@@ -284,7 +317,7 @@ fn no_permission_is_asked_for_that_would_not_be_used() {
 #[test]
 fn observe_mode_lists_what_the_controller_will_read_differently() {
     let space = cluster().space();
-    let proxy = cluster().proxy("mode: observe");
+    let proxy = cluster().proxy("{mode: observe, empties: drop}");
     let (path, read) = space.widget(json!({"args": [], "cpuLimit": "4000m"}), &[]);
     let changes =
         json!({"/metadata/finalizers": [MINE], "/spec/args": "DROP", "/spec/cpuLimit": "4"});

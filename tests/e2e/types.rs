@@ -41,7 +41,7 @@ fn without_types_both_are_lost_and_the_report_says_what_would_help() {
         ),
     ] {
         let space = cluster().space();
-        let proxy = cluster().proxy_as("operator", &flags);
+        let proxy = cluster().proxy_without_types("operator", &flags);
         let _operator = space.operator("operator", &proxy.kubeconfig(), &[]);
         let spec = reconciled(&space);
         assert_eq!(

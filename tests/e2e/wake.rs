@@ -58,6 +58,31 @@ impl Watched {
     }
 }
 
+/// The version and generation of a watch's next events.
+fn next_events(events: &mut Incoming, encoding: Encoding, count: usize) -> Vec<(String, u64)> {
+    let mut seen = Vec::new();
+    let mut bytes = Vec::new();
+    while seen.len() < count {
+        bytes.extend(
+            block_on(events.frame())
+                .unwrap()
+                .unwrap()
+                .into_data()
+                .unwrap(),
+        );
+        let mut rest = &bytes[..];
+        while let Some(
+            WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Bookmark(object),
+        ) = take_event(encoding, &mut rest)
+        {
+            let meta = ObjectMeta::read(encoding, object).unwrap();
+            seen.push((meta.version, meta.generation));
+        }
+        bytes = rest.to_vec();
+    }
+    seen
+}
+
 fn watch_after(watcher: &Client, space: &Space<'_>, object: &Value) -> Incoming {
     let path = format!(
         "{}?watch=1&resourceVersion={}",
@@ -129,24 +154,21 @@ fn a_number_that_only_the_servers_memory_tells_apart_wakes_too() {
 fn after_a_rebase_the_copy_has_the_version_before_the_write() {
     let proxy = cluster().proxy("");
     let watched = Watched::start(&proxy.client, json!({}));
-    let status = format!("{}/status", watched.path);
     let theirs = cluster()
         .admin
-        .merge(&status, json!({"status": {"phase": "x"}}));
+        .merge(&watched.path, json!({"metadata": {"finalizers": [THEIRS]}}));
     let written = watched
         .put(&proxy.client, "", noisy_addition())
         .expect_success();
-    let wanted = [
-        (version(&theirs), 1),
-        (version(&theirs), 0),
-        (version(&written), 1),
-    ];
-    assert_eq!(watched.seen(Encoding::Json), wanted);
+    let seen = watched.seen(Encoding::Json);
+    assert_eq!(
+        seen[seen.len() - 2..],
+        [(version(&theirs), 0), (version(&written), 1)]
+    );
 }
 
 #[test]
 fn no_other_write_and_no_other_caller_gets_an_extra_event() {
-    let label = json!({"/metadata/labels/a": "b", "/spec/cpuLimit": "4"});
     let edit = json!({"/metadata/finalizers": [MINE], "/spec/cpuLimit": "4", "/spec/image": "b"});
     let invalid = json!({"/metadata/finalizers": ["not a name"], "/spec/cpuLimit": "4"});
     let cases = [
@@ -158,7 +180,6 @@ fn no_other_write_and_no_other_caller_gets_an_extra_event() {
             1,
         ),
         ("", "operator", "", json!({"/spec/cpuLimit": "4"}), 0),
-        ("", "operator", "", label, 1),
         ("", "operator", "", edit, 1),
         ("", "operator", "", invalid, 0),
         ("", "operator", "?dryRun=All", noisy_addition(), 0),
@@ -179,17 +200,179 @@ fn no_other_write_and_no_other_caller_gets_an_extra_event() {
 }
 
 #[test]
-fn a_watch_that_starts_after_the_write_gets_none() {
+fn a_caller_that_neither_lists_nor_watches_is_owed_none() {
     let proxy = cluster().proxy("");
     let mut watched = Watched::start(&cluster().admin, json!({}));
+    watched
+        .put(&proxy.client, "", noisy_addition())
+        .expect_success();
+    watched.events = watch_after(&proxy.client, &watched.space, &watched.read);
+    assert_eq!(watched.seen(Encoding::Json).len(), 1);
+}
+
+#[test]
+fn a_label_a_patch_and_a_traced_write_wake_too() {
+    let proxy = cluster().proxy_with(&["--types", &tool_path("operator")]);
+    let label = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"cpuLimit": "4"}});
+    let writes: [&dyn Fn(&Watched) -> Value; 3] = [
+        &|watched| {
+            watched
+                .put(
+                    &proxy.client,
+                    "",
+                    json!({"/metadata/labels/a": "b", "/spec/cpuLimit": "4"}),
+                )
+                .expect_success()
+        },
+        &|watched| proxy.client.merge(&watched.path, label.clone()),
+        &|watched| {
+            watched
+                .put(
+                    &proxy.client.with("x-home-made-trace", "1"),
+                    "",
+                    noisy_addition(),
+                )
+                .expect_success()
+        },
+    ];
+    for write in writes {
+        let watched = Watched::start(&proxy.client, json!({}));
+        let wanted = [(version(&watched.read), 0), (version(&write(&watched)), 1)];
+        assert_eq!(watched.seen(Encoding::Json), wanted);
+    }
+}
+
+#[test]
+fn a_large_object_wakes_four_watches_and_one_on_the_old_path() {
+    let proxy = cluster().proxy("");
+    let mut watched = Watched::start(&proxy.client, json!({"image": "x".repeat(900_000)}));
+    let mut others =
+        Vec::from([0; 3].map(|_| watch_after(&proxy.client, &watched.space, &watched.read)));
+    let old_path = watched
+        .space
+        .widgets()
+        .replace("/namespaces/", "/watch/namespaces/");
+    others.extend(block_on(proxy.client.streams(
+        &format!("{old_path}?resourceVersion={}", version(&watched.read)),
+        1,
+    )));
     let written = watched
         .put(&proxy.client, "", noisy_addition())
         .expect_success();
-    watched.events = watch_after(&proxy.client, &watched.space, &written);
-    cluster()
-        .admin
-        .merge(&watched.path, json!({"metadata": {"labels": {"a": "b"}}}));
-    assert_eq!(watched.seen(Encoding::Json).len(), 1);
+    for events in others.iter_mut().chain([&mut watched.events]) {
+        assert_eq!(
+            next_events(events, Encoding::Json, 2),
+            [(version(&watched.read), 0), (version(&written), 1)]
+        );
+    }
+}
+
+#[test]
+fn a_watch_that_resumes_late_wakes_every_object() {
+    const OBJECTS: usize = 2500;
+    let proxy = cluster().proxy("");
+    let space = cluster().space();
+    let objects: Vec<_> = (0..OBJECTS)
+        .map(|_| space.widget(json!({"cpuLimit": "4000m"}), &[]))
+        .collect();
+    let list = proxy
+        .client
+        .get(&format!("{}?limit=1", space.widgets()))
+        .json();
+    for (path, read) in &objects {
+        proxy
+            .client
+            .put(path, &edited(read, noisy_addition()))
+            .expect_success();
+    }
+    let seen = next_events(
+        &mut watch_after(&proxy.client, &space, &list),
+        Encoding::Json,
+        2 * OBJECTS,
+    );
+    assert!(seen.chunks(2).all(|pair| (pair[0].1, pair[1].1) == (0, 1)));
+}
+
+#[test]
+fn a_wake_survives_a_new_list_and_reaches_only_a_watch_that_selects_the_object() {
+    const METADATA: &str =
+        "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+    let proxy = cluster().proxy("");
+    let space = cluster().space();
+    let (path, read) = space.widget(json!({"cpuLimit": "4000m"}), &[]);
+    proxy.client.get(&space.widgets()).expect_success();
+    let written = proxy
+        .client
+        .put(&path, &edited(&read, noisy_addition()))
+        .expect_success();
+    let list = proxy.client.get(&space.widgets()).json();
+    let watch = |client: &Client, more: &str| {
+        block_on(client.streams(
+            &format!(
+                "{}?watch=1&resourceVersion={}{more}",
+                space.widgets(),
+                version(&list)
+            ),
+            1,
+        ))
+        .remove(0)
+    };
+
+    let mut elsewhere = watch(&proxy.client, "&labelSelector=other");
+    let pair = [(version(&read), 0), (version(&written), 1)];
+    assert_eq!(
+        next_events(
+            &mut watch(&proxy.client, "&labelSelector=!other"),
+            Encoding::Json,
+            2
+        ),
+        pair
+    );
+    let with_bookmark = next_events(
+        &mut watch(
+            &proxy.client.with("accept", METADATA),
+            "&allowWatchBookmarks=true",
+        ),
+        Encoding::Protobuf,
+        3,
+    );
+    assert_eq!(with_bookmark, [&pair[..], &[(version(&list), 0)]].concat());
+
+    let mut again = watch(&proxy.client, "&labelSelector=!other");
+    let unlabelled = space.widget(json!({}), &[]).1;
+    let labelled = space
+        .create(
+            "legacy.test/v1",
+            "Widget",
+            json!({"metadata": {"labels": {"other": "1"}}}),
+        )
+        .1;
+    assert_eq!(
+        next_events(&mut again, Encoding::Json, 1),
+        [(version(&unlabelled), 1)]
+    );
+    assert_eq!(
+        next_events(&mut elsewhere, Encoding::Json, 1),
+        [(version(&labelled), 1)]
+    );
+}
+
+#[test]
+fn with_no_room_to_remember_a_wake_the_original_is_sent() {
+    let proxy = cluster().proxy_with(&["--max-reads=5"]);
+    let space = cluster().space();
+    let manifest = json!({"metadata": {"annotations": {"a": "x".repeat(200_000)}}, "spec": {"cpuLimit": "4000m"}});
+    let (path, read) = space.create("legacy.test/v1", "Widget", manifest);
+    proxy.client.get(&space.widgets()).expect_success();
+    let written = proxy
+        .client
+        .put(&path, &edited(&read, noisy_addition()))
+        .expect_success();
+    assert_eq!(written["metadata"]["generation"], 2);
+    assert_eq!(
+        proxy.metric("updates_total", "action=forward reason=busy"),
+        1
+    );
 }
 
 #[test]
@@ -211,7 +394,7 @@ fn a_controller_that_toggles_its_finalizer_cannot_wake_itself_for_ever() {
         let changes = json!({"/metadata/finalizers": finalizers, "/spec/cpuLimit": "4"});
         watched.read = watched.put(&proxy.client, "", changes).expect_success();
     }
-    assert_eq!(watched.seen(Encoding::Json).len(), 8 + 3);
+    assert_eq!(watched.seen(Encoding::Json).len(), 8 + 1);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn built_in_kinds_use_their_published_schema_but_not_its_defaults() {
         ),
         (
             json!({format!("{main}/args"): null, format!("{main}/workingDir"): ""}),
-            "patch 200",
+            "update 200",
         ),
         (
             json!({format!("{main}/env/0/value"): "1h0m0s"}),
@@ -265,7 +265,7 @@ fn leader_election_never_waits_for_a_lookup() {
 #[test]
 fn a_new_kind_or_field_is_learned_at_once_and_fetched_once() {
     let space = cluster().space();
-    let proxy = cluster().proxy("");
+    let proxy = cluster().proxy("empties: drop");
     let group = unique("g") + ".test";
     let text = json!({"type": "string"});
     cluster().install(&group, "First", json!({"wait": text}));

@@ -17,6 +17,13 @@ fn line(object: &Value) -> String {
     format!("{{\"type\":\"MODIFIED\",\"object\":{object}}}\n")
 }
 
+fn objects(lines: &str) -> Vec<Value> {
+    lines
+        .lines()
+        .map(|line| yaml(line)[0]["object"].clone())
+        .collect()
+}
+
 /// The write's event comes in pieces of three bytes, and its reply only once the caller has it.
 #[test]
 fn an_event_that_comes_in_pieces_and_before_the_reply_gets_its_copy() {
@@ -60,8 +67,8 @@ fn an_event_that_comes_in_pieces_and_before_the_reply_gets_its_copy() {
         });
         let piece = block_on(lines(&mut watch));
         has_event.notify_one();
-        let copy = edited(&thing("7", &[MINE]), json!({"/metadata/generation": 0}));
-        assert_eq!(piece, line(&copy) + &line(&thing("8", &[MINE])));
+        let copy = edited(&thing("7", &[]), json!({"/metadata/generation": 0}));
+        assert_eq!(objects(&piece), [copy, thing("8", &[MINE])]);
     });
 }
 
@@ -86,4 +93,50 @@ fn a_watch_list_is_asked_for_without_compression() {
             "{config} {query}"
         );
     }
+}
+
+#[test]
+fn a_wake_that_is_overdue_follows_the_initial_events_of_a_watch_list() {
+    let stored = Mutex::new(thing("7", &[]));
+    let upstream = Scripted::start(Http::Two, move |seen| {
+        let mut stored = stored.lock().unwrap();
+        if seen.method == "PATCH" {
+            *stored = thing("8", &[MINE]);
+        }
+        let mut body = stored.to_string();
+        if seen.path.contains("sendInitialEvents") {
+            let end = json!({"metadata": {"resourceVersion": "9", "annotations": {"k8s.io/initial-events-end": "true"}}});
+            body = line(&stored).replace("MODIFIED", "ADDED")
+                + &line(&end).replace("MODIFIED", "BOOKMARK");
+        }
+        std::future::ready(answer(200, body))
+    });
+    let proxy = upstream.proxy(&[
+        "--config-text",
+        "resources: [{resource: '*', ignore: [/spec/a]}]",
+    ]);
+    proxy.client.get(THINGS).expect_success();
+    let sent = edited(&thing("7", &[MINE]), json!({"/spec/a": 2}));
+    proxy
+        .client
+        .put(&format!("{THINGS}/a"), &sent)
+        .expect_success();
+
+    let events = proxy
+        .client
+        .get(&format!(
+            "{THINGS}?watch=1&sendInitialEvents=true&allowWatchBookmarks=true"
+        ))
+        .body;
+    let seen = objects(str::from_utf8(&events).unwrap()).into_iter();
+    let seen = seen.map(|own| {
+        json!([
+            own["metadata"]["resourceVersion"],
+            own["metadata"]["generation"]
+        ])
+    });
+    assert_eq!(
+        Value::from_iter(seen),
+        json!([["8", 1], ["9", null], ["7", 0], ["8", 1], ["9", null]])
+    );
 }

@@ -34,7 +34,6 @@ var (
 	token      = flag.String("token", "", "the controller's token")
 	namespace  = flag.String("namespace", "", "where the proxied twins live")
 	control    = flag.String("control-namespace", "", "where the direct twins live")
-	empties    = flag.String("empties", "auto", "the proxy's setting: keep or auto")
 	readsProxy = flag.Bool("read-through-proxy", false, "let the proxy see the reads")
 	watchProxy = flag.Bool("watch-through-proxy", false, "let the proxy see the events")
 	writes     = flag.Int("writes", 500, "how many PUTs to compare")
@@ -105,7 +104,7 @@ func (k kind) encode(typed object) []byte {
 	return must(json.Marshal(typed))
 }
 
-type tally struct{ Writes, Refused, Replays, SpellingKept, EmptiesLeftOut int }
+type tally struct{ Writes, Refused, Replays, SpellingKept int }
 
 // stored is a twin's path with its content.
 type stored struct {
@@ -146,8 +145,8 @@ func (k kind) compare(proxied, control *stored, seen *tally) {
 		want = before
 	}
 	toggled := !reflect.DeepEqual(finalizers, typed.GetFinalizers())
-	mayDrop := *empties == "auto" && toggled
-	if problem := judge(parse(before), parse(got), parse(want), mayDrop, manager, seen); problem != "" {
+
+	if problem := judge(parse(got), parse(want), seen); problem != "" {
 		log.Fatalf("seed %d: %s\nbefore  %s\nsent    %s\nproxied %s\ndirect  %s", *seed, problem, before, sent, got, want)
 	}
 	if toggled && code == http.StatusOK && random.Intn(5) == 0 {
