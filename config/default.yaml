@@ -6,7 +6,7 @@
 mode: rewrite
 
 # When empty values ("", [], {}, null, and a false or 0 that vanishes) count as noise.
-# auto: in a write that changes finalizers and has no edit.
+# auto: only where the controller's Go type proves it.
 # keep: never. Without ignore rules, what is stored then equals the PUT but for spelling.
 # drop: always.
 # drop_untyped: always, but only in a write that none of the controller's Go types fits.
@@ -18,9 +18,8 @@ empties: auto
 edits: repair
 
 # Which stale writes go through.
-# auto:       a change of finalizers over changes to finalizers, and an addition also over changes to status.
-# finalizers: a change of finalizers over changes to finalizers.
-# always:     a change of finalizers over anything. A removal can then act on an old view of the object.
+# auto:       a change of finalizers over changes to other finalizers.
+# always:     a change of finalizers over anything. It can then act on an old view of the object, or pass twice.
 # merge:      also any write that touches nothing that has changed. Read docs/rewriting.md before you use it.
 # never:      none. Use this for a controller that takes a finalizer as a lock.
 rebase: auto
@@ -31,7 +30,7 @@ rebase: auto
 ownStatus: conflict
 
 # Whether the controller gets an extra watch event where its withheld noise would have raised the generation.
-#   auto:  after a change of finalizers. A controller that filters events by generation may need this to go on.
+#   auto:  after a write that stores something. A controller that filters events by generation may need this to go on.
 #   never: watches are relayed as they come.
 wake: auto
 
@@ -45,7 +44,7 @@ others: overwrite
 # put:   always as that PUT.
 send: patch
 
-# Whether the controller's Go types decide what is noise, where they are known: use or ignore.
+# Whether the controller's Go types decide what is noise, and how it reads quantities: use or ignore.
 types: use
 
 # Each rule can override the settings above for one resource, and can name paths to ignore.

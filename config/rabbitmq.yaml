@@ -4,5 +4,6 @@ resources:
   - resource: rabbitmqclusters.rabbitmq.com
     # Its role may update but not patch. This saves the refused attempt.
     send: put
-    # Its no-op would lose a toleration's `value: ""`. Its Go types prove that to be noise. Without them, this keeps it.
+    # Its no-op would lose a toleration's `value: ""`. Its Go types prove that to be noise. Without them, this keeps it,
+    # and any other empty value.
     empties: drop_untyped

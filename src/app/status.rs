@@ -86,7 +86,7 @@ pub(super) fn warn_of_unused_types(config: &Config) {
     if !resources.is_empty() {
         tracing::warn!(
             resources = resources.join(" "),
-            "`empties: keep` leaves the controller's Go types unused"
+            "`empties: keep` leaves the controller's Go types unused in its writes"
         );
     }
 }

@@ -120,7 +120,7 @@ pub enum OwnStatus {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wake {
-    /// After a change of finalizers, unless its client library could take harm.
+    /// After a write that stores something, if its client library is known to take no harm.
     #[default]
     Auto,
     Never,

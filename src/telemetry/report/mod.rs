@@ -123,7 +123,7 @@ pub(crate) struct ResourceReport {
     pub(crate) repeated: u64,
     /// Accepted writes to which an `ignore` rule could not be applied.
     pub(crate) ignore_bypassed: u64,
-    /// Finalizer writes after which the controller got an extra watch event.
+    /// Writes after which the controller got an extra watch event.
     pub(crate) woken: u64,
     /// Those after which it got none, because its client library could take harm.
     pub(crate) not_woken: u64,
