@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::user_files::{objects, text};
+use crate::kube::user_files::{objects, text};
 
 /// The path that stands for standard input.
 pub(crate) const STANDARD_INPUT: &str = "-";

@@ -1,7 +1,6 @@
 //! putpatch's internals. The product is the binary: this library exists for its tests, benchmarks
 //! and fuzz targets, and its interface can change in any release.
 
-pub mod api;
 mod app;
 mod budgets;
 pub mod cli;
@@ -12,25 +11,19 @@ pub mod decision;
 mod defaults;
 mod files;
 mod fleet;
-pub mod go_types;
 mod inject;
+pub mod kube;
 mod live_config;
 mod lookup;
-mod managed_fields;
 mod own_credentials;
 mod proxy;
-pub mod quantities;
-pub mod scalar;
 mod scan;
-pub mod schema;
 mod sync;
 mod telemetry;
 mod type_sources;
 mod update;
 mod upstream;
 mod upstream_config;
-pub mod user_files;
-pub mod wire;
 
 // The helpers that unit tests share with the others name this crate as those do.
 #[cfg(test)]

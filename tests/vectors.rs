@@ -1,6 +1,6 @@
 //! Quantities and durations, against what Go makes of them.
 
-use putpatch::scalar::{duration, quantity};
+use putpatch::kube::scalar::{duration, quantity};
 
 use crate::support::*;
 

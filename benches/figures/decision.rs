@@ -4,11 +4,11 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
-use putpatch::api::{Encoding, Query, Target};
 use putpatch::config::Settings;
 use putpatch::decision::{Basis, Reason, Write, decide};
-use putpatch::schema::Schemas;
-use putpatch::wire::json::Document;
+use putpatch::kube::api::{Encoding, Query, Target};
+use putpatch::kube::schema::Schemas;
+use putpatch::kube::wire::json::Document;
 
 use crate::support::*;
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use putpatch::api::{Encoding, Query, Target};
 use putpatch::config::Settings;
 use putpatch::decision::{Basis, Reason, Write, decide};
-use putpatch::go_types::{Programs, reader};
+use putpatch::kube::api::{Encoding, Query, Target};
+use putpatch::kube::go_types::{Programs, reader};
 
 use crate::peers::mebibytes;
 use crate::support::*;

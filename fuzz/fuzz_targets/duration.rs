@@ -1,6 +1,6 @@
 #![no_main]
 
-use putpatch::scalar::{duration, time};
+use putpatch::kube::scalar::{duration, time};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Some(nanos) = duration::parse(text) {

@@ -4,7 +4,7 @@
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use putpatch::go_types::{reader, saved};
+use putpatch::kube::go_types::{reader, saved};
 
 /// scripts/fuzz.sh builds it.
 static EXECUTABLE: LazyLock<Vec<u8>> =

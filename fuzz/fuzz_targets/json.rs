@@ -4,8 +4,8 @@ mod write;
 
 use std::sync::{Arc, LazyLock};
 
-use putpatch::schema::Schemas;
-use putpatch::wire::json::{Document, Error, Json, Kind};
+use putpatch::kube::schema::Schemas;
+use putpatch::kube::wire::json::{Document, Error, Json, Kind};
 use serde_json::Value;
 
 static SCHEMAS: LazyLock<Option<Arc<Schemas>>> = LazyLock::new(|| {
@@ -46,5 +46,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         schemas: SCHEMAS.clone(),
         ..Default::default()
     };
-    write::check(putpatch::api::Encoding::Json, stored, sent, known);
+    write::check(putpatch::kube::api::Encoding::Json, stored, sent, known);
 });

@@ -2,8 +2,8 @@
 
 mod write;
 
-use putpatch::schema::Schemas;
-use putpatch::wire::json::Document;
+use putpatch::kube::schema::Schemas;
+use putpatch::kube::wire::json::Document;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let from_crd = || Schemas::from_crd(Document::parse(bytes).ok()?.root(), "v1");
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         .zip(objects)
     {
         write::check(
-            putpatch::api::Encoding::Json,
+            putpatch::kube::api::Encoding::Json,
             stored.as_bytes(),
             sent.as_bytes(),
             putpatch::decision::Basis {

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         .rposition(|magic| magic == b"k8s\0")
         .unwrap_or(0);
     write::check(
-        putpatch::api::Encoding::Protobuf,
+        putpatch::kube::api::Encoding::Protobuf,
         &bytes[..second],
         &bytes[second..],
         Default::default(),

@@ -1,6 +1,6 @@
 #![no_main]
 
-use putpatch::scalar::quantity::nanos;
+use putpatch::kube::scalar::quantity::nanos;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Some(value) = nanos(text) {

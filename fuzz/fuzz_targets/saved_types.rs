@@ -5,9 +5,9 @@ mod write;
 
 use std::sync::Arc;
 
-use putpatch::api::Encoding;
+use putpatch::kube::api::Encoding;
 use putpatch::decision::Basis;
-use putpatch::go_types::saved;
+use putpatch::kube::go_types::saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.splitn(3, |byte| *byte == 0);

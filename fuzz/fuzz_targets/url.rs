@@ -1,6 +1,6 @@
 #![no_main]
 
-use putpatch::api::{Query, Target, encode, field_manager, is_watch};
+use putpatch::kube::api::{Query, Target, encode, field_manager, is_watch};
 
 libfuzzer_sys::fuzz_target!(|url: &str| {
     let (path, query) = url.split_once('?').unwrap_or((url, ""));

@@ -1,6 +1,6 @@
 //! Decides a PUT of `sent` over `stored`, and checks what is composed for it.
 
-use putpatch::api::{Encoding, Query, Target};
+use putpatch::kube::api::{Encoding, Query, Target};
 use putpatch::config::Config;
 use putpatch::decision::{
     Basis, Class, Decision, ObjectMeta, Write, decide, only_item, rebase::rebase,

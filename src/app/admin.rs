@@ -13,8 +13,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
 
 use super::status;
-use crate::api::JSON;
-use crate::go_types::saved;
+use crate::kube::api::JSON;
+use crate::kube::go_types::saved;
 use crate::proxy::Proxy;
 
 const TEXT: &str = "text/plain; charset=utf-8";

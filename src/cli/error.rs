@@ -6,9 +6,9 @@ use super::admin_client::AdminFailure;
 use crate::app::StartError;
 use crate::files::FileError;
 use crate::inject::{AmountError, InjectError};
+use crate::kube::user_files::text::TextError;
 use crate::scan::ScanError;
 use crate::upstream;
-use crate::user_files::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {

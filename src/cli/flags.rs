@@ -12,7 +12,7 @@ use crate::app::{Address, ConfigFile, Endpoint, Options, container_limit};
 use crate::budgets::Adjustable;
 use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
-use crate::scalar::{duration, quantity};
+use crate::kube::scalar::{duration, quantity};
 use crate::telemetry::logs::Format;
 use crate::type_sources::{TypeOptions, hook};
 use crate::upstream::Timeouts;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::{Error, tell};
-use crate::go_types::{Programs, saved};
+use crate::kube::go_types::{Programs, saved};
 use crate::type_sources::{hook, load};
 
 /// Save a Go controller's types, or show what one of them keeps, adds and drops

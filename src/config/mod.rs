@@ -8,8 +8,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::Resource;
-use crate::user_files::text::{self, TextError, null_as_default};
+use crate::kube::api::Resource;
+use crate::kube::user_files::text::{self, TextError, null_as_default};
 
 pub use pointer::{Pointer, Removable};
 pub use preset::Preset;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::wire::json::{push_step, unescape};
+use crate::kube::wire::json::{push_step, unescape};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PointerError {

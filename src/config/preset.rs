@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use strum::VariantArray;
 
 use super::{Config, Rule};
-use crate::api::Resource;
-use crate::user_files::text::TextError;
+use crate::kube::api::Resource;
+use crate::kube::user_files::text::TextError;
 
 #[derive(
     Debug,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::api::Resource;
+use crate::kube::api::Resource;
 
 #[derive(Debug, thiserror::Error)]
 #[error("resource {0:?} is not a lower-case plural.group, such as deployments.apps or secrets")]

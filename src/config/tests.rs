@@ -1,6 +1,6 @@
-use crate::api::Resource;
 use crate::config::{Config, Empties, Mode, Rebase, Settings};
-use crate::user_files::text::decode;
+use crate::kube::api::Resource;
+use crate::kube::user_files::text::decode;
 
 fn settings(config: &Config, name: &str) -> Settings {
     let (plural, group) = name.split_once('.').unwrap_or((name, ""));

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::api::{Resource, Target};
+use crate::kube::api::{Resource, Target};
 use crate::lookup::{Facts, Identity};
 
 #[derive(Default)]

@@ -7,8 +7,8 @@ use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
 use super::{Copies, Key, asks_for_a_view};
-use crate::api::{Query, Target};
 use crate::decision::ObjectMeta;
+use crate::kube::api::{Query, Target};
 use crate::lookup::{self, Caller};
 use crate::update::RecentCopy;
 

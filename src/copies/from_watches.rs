@@ -14,13 +14,13 @@ use memchr::memmem;
 use tokio::sync::Notify;
 
 use super::{Copies, Key, MAX_OBJECT_BYTES, asks_for_a_view};
-use crate::api::{self, Encoding, Target};
 use crate::budgets;
 use crate::decision::ObjectMeta;
+use crate::kube::api::{self, Encoding, Target};
+use crate::kube::wire::watch::{Boundaries, WatchEvent, take_frame};
 use crate::lookup::{self, Caller};
 use crate::sync::lock;
 use crate::update::RecentCopy;
-use crate::wire::watch::{Boundaries, WatchEvent, take_frame};
 
 /// Once so many bytes of events wait, they are parsed. So no write has more than this to search.
 const MANY_BYTES: usize = 64 << 10;

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use hyper::header::ACCEPT;
 use hyper::http::request::Parts;
 
-use crate::api::Target;
+use crate::kube::api::Target;
 use crate::lookup::{Identity, SchemaStore};
 use crate::update::RecentCopy;
 use access::Access;

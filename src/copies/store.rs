@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-use crate::api::{Encoding, Target};
+use crate::kube::api::{Encoding, Target};
 use crate::lookup::Identity;
 use crate::update::RecentCopy;
 

@@ -11,11 +11,11 @@ use super::managers::Manager;
 use super::style::Applier;
 use super::unowned::Search;
 use super::{changes, list, paths, proof};
-use crate::api::Target;
 use crate::decision::Basis;
-use crate::go_types::Programs;
-use crate::managed_fields::Step;
-use crate::schema::Place;
+use crate::kube::api::Target;
+use crate::kube::go_types::Programs;
+use crate::kube::managed_fields::Step;
+use crate::kube::schema::Place;
 
 /// How likely a manager is to be the user's tool. The weightiest sign comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

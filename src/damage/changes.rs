@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::wire::json::push_step;
+use crate::kube::wire::json::push_step;
 
 /// One value that a manifest has differently from the stored object. `None` is an absent value.
 #[derive(Debug, Clone, PartialEq, Serialize)]

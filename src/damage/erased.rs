@@ -9,7 +9,7 @@ use super::managers::Manager;
 use super::taken::Before;
 use crate::decision::ObjectMeta;
 use crate::decision::others::{OwnDomains, may_be_the_caller};
-use crate::managed_fields::{FieldSet, Step};
+use crate::kube::managed_fields::{FieldSet, Step};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,

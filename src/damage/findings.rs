@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::changes::Change;
 use super::style::{Applier, NextApply};
-use crate::managed_fields::Step;
+use crate::kube::managed_fields::Step;
 
 /// The classes that users see.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::style::Applier;
-use crate::api::Encoding;
-use crate::managed_fields::{self, Entry, FieldSet, Step};
-use crate::wire::json::Document;
-use crate::wire::protobuf::{Envelope, numbers};
+use crate::kube::api::Encoding;
+use crate::kube::managed_fields::{self, Entry, FieldSet, Step};
+use crate::kube::wire::json::Document;
+use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// These deliver a user's manifests also where they do not apply on the server.
 const TOOLS: [&str; 9] = [

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::managed_fields::Step;
-use crate::wire::json::push_step;
+use crate::kube::managed_fields::Step;
+use crate::kube::wire::json::push_step;
 
 /// The JSON pointer of a path in this object, and the value there.
 pub(super) fn locate<'a>(object: &'a Value, path: &[Step]) -> Option<(String, &'a Value)> {

@@ -12,11 +12,11 @@ use serde_json::Value;
 use super::changes::{self, Change, is_within};
 use super::findings::{Grounds, TakenField, restored};
 use super::managers::is_controller;
-use crate::api::{Encoding, Query, Target};
 use crate::config::Settings;
 use crate::decision::{self, Basis, Cause, Class, Difference, Write};
-use crate::go_types::{GoKind, Programs};
-use crate::wire::json::Document;
+use crate::kube::api::{Encoding, Query, Target};
+use crate::kube::go_types::{GoKind, Programs};
+use crate::kube::wire::json::Document;
 
 /// Sets the grounds of each field. The types in `basis` may be any owner's, and those in
 /// `owners_types` are each one's own.

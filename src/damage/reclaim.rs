@@ -8,7 +8,7 @@ use super::assess::Case;
 use super::changes::{self, is_within};
 use super::findings::{Assessment, restored};
 use super::paths;
-use crate::managed_fields::{FieldSet, Step};
+use crate::kube::managed_fields::{FieldSet, Step};
 
 /// These are the server's to change in any write.
 const BOOKKEEPING: [&str; 3] = [

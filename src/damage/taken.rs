@@ -7,12 +7,12 @@ use bytes::Bytes;
 use super::erased::Encounter;
 use super::managers::Manager;
 use super::style::NextApply;
-use crate::api::{Encoding, Target};
 use crate::config::Removable;
 use crate::decision::Basis;
-use crate::managed_fields::Step;
-use crate::schema::{Place, Schemas};
-use crate::wire::json::push_step;
+use crate::kube::api::{Encoding, Target};
+use crate::kube::managed_fields::Step;
+use crate::kube::schema::{Place, Schemas};
+use crate::kube::wire::json::push_step;
 
 /// The maps of Kubernetes' own kinds, for a write that was compared without a schema.
 const MAPS: [&str; 12] = [

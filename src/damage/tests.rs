@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::api::Target;
 use crate::decision::Basis;
+use crate::kube::api::Target;
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::Document;
 use crate::objects::*;
-use crate::schema::Schemas;
-use crate::wire::json::Document;
 
 const STEP: &str = "
 type: object

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::changes::{self, is_within, joined};
 use super::findings::{Grounds, TakenField};
-use crate::managed_fields::{FieldSet, Step};
-use crate::schema::{Place, Shape};
+use crate::kube::managed_fields::{FieldSet, Step};
+use crate::kube::schema::{Place, Shape};
 
 /// The parts of a manifest's metadata that are stored as they are written.
 const STORED_METADATA: [&str; 3] = ["annotations", "finalizers", "labels"];

@@ -1,7 +1,7 @@
 //! Values that stand for "nothing set": empty values, zeros and defaults.
 
-use crate::schema::{Place, Shape};
-use crate::wire::json::{Document, Json, Kind};
+use crate::kube::schema::{Place, Shape};
+use crate::kube::wire::json::{Document, Json, Kind};
 
 /// Whether Go's `omitempty` could have left this value out. A quantity or an IntOrString is a
 /// struct in Go, which it never leaves out, so a 0 that vanishes there was removed.

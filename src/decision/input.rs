@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::api::{Encoding, Query, Target};
 use crate::config::{OwnStatus, Settings};
-use crate::go_types::Programs;
-use crate::quantities::Quantities;
-use crate::schema::{Schema, Schemas};
+use crate::kube::api::{Encoding, Query, Target};
+use crate::kube::go_types::Programs;
+use crate::kube::quantities::Quantities;
+use crate::kube::schema::{Schema, Schemas};
 
 /// One PUT.
 #[derive(Debug, Clone, Copy)]

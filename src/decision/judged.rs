@@ -8,9 +8,9 @@ use super::reason::Reason;
 use super::rebase::FinalizerChange;
 use super::verdict::{Decision, Verdict};
 use super::{compare, repair, typing};
-use crate::api::Encoding;
-use crate::go_types::GoKind;
-use crate::wire::json::{Document, Json};
+use crate::kube::api::Encoding;
+use crate::kube::go_types::GoKind;
+use crate::kube::wire::json::{Document, Json};
 
 /// One object as JSON, with its identity.
 pub(super) struct Side<'a> {

@@ -6,8 +6,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::slot::Slot;
-use crate::scalar::{duration, quantity, time};
-use crate::wire::json::{Json, Kind};
+use crate::kube::scalar::{duration, quantity, time};
+use crate::kube::wire::json::{Json, Kind};
 
 /// The likeness of every empty value, and of every value that is overlooked.
 const NOTHING: u64 = 0;

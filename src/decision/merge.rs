@@ -11,11 +11,11 @@ use super::rebase::FinalizerChange;
 
 use super::verdict::{Decision, Verdict};
 use super::{respelling, view};
-use crate::api::Encoding;
 use crate::config::Empties;
-use crate::managed_fields::authorship;
-use crate::schema::Place;
-use crate::wire::json::{Document, Json, Kind, quote, unescape};
+use crate::kube::api::Encoding;
+use crate::kube::managed_fields::authorship;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Document, Json, Kind, quote, unescape};
 
 /// A write that has been compared with the version that its caller read.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@
 //! <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/registry/rest/update.go>.
 
 use super::difference::Cause;
-use crate::scalar::time;
-use crate::wire::json::{Json, Kind};
+use crate::kube::scalar::time;
+use crate::kube::wire::json::{Json, Kind};
 
 /// The cause of a difference at `metadata.<key>`, or `None` where the general rules decide.
 pub(super) fn cause<'a>(

@@ -46,9 +46,9 @@ mod wake;
 
 use std::collections::BTreeSet;
 
-use crate::api::Encoding;
-use crate::go_types::GoKind;
-use crate::wire::json::Document;
+use crate::kube::api::Encoding;
+use crate::kube::go_types::GoKind;
+use crate::kube::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use input::{Basis, Write};
 use judged::{Side, judge};

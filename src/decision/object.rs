@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use super::input::Write;
 use super::patches::with_member;
 use super::reason::Reason;
-use crate::api::{Encoding, Target};
 use crate::config::Settings;
-use crate::scalar::time;
-use crate::wire::json::{Document, Json, Kind, quote};
-use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
-use crate::wire::watch::WatchEvent;
+use crate::kube::api::{Encoding, Target};
+use crate::kube::scalar::time;
+use crate::kube::wire::json::{Document, Json, Kind, quote};
+use crate::kube::wire::protobuf::{Envelope, Message, WireField, numbers};
+use crate::kube::wire::watch::WatchEvent;
 
 /// See
 /// <https://github.com/kubernetes/client-go/blob/v0.23.0/tools/leaderelection/resourcelock/interface.go>.

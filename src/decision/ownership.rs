@@ -4,10 +4,10 @@
 //! mean to remove that, and the omission is no noise.
 
 use super::trail::{Name, Trail};
-use crate::go_types::Type;
-use crate::managed_fields::{self, FieldSet, Step};
-use crate::schema::Place;
-use crate::wire::json::Json;
+use crate::kube::go_types::Type;
+use crate::kube::managed_fields::{self, FieldSet, Step};
+use crate::kube::schema::Place;
+use crate::kube::wire::json::Json;
 
 /// What one manager owns in the stored object.
 #[derive(Debug)]

@@ -8,8 +8,8 @@ use std::collections::{HashMap, VecDeque};
 use super::likeness::likeness;
 use super::slot::Slot;
 
-use crate::go_types::Type;
-use crate::wire::json::{Json, Kind};
+use crate::kube::go_types::Type;
+use crate::kube::wire::json::{Json, Kind};
 
 /// How sure it is that two elements belong together. That decides what may be put back in a list
 /// that has an edit.

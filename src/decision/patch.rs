@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::api::Encoding;
-use crate::wire::json::Document;
-use crate::wire::protobuf::{Envelope, numbers};
+use crate::kube::api::Encoding;
+use crate::kube::wire::json::Document;
+use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// A write of nothing but finalizers, locked to a version.
 #[derive(Debug, Clone, PartialEq, Eq)]

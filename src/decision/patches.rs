@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::config::{Others, Settings};
-use crate::wire::json::{Document, Json, Kind, push_step, quote};
+use crate::kube::wire::json::{Document, Json, Kind, push_step, quote};
 
 /// The kinds of patch that are inspected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl PatchKind {
 
     pub fn media_type(self) -> &'static str {
         match self {
-            Self::Merge => crate::api::MERGE_PATCH,
+            Self::Merge => crate::kube::api::MERGE_PATCH,
             Self::Json => "application/json-patch+json",
             Self::Strategic => "application/strategic-merge-patch+json",
             Self::Apply => "application/apply-patch+yaml",

@@ -10,8 +10,8 @@ use super::object::ObjectMeta;
 use super::reason::Reason;
 use super::verdict::Verdict;
 
-use crate::managed_fields::entries_in_protobuf;
-use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
+use crate::kube::managed_fields::entries_in_protobuf;
+use crate::kube::wire::protobuf::{Envelope, Message, WireField, numbers};
 
 const MAX_DEPTH: usize = 32;
 /// No API type has anywhere near so many fields.

@@ -6,9 +6,9 @@
 //!
 //! Field numbers do not say what is text, so this errs towards "no", which costs only the verb.
 
-use crate::api::Resource;
-use crate::wire::json::Document;
-use crate::wire::protobuf::{Envelope, Message, WireField, numbers};
+use crate::kube::api::Resource;
+use crate::kube::wire::json::Document;
+use crate::kube::wire::protobuf::{Envelope, Message, WireField, numbers};
 
 const MAX_DEPTH: usize = 32;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::wire::json;
+use crate::kube::wire::json;
 
 #[derive(
     Debug,

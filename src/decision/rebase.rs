@@ -7,9 +7,9 @@ use super::object::ObjectMeta;
 use super::patch::Patch;
 use super::verdict::Verdict;
 use super::{protobuf, view};
-use crate::api::Encoding;
 use crate::config::Rebase;
-use crate::wire::json::{Document, Json};
+use crate::kube::api::Encoding;
+use crate::kube::wire::json::{Document, Json};
 
 /// The finalizers that a write adds and removes.
 #[derive(Debug, Clone, PartialEq, Eq)]

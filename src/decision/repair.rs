@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::difference::{Difference, Fix};
-use crate::wire::json::{Json, Kind, quote};
+use crate::kube::wire::json::{Json, Kind, quote};
 
 /// What happens to the sent values, each by the offset at which it starts.
 type Splices<'a> = BTreeMap<usize, Splice<'a>>;

@@ -2,10 +2,10 @@
 
 use super::difference::Cause;
 use super::trail::Trail;
-use crate::go_types::{Opaque, Type};
-use crate::scalar::{duration, quantity, time};
-use crate::schema::{Place, Shape};
-use crate::wire::json::{Json, Kind};
+use crate::kube::go_types::{Opaque, Type};
+use crate::kube::scalar::{duration, quantity, time};
+use crate::kube::schema::{Place, Shape};
+use crate::kube::wire::json::{Json, Kind};
 
 /// The kind of respelling that turns `stored` into `sent` at this place in the schema, if any does.
 pub(super) fn cause(

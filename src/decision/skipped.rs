@@ -12,11 +12,11 @@ use std::sync::Arc;
 use super::empty::is_omittable;
 use super::input::{Basis, Write};
 use super::merge::is_same_but_for_spelling;
-use crate::api::Encoding;
-use crate::managed_fields::authorship;
-use crate::schema::{Place, Schemas};
-use crate::wire::json::{Document, Json, Kind};
-use crate::wire::protobuf::{Envelope, numbers};
+use crate::kube::api::Encoding;
+use crate::kube::managed_fields::authorship;
+use crate::kube::schema::{Place, Schemas};
+use crate::kube::wire::json::{Document, Json, Kind};
+use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// Past this, nothing is noted, and any next write counts as one that undoes something.
 const MAX_BYTES: usize = 64 << 10;

@@ -1,7 +1,7 @@
 //! What the caller's Go type has at one place in an object.
 
-use crate::go_types::{Member, Type};
-use crate::wire::json::Json;
+use crate::kube::go_types::{Member, Type};
+use crate::kube::wire::json::Json;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Slot<'a> {

@@ -8,9 +8,9 @@ use super::pairing;
 use super::patches::PatchKind;
 use super::respelling::is_gos_quantity;
 use super::slot::Slot;
-use crate::quantities::{HolderId, Quantities};
-use crate::schema::Place;
-use crate::wire::json::{Json, Kind, unescape};
+use crate::kube::quantities::{HolderId, Quantities};
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, Kind, unescape};
 
 /// How many elements of a list are tried for one operation of a JSON patch.
 const MAX_CANDIDATES: usize = 64;

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::slot::Slot;
 use crate::config::Pointer;
-use crate::go_types::protobuf::is_unnamed;
-use crate::schema::Place;
-use crate::wire::json::{Json, Kind, push_step};
+use crate::kube::go_types::protobuf::is_unnamed;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, Kind, push_step};
 
 #[derive(Debug, Clone)]
 pub(super) enum Name<'a> {

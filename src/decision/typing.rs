@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::difference::{Cause, Class, Difference};
 use super::input::{Basis, Write};
-use crate::go_types::GoKind;
-use crate::wire::json::Json;
+use crate::kube::go_types::GoKind;
+use crate::kube::wire::json::Json;
 
 /// What part types had in a verdict.
 #[derive(

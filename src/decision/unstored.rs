@@ -4,9 +4,9 @@
 //! same `resourceVersion`. A PUT would store it, and a patch would not.
 
 use super::empty::is_default;
-use crate::managed_fields::{self, FieldSet};
-use crate::schema::{Place, Schema};
-use crate::wire::json::{Document, Json, Kind};
+use crate::kube::managed_fields::{self, FieldSet};
+use crate::kube::schema::{Place, Schema};
+use crate::kube::wire::json::{Document, Json, Kind};
 
 /// In doubt it may.
 pub fn may_show_defaults(object: &[u8], schema: Schema<'_>) -> bool {

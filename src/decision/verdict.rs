@@ -12,7 +12,7 @@ use super::patch::Patch;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
 use crate::config::{Edits, Empties};
-use crate::go_types::{GoKind, Type};
+use crate::kube::go_types::{GoKind, Type};
 
 /// What is to be sent for a write.
 #[derive(Debug, Clone, PartialEq, Eq)]

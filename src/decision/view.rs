@@ -5,9 +5,9 @@ use super::judged::{Side, judge};
 use super::object::ObjectMeta;
 use super::typing;
 use super::verdict::{Decision, Verdict};
-use crate::go_types::{GoKind, Type, protobuf};
-use crate::wire::json::Document;
-use crate::wire::protobuf::Envelope;
+use crate::kube::go_types::{GoKind, Type, protobuf};
+use crate::kube::wire::json::Document;
+use crate::kube::wire::protobuf::Envelope;
 
 /// The object as JSON. `None` unless that holds all of it, so that nothing can be lost through it.
 pub(super) fn of(of_type: Type<'_>, object: &[u8]) -> Option<String> {

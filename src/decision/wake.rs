@@ -8,9 +8,9 @@
 
 use super::object::ObjectMeta;
 use super::patches::with_member;
-use crate::api::Encoding;
-use crate::wire::json::{Document, Json};
-use crate::wire::protobuf::{Envelope, Message, numbers, put_bytes, put_integer};
+use crate::kube::api::Encoding;
+use crate::kube::wire::json::{Document, Json};
+use crate::kube::wire::protobuf::{Envelope, Message, numbers, put_bytes, put_integer};
 
 /// The members of metadata that the server changes along with any other.
 const BOOKKEEPING: [&str; 3] = ["generation", "managedFields", "resourceVersion"];

@@ -3,8 +3,8 @@
 use super::error::{InjectError, SyntaxError};
 use super::tree::{Node, Scalar, Style};
 use super::{read, write};
-use crate::user_files::text::{BOM, refuse_absorbed_comments, refuse_no_break_layout};
-use crate::wire::json;
+use crate::kube::user_files::text::{BOM, refuse_absorbed_comments, refuse_no_break_layout};
+use crate::kube::wire::json;
 
 pub(super) struct Manifest<'a> {
     pub(super) text: &'a str,

@@ -3,7 +3,7 @@
 use serde_saphyr::granit_parser::ScanError;
 
 use crate::defaults::SERVICE_ACCOUNT;
-use crate::user_files::text::TextError;
+use crate::kube::user_files::text::TextError;
 
 const LEAVE_OUT: &str = "To leave it out, choose the others with --workload";
 

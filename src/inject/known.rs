@@ -2,8 +2,8 @@
 
 use super::survey::LISTS;
 use super::tree::Node;
-use crate::api::Resource;
 use crate::config::Preset;
+use crate::kube::api::Resource;
 
 /// The preset for a pod that runs a known operator's image.
 pub(super) fn by_image(template: &Node) -> Option<Preset> {

@@ -28,7 +28,7 @@ mod write;
 use std::collections::BTreeSet;
 
 use crate::config::Preset;
-use crate::user_files::text::BOM;
+use crate::kube::user_files::text::BOM;
 use accounts::ServiceAccount;
 use documents::Manifest;
 use error::PodError;

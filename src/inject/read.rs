@@ -7,7 +7,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, StrInput, Tag};
 
 use super::error::{InjectError, SyntaxError};
 use super::tree::{Node, Scalar, Style};
-use crate::wire::json::{Json, Kind};
+use crate::kube::wire::json::{Json, Kind};
 
 const MAX_DEPTH: usize = 256;
 /// Bounds what aliases may expand to.

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::tree::Node;
 use crate::budgets;
-use crate::scalar::quantity;
+use crate::kube::scalar::quantity;
 
 const MEMORY_LIMIT_MIB: i128 = budgets::SIDECAR_LIMIT as i128 >> 20;
 /// Below this, reading a large schema or a burst of writes can get the sidecar killed.

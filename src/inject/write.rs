@@ -108,7 +108,7 @@ fn needs_escape(c: char) -> bool {
 /// A string that JSON and YAML read alike.
 fn quoted(text: &str) -> String {
     let mut escaped = String::new();
-    for c in crate::wire::json::quote(text).chars() {
+    for c in crate::kube::wire::json::quote(text).chars() {
         if needs_escape(c) {
             escaped += &format!("\\u{:04x}", u32::from(c));
         } else {

@@ -4,7 +4,7 @@ use hyper::HeaderMap;
 use hyper::body::Body;
 use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
 
-use crate::api::Encoding;
+use crate::kube::api::Encoding;
 
 /// The encoding of a body that is a plain, uncompressed object.
 pub(crate) fn encoding(headers: &HeaderMap) -> Option<Encoding> {

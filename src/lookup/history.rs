@@ -5,11 +5,11 @@ use tokio::time::Instant;
 
 use super::budget::Held;
 use super::subject::{MAX_OBJECT, Subject};
-use crate::api::Encoding;
 use crate::decision::ObjectMeta;
+use crate::kube::api::Encoding;
+use crate::kube::wire::watch::{WatchEvent, take_event};
 use crate::update::{Miss, Span};
 use crate::upstream::Download;
-use crate::wire::watch::{WatchEvent, take_event};
 
 /// An open watch of one object.
 pub(crate) struct History {

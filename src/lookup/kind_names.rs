@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::api::Target;
+use crate::kube::api::Target;
 
 const MAX_API_VERSIONS: usize = 256;
 /// A resource that is not there may be about to come.

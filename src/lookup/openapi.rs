@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use crate::schema::Schemas;
+use crate::kube::schema::Schemas;
 use crate::upstream::Download;
 
 const MAX_DOCUMENT: u64 = 32 << 20;

@@ -2,7 +2,7 @@
 
 use super::caller::Identity;
 use super::facts::Facts;
-use crate::api::Target;
+use crate::kube::api::Target;
 
 #[derive(Default)]
 pub(crate) struct Permissions {

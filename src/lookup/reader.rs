@@ -17,7 +17,7 @@ use super::kind_names::ResourceList;
 use super::schemas::Published;
 use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
-use crate::api::{JSON, Target, encode};
+use crate::kube::api::{JSON, Target, encode};
 use crate::update::{Heading, Miss, PatchForm};
 use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 

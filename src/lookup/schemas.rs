@@ -13,8 +13,8 @@ use hyper::header::HeaderValue;
 use tokio::time::{Instant, timeout_at};
 
 use super::limiter::Limiter;
-use crate::api::Target;
-use crate::schema::Schemas;
+use crate::kube::api::Target;
+use crate::kube::schema::Schemas;
 use crate::sync::lock;
 use crate::update::{Freshness, Miss};
 

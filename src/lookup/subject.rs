@@ -2,7 +2,7 @@
 
 use super::budget::Allowance;
 use super::caller::Caller;
-use crate::api::{Encoding, Target};
+use crate::kube::api::{Encoding, Target};
 
 /// The most that is read of one object. It grows when it is read: defaults are filled in, and etcd
 /// may hold it as protobuf.

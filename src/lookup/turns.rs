@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::api::Resource;
+use crate::kube::api::Resource;
 use crate::sync::lock;
 
 /// Each lookup is followed by a write that waits about as long, so this fills about 200 places.

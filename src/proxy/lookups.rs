@@ -7,12 +7,12 @@ use bytes::Bytes;
 use hyper::HeaderMap;
 use tokio::time::Instant;
 
-use crate::api::{JSON, Target};
 use crate::copies::Copies;
+use crate::kube::api::{JSON, Target};
+use crate::kube::schema::Schemas;
 use crate::lookup::{
     Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
 };
-use crate::schema::Schemas;
 use crate::telemetry::{Lookup, Permission, Telemetry};
 use crate::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::upstream::Upstream;

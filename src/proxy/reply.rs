@@ -14,8 +14,8 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::Proxy;
 use super::capacity::Reservation;
 use super::stage::{Polled, Stage, poll_through};
-use crate::api::Encoding;
 use crate::copies::{MAX_OBJECT_BYTES, Tap};
+use crate::kube::api::Encoding;
 use crate::telemetry::{OpenWatch, Telemetry};
 use crate::upstream::{Download, Error};
 

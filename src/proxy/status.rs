@@ -6,7 +6,7 @@ use hyper::{Response, StatusCode};
 use serde_json::json;
 
 use super::{Proxy, Reply};
-use crate::api::JSON;
+use crate::kube::api::JSON;
 use crate::telemetry::Verb;
 use crate::upstream::{self, Fault};
 

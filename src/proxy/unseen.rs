@@ -7,9 +7,9 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use super::Reply;
-use crate::api::Target;
 use crate::budgets;
 use crate::decision::ObjectMeta;
+use crate::kube::api::Target;
 use crate::lookup::{self, Principal};
 use crate::update::{Sequel, Unseen};
 

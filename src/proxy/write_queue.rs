@@ -13,7 +13,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::capacity::Share;
 use super::{Capacity, Refusal};
-use crate::{api, budgets, lookup};
+use crate::budgets;
+use crate::kube::api;
+use crate::lookup;
 
 /// So that a few huge writes which hang do not hold up all others.
 const MOST_TURNS: usize = 8;

@@ -9,7 +9,7 @@ use super::discovery::Served;
 use super::error::ScanError;
 use crate::damage::text;
 use crate::files::{FileError, manifest_files, read_input};
-use crate::user_files::objects;
+use crate::kube::user_files::objects;
 
 #[derive(Default)]
 pub(crate) struct Manifests {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::discovery::Served;
 use super::error::ScanError;
 use super::manifests::Manifests;
-use crate::go_types::Programs;
+use crate::kube::go_types::Programs;
 
 pub(crate) struct Selection {
     /// Each is `RESOURCE` or `RESOURCE/NAME`. None means all.

@@ -6,9 +6,9 @@ use strum::VariantArray;
 
 use super::page::Page;
 use super::report::{MissingPermission, Permission, ResourceReport};
-use crate::api::Resource;
 use crate::config::{Config, Rebase, SendAs, Settings};
 use crate::decision::{Action, Reason};
+use crate::kube::api::Resource;
 
 const MAX_RESOURCES: usize = 200;
 

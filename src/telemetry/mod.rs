@@ -15,9 +15,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::api::Resource;
 use crate::config::{Config, Mode};
 use crate::damage::Loss;
+use crate::kube::api::Resource;
 use crate::live_config::LiveConfig;
 use crate::sync::lock;
 use crate::upstream;

@@ -6,10 +6,10 @@ use std::hash::{BuildHasher, RandomState};
 use super::Telemetry;
 use super::page::{MAX_OBJECTS, MAX_PATH_BYTES, Page, entry};
 use super::report::OthersEntry;
-use crate::api::Target;
 use crate::config::Mode;
 use crate::damage::{Encounter, Fate};
 use crate::decision::Kept;
+use crate::kube::api::Target;
 use crate::sync::lock;
 use crate::update::{Heading, PatchOutcome};
 

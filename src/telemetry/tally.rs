@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::Telemetry;
 use super::page::Page;
 use super::report::Permission;
-use crate::api::Resource;
 use crate::config::Mode;
 use crate::decision::{Action, Cause, Class, Reason};
+use crate::kube::api::Resource;
 use crate::sync::lock;
 use crate::update::{CopyUse, Inspected, Summary};
 

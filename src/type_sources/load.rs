@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::files::{FileError, entries};
-use crate::go_types::{Program, Programs, reader, saved};
+use crate::kube::go_types::{Program, Programs, reader, saved};
 
 #[derive(Debug, thiserror::Error)]
 enum LoadError {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use tokio::time::{Instant, timeout_at};
 
 use crate::files::FileError;
-use crate::go_types::Programs;
+use crate::kube::go_types::Programs;
 pub(crate) use load::load;
 use other_build::OtherBuilds;
 use peer::Executables;

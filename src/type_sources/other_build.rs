@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quick_cache::sync::Cache;
 
-use crate::api::Resource;
+use crate::kube::api::Resource;
 use crate::lookup::Principal;
 
 const MAX_RESOURCES: usize = 64;

@@ -10,8 +10,8 @@ use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 
 use super::load::{self, Stamp};
-use crate::go_types::Programs;
-use crate::go_types::reader::{self, ReadError};
+use crate::kube::go_types::Programs;
+use crate::kube::go_types::reader::{self, ReadError};
 use crate::sync::lock;
 
 const MAX_EXECUTABLES: usize = 16;

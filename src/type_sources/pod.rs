@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::hook::problem_file;
 use super::load::{self, Stamp};
-use crate::go_types::Programs;
+use crate::kube::go_types::Programs;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -11,12 +11,12 @@ use bytes::Bytes;
 use super::plan::Plan;
 use super::steps::{Freshness, Miss, Next, RecentCopy};
 use super::{Awaiting, CopyUse, Update};
-use crate::api::Encoding;
 use crate::decision::{
     Basis, Cause, Class, Decision, ObjectMeta, Reason, SentQuantities, Verdict, may_show_defaults,
 };
-use crate::schema::Schemas;
-use crate::wire::json::Document;
+use crate::kube::api::Encoding;
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::Document;
 
 /// What a comparison is made for.
 pub(super) enum Purpose {

@@ -31,7 +31,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::decision::{Awareness, Basis};
-use crate::go_types::Programs;
+use crate::kube::go_types::Programs;
 use gather::Purpose;
 pub(crate) use patching::{PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching};
 use plan::Plan;

@@ -18,14 +18,14 @@ use bytes::Bytes;
 use super::put::Heading;
 use super::send::{CONFLICT, MAX_ATTEMPTS};
 use super::steps::Miss;
-use crate::api::Encoding;
 use crate::config::Mode;
 use crate::damage::Before;
 use crate::decision::others::{self, Objects};
 use crate::decision::patches::{PatchKind, patch_between};
 use crate::decision::{Basis, Kept, ObjectMeta, OwedWake, SentQuantities, Write};
-use crate::schema::Schemas;
-use crate::wire::json::{Document, Json};
+use crate::kube::api::Encoding;
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::{Document, Json};
 
 /// One patch, as it is sent.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::api::{self, Encoding, Query, Target};
 use crate::config::{Empties, Mode, Rebase, Settings, Wake};
 use crate::damage::Before;
 use crate::decision::patches::PatchKind;
 use crate::decision::{Basis, ObjectMeta, Reason, SentQuantities, Write};
-use crate::quantities::Quantities;
-use crate::schema::{Place, Schemas};
-use crate::wire::json::{Document, Json};
+use crate::kube::api::{self, Encoding, Query, Target};
+use crate::kube::quantities::Quantities;
+use crate::kube::schema::{Place, Schemas};
+use crate::kube::wire::json::{Document, Json};
 
 /// What a PUT says before its body.
 #[derive(Debug, Clone)]

@@ -8,8 +8,8 @@ use bytes::Bytes;
 use super::plan::{Plan, Rebased};
 use super::steps::{Form, FormKind, Next};
 use super::{Attempt, Awaiting, CopyUse, Update};
-use crate::api::Encoding;
 use crate::config::{Mode, SendAs};
+use crate::kube::api::Encoding;
 
 use crate::decision::{Decision, OwedWake, Reason, Typing, survives_json};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::decision::{OwedWake, Reason};
-use crate::schema::Schemas;
+use crate::kube::schema::Schemas;
 
 /// Deadlines count from the request's arrival.
 #[derive(Debug, Clone, PartialEq, Eq)]

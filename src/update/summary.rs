@@ -4,10 +4,10 @@ use bytes::Bytes;
 
 use super::steps::FormKind;
 use super::{Attempt, CopyUse, Update};
-use crate::api::{Encoding, Resource, Target};
 use crate::config::{Mode, Rebase, Settings};
 use crate::damage::Before;
 use crate::decision::{Action, Class, Decision, Reason, Typing, Verdict};
+use crate::kube::api::{Encoding, Resource, Target};
 
 /// How many of a write's protected values are looked for in its reply.
 const SPELLING_SAMPLE: usize = 8;

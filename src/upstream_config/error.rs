@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use crate::files::FileError;
-use crate::user_files::text::TextError;
+use crate::kube::user_files::text::TextError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum UpstreamConfigError {

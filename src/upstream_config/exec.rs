@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::certificate::Certificate;
 use super::error::{CredentialError, PluginError};
 use super::issued::{Issued, bearer};
-use crate::scalar::time;
-use crate::user_files::text;
+use crate::kube::scalar::time;
+use crate::kube::user_files::text;
 
 /// Someone may be logging in through a browser.
 const INTERACTIVE_TIMEOUT: Duration = Duration::from_secs(300);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::files::{FileError, read_text};
-use crate::user_files::text::BOM;
+use crate::kube::user_files::text::BOM;
 
 #[derive(Clone)]
 pub(crate) enum Material {

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use putpatch::api::Encoding;
 use putpatch::decision::{ObjectMeta, Patch, with_version};
+use putpatch::kube::api::Encoding;
 
 use crate::support::*;
 

@@ -2,9 +2,9 @@
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use putpatch::api::Encoding;
 use putpatch::decision::ObjectMeta;
-use putpatch::wire::watch::{WatchEvent, take_event};
+use putpatch::kube::api::Encoding;
+use putpatch::kube::wire::watch::{WatchEvent, take_event};
 
 use crate::support::*;
 

@@ -12,7 +12,7 @@ pub(crate) fn edited(object: &Value, changes: Value) -> Value {
         let steps: Vec<_> = pointer
             .split('/')
             .skip(1)
-            .map(putpatch::wire::json::unescape)
+            .map(putpatch::kube::wire::json::unescape)
             .collect();
         let (last, parents) = steps.split_last().unwrap();
         let parent = parents
@@ -39,5 +39,5 @@ pub(crate) fn with_finalizers(object: &Value, finalizers: &[&str]) -> Value {
 }
 
 pub(crate) fn yaml(text: &str) -> Vec<Value> {
-    putpatch::user_files::text::documents(text).unwrap()
+    putpatch::kube::user_files::text::documents(text).unwrap()
 }

@@ -4,10 +4,10 @@
 
 use serde::Serialize;
 
-use crate::api::Resource;
 use crate::cli::shortened;
 use crate::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
 use crate::fleet::Protection;
+use crate::kube::api::Resource;
 use crate::scan::{Finding, Unread};
 
 /// How many differing values are printed for a field that is left alone.

@@ -4,9 +4,9 @@
 use crate::decision::difference::{Cause, Difference};
 use crate::decision::empty::{self, Filling};
 use crate::decision::trail::{Step, Trail};
-use crate::go_types::Type;
-use crate::schema::Place;
-use crate::wire::json::{Json, Kind};
+use crate::kube::go_types::Type;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, Kind};
 
 /// Fills in the effects of the difference at `step`, which is the end of `trail`.
 pub(super) fn note(difference: &mut Difference, trail: &Trail<'_>, step: &Step<'_>) {

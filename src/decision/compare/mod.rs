@@ -19,9 +19,9 @@ use super::reason::Reason;
 use super::slot::Slot;
 use super::trail::{Name, Step, Trail};
 use super::{empty, metadata, pairing, respelling};
-use crate::go_types::{Answer, Type};
-use crate::schema::Place;
-use crate::wire::json::{Json, Kind};
+use crate::kube::go_types::{Answer, Type};
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, Kind};
 
 /// Bounds the memory that one write's differences take.
 const MAX_BYTES: usize = crate::budgets::DIFFERENCES;

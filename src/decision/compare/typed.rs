@@ -1,15 +1,15 @@
 //! The differences that the caller's Go type explains, or rules out as noise.
 
 use super::Walk;
-use crate::api::Encoding;
 use crate::config::Empties;
 use crate::decision::difference::{Cause, Class};
 use crate::decision::empty;
 use crate::decision::slot::Slot;
 use crate::decision::trail::Step;
-use crate::go_types::protobuf::is_unnamed;
-use crate::go_types::{Answer, Type};
-use crate::wire::json::{Json, Kind};
+use crate::kube::api::Encoding;
+use crate::kube::go_types::protobuf::is_unnamed;
+use crate::kube::go_types::{Answer, Type};
+use crate::kube::wire::json::{Json, Kind};
 
 impl<'a> Walk<'a> {
     /// Whether the type leaves `stored` out by itself.

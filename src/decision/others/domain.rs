@@ -3,8 +3,8 @@
 //! Users ask an operator for things by such annotations, and put its finalizer in their manifests.
 //! The server records the user as their owner, and yet they are the operator's to remove.
 
-use crate::api::Target;
 use crate::decision::ObjectMeta;
+use crate::kube::api::Target;
 
 /// The API groups of an object and of its controlling owner, but for Kubernetes' own.
 #[derive(Debug)]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::spot::Spot;
-use crate::managed_fields::Step;
-use crate::schema::Place;
-use crate::wire::json::Json;
+use crate::kube::managed_fields::Step;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::Json;
 
 /// How one list's elements are named.
 pub(super) struct Naming<'a> {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::managed_fields::{self, FieldSet, Step};
-use crate::wire::json::Json;
+use crate::kube::managed_fields::{self, FieldSet, Step};
+use crate::kube::wire::json::Json;
 
 /// The server's own entries for fields whose writers it no longer knows: see `capmanagers.go` and
 /// `skipnonapplied.go` in

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use super::Kept;
 use super::domain::OwnDomains;
 use super::owners::Owners;
-use crate::api::Encoding;
 use crate::config::{Others, Pointer, Settings};
 use crate::decision::slot::Slot;
-use crate::go_types::Answer;
-use crate::managed_fields::Step;
-use crate::schema::Place;
-use crate::wire::json::{Json, push_step};
+use crate::kube::api::Encoding;
+use crate::kube::go_types::Answer;
+use crate::kube::managed_fields::Step;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, push_step};
 
 /// What holds for the whole write.
 pub(super) struct Rules<'a> {

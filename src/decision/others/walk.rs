@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::Kept;
 use super::elements::Naming;
 use super::spot::Spot;
-use crate::wire::json::{Json, Kind, quote};
+use crate::kube::wire::json::{Json, Kind, quote};
 
 pub(super) struct Walk {
     /// Whether the server ignores the status in a write to the object itself.

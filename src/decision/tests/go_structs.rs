@@ -4,7 +4,7 @@ use super::*;
 use crate::decision::merge::Merge;
 use crate::decision::ownership::Owned;
 use crate::decision::{Cause, Typing};
-use crate::go_types::{Programs, saved};
+use crate::kube::go_types::{Programs, saved};
 
 const PROGRAM: &str = "
 name: manager

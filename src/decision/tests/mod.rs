@@ -19,11 +19,11 @@ mod views;
 
 use std::sync::{Arc, LazyLock};
 
-use crate::api::{Encoding, Query, Target};
 use crate::config::Config;
 use crate::decision::{Basis, Decision, Verdict, Write, decide};
-use crate::schema::Schemas;
-use crate::wire::json::Document;
+use crate::kube::api::{Encoding, Query, Target};
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::Document;
 
 use crate::objects::*;
 

@@ -1,9 +1,9 @@
 //! A caller's own patches.
 
 use super::*;
-use crate::api::Resource;
 use crate::decision::patches::PatchKind::{self, Json, Merge, Strategic};
 use crate::decision::patches::patch_between;
+use crate::kube::api::Resource;
 
 fn needs_lookup(kind: PatchKind, patch: &Value, rule: &str) -> bool {
     let config = Config::parse(&format!("resources: [{{resource: '*', {rule}}}]")).unwrap();

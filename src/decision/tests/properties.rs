@@ -197,7 +197,7 @@ proptest! {
         let value = sent.pointer(&pointer).unwrap().clone();
         match (how, sent.pointer_mut(parent).unwrap()) {
             (0, Value::Array(elements)) => drop(elements.remove(last.parse().unwrap())),
-            (0, Value::Object(members)) => drop(members.remove(&crate::wire::json::unescape(last))),
+            (0, Value::Object(members)) => drop(members.remove(&crate::kube::wire::json::unescape(last))),
             (1, Value::Array(elements)) => elements.push(json!("")),
             (1, Value::Object(members)) => drop(members.insert("new".into(), json!(""))),
             (2, _) => sent = edited(&sent, json!({&pointer: null})),

@@ -1,5 +1,5 @@
 use crate::decision::{ObjectMeta, survives_json};
-use crate::wire::protobuf::Message;
+use crate::kube::wire::protobuf::Message;
 
 use super::*;
 

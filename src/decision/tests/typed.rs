@@ -3,7 +3,7 @@
 use super::*;
 use crate::decision::typing::agree;
 use crate::decision::{Cause, Difference};
-use crate::go_types::{Programs, saved};
+use crate::kube::go_types::{Programs, saved};
 
 const STRING: u32 = 0;
 const DURATION: u32 = 1;

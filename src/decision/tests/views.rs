@@ -5,7 +5,7 @@ use super::*;
 use crate::decision::merge::Merge;
 use crate::decision::rebase::rebase;
 use crate::decision::{Awareness, ObjectMeta, Skipped, with_version};
-use crate::go_types::saved;
+use crate::kube::go_types::saved;
 
 const POD: &str = "/api/v1/namespaces/n/pods/p";
 
@@ -92,7 +92,7 @@ impl Pod {
             field(3, field(1, self.phase)),
         ];
         let like = object(&[], &[]);
-        crate::wire::protobuf::Envelope::parse(&like)
+        crate::kube::wire::protobuf::Envelope::parse(&like)
             .unwrap()
             .around(&parts.concat())
     }

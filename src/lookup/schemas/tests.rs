@@ -147,7 +147,7 @@ async fn the_kinds_that_were_asked_for_last_are_kept_as_far_as_they_fit() {
         serde_json::Value::from_iter((0..20_000).map(|n| (format!("field{n}"), json!({}))));
     let schema = json!({"openAPIV3Schema": {"type": "object", "properties": fields}});
     let crd = json!({"spec": {"names": {"plural": "things"}, "versions": [{"name": "v1", "schema": schema}]}}).to_string();
-    let document = crate::wire::json::Document::parse(crd.as_bytes()).unwrap();
+    let document = crate::kube::wire::json::Document::parse(crd.as_bytes()).unwrap();
     let schemas = Arc::new(Schemas::from_crd(document.root(), "v1").unwrap());
 
     let store = SchemaStore::default();

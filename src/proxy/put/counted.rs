@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use hyper::StatusCode;
 
-use crate::api::Target;
 use crate::config::Settings;
 use crate::copies::Key;
 use crate::decision::Reason;
-use crate::go_types::Programs;
+use crate::kube::api::Target;
+use crate::kube::go_types::Programs;
 use crate::lookup::{Principal, Subject};
 use crate::proxy::Proxy;
 use crate::sync::{compute, lock};

@@ -8,12 +8,12 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use tokio::time::Instant;
 
-use crate::api::{Encoding, MAX_BODY, Target};
 use crate::config::Settings;
 use crate::decision::Reason;
+use crate::kube::api::{Encoding, MAX_BODY, Target};
+use crate::kube::quantities::Quantities;
 use crate::lookup::{self, Cut};
 use crate::proxy::{Proxy, Refusal};
-use crate::quantities::Quantities;
 use crate::sync::compute;
 use crate::update::{Heading, Put};
 use crate::upstream::Payload;

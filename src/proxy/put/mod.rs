@@ -17,10 +17,10 @@ use hyper::http::request::Parts;
 use tokio::time::Instant;
 
 use super::{Proxy, Refusal, Reply};
-use crate::api::{Resource, Target};
-use crate::go_types::Programs;
+use crate::kube::api::{Resource, Target};
+use crate::kube::go_types::Programs;
+use crate::kube::quantities::Quantities;
 use crate::lookup::Principal;
-use crate::quantities::Quantities;
 use crate::type_sources::Peer;
 use crate::update::Put;
 use crate::upstream::Lane;

@@ -4,8 +4,8 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
-use crate::api::{MERGE_PATCH, Resource};
 use crate::decision::{OwedWake, is_safe_to_wake};
+use crate::kube::api::{MERGE_PATCH, Resource};
 use crate::lookup::{self, Principal};
 use crate::proxy::wake::NoRoom;
 use crate::proxy::{Proxy, Refusal, Reply};

@@ -1,5 +1,5 @@
 //! Shows a Go controller the quantities of its custom resources as it spells them itself.
-//! [`crate::quantities`] says why.
+//! [`crate::kube::quantities`] says why.
 //!
 //! [`Spelling::of`] finds out, before a request is sent, where its caller has quantities in that kind.
 //! [`Spelling::apply`] then has the reply respelled as it streams.
@@ -18,12 +18,12 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::{Proxy, Reply};
-use crate::api::{self, Encoding, Target};
 use crate::config::{Mode, Settings, TypeUse};
-use crate::go_types::Programs;
+use crate::kube::api::{self, Encoding, Target};
+use crate::kube::go_types::Programs;
+use crate::kube::quantities::{Payload, Quantities};
+use crate::kube::schema::{Place, Schemas};
 use crate::lookup::{self, Caller, Principal};
-use crate::quantities::{Payload, Quantities};
-use crate::schema::{Place, Schemas};
 use crate::sync::lock;
 use crate::type_sources::Peer;
 use crate::update::Freshness;

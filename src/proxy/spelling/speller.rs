@@ -6,10 +6,10 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 
 use super::{Latest, is_shown_in};
-use crate::api::Resource;
+use crate::kube::api::Resource;
+use crate::kube::quantities::{Payload, Quantities, Respeller};
 use crate::live_config::LiveConfig;
 use crate::proxy::stage::{MAX_PIECE, Stage, paid_by, take_front};
-use crate::quantities::{Payload, Quantities, Respeller};
 use crate::sync::lock;
 use crate::upstream::Error;
 

@@ -20,9 +20,9 @@ use hyper::http::request::Parts;
 use quick_cache::sync::Cache;
 
 use super::{Capacity, Reply};
-use crate::api::{Resource, Target};
 use crate::budgets;
 use crate::decision::{ObjectMeta, OwedWake};
+use crate::kube::api::{Resource, Target};
 use crate::lookup::{self, Principal};
 use crate::sync::lock;
 use crate::telemetry::Telemetry;

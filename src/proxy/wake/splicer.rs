@@ -20,14 +20,14 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::catch_up::CatchUp;
 use super::expected::{Expected, Informer};
 use super::{Audience, Wakes};
-use crate::api::{self, Encoding, Target};
 use crate::config::{Mode, Wake};
 use crate::decision::ObjectMeta;
+use crate::kube::api::{self, Encoding, Target};
+use crate::kube::wire::watch::{self, Boundaries, WatchEvent};
 use crate::lookup::{self, Principal};
 use crate::proxy::Proxy;
 use crate::proxy::stage::{Stage, paid_by, take_front};
 use crate::upstream::Error;
-use crate::wire::watch::{self, Boundaries, WatchEvent};
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 

@@ -15,10 +15,10 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::Resource;
 use crate::config::{Config, Mode, Pointer};
 use crate::damage::{Fate, NextApply};
 use crate::decision::{Action, Cause, Class, Reason, Typing};
+use crate::kube::api::Resource;
 
 pub(crate) use concerns::{Concern, Trouble};
 pub(crate) use verdict::Standing;

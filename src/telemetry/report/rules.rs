@@ -5,7 +5,7 @@ use serde_saphyr::SerializeError;
 use super::advice::{Advice, Setting};
 use super::{Report, ResourceReport};
 use crate::config::Mode;
-use crate::wire::json::quote;
+use crate::kube::wire::json::quote;
 
 const HEADER: &str = "\
 # The running settings with observe mode switched off, and the rules that the traffic suggests.

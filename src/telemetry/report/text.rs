@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::{Permission, Protected, Report, ResourceReport, Typed, Writes, count};
-use crate::api::Resource;
 use crate::config::Mode;
 use crate::decision::{Class, Typing};
+use crate::kube::api::Resource;
 
 const READ_DIFFERENTLY: &str = "\
 Paths that the controller will read differently

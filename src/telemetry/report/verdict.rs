@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::concerns::{Concern, Trouble};
 use super::{Report, ResourceReport, count};
-use crate::api::Resource;
 use crate::config::{Config, Mode};
 use crate::decision::Action;
+use crate::kube::api::Resource;
 
 /// How well a controller is protected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -34,7 +34,7 @@ impl Standing {
 
 impl Report {
     pub(crate) fn uptime(&self) -> String {
-        crate::scalar::duration::format((self.seconds as i64).saturating_mul(1_000_000_000))
+        crate::kube::scalar::duration::format((self.seconds as i64).saturating_mul(1_000_000_000))
     }
 
     /// The settings with `--mode` applied. An older putpatch does not say that flag, but its counts show it.

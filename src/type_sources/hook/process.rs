@@ -8,8 +8,8 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use crate::go_types::Program;
-use crate::go_types::reader::{self, ReadError};
+use crate::kube::go_types::Program;
+use crate::kube::go_types::reader::{self, ReadError};
 use crate::type_sources::load::{self, Stamp};
 
 /// One process, and what it runs.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::problem_file;
 use super::process::{self, Content, Executable, Process};
 use crate::files::{FileError, write_atomically};
-use crate::go_types::saved;
+use crate::kube::go_types::saved;
 
 /// A controller takes longer than this from its start to its first write.
 const POLL: Duration = Duration::from_millis(50);

@@ -9,11 +9,11 @@ mod summary;
 use std::sync::Arc;
 
 use super::*;
-use crate::api::{Encoding, Target};
 use crate::config::Config;
+use crate::kube::api::{Encoding, Target};
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::Document;
 use crate::objects::{MINE, THEIRS, Value, json};
-use crate::schema::Schemas;
-use crate::wire::json::Document;
 
 const PATH: &str = "/apis/t.test/v1/things/a";
 

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use crate::api::Target;
 use crate::config::Config;
 use crate::decision::patches::PatchKind;
+use crate::kube::api::Target;
 use crate::objects::*;
 use crate::update::{Heading, Miss, PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching};
 

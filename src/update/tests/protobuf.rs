@@ -1,7 +1,7 @@
 //! Writes in protobuf, by a caller whose types are not known.
 
 use super::*;
-use crate::wire::protobuf::{Message, numbers};
+use crate::kube::wire::protobuf::{Message, numbers};
 
 fn field(number: u64, content: impl AsRef<[u8]>) -> Vec<u8> {
     Message::default().with(number, &[content])

@@ -123,7 +123,7 @@ impl AuthInfo {
             for value in values {
                 impersonate(
                     &mut headers,
-                    &format!("extra-{}", crate::api::encode(key)),
+                    &format!("extra-{}", crate::kube::api::encode(key)),
                     value,
                 )?;
             }

@@ -11,7 +11,7 @@ use super::error::{KubeconfigError, UpstreamConfigError};
 use super::resolved::{Trust, UpstreamConfig};
 use super::user::User;
 use crate::files::read_text;
-use crate::user_files::text;
+use crate::kube::user_files::text;
 use format::{Cluster, Context, File, Named};
 
 /// A file, with the folder that its paths start from.

@@ -1,0 +1,12 @@
+//! What Kubernetes and Go do: URLs, encodings, scalars, schemas, `managedFields` and Go types.
+//!
+//! Nothing here is putpatch's choice, so each fact can be checked against the source that it links.
+
+pub mod api;
+pub mod go_types;
+pub(crate) mod managed_fields;
+pub mod quantities;
+pub mod scalar;
+pub mod schema;
+pub mod user_files;
+pub mod wire;
