@@ -4,10 +4,7 @@
 mod app;
 mod budgets;
 pub mod cli;
-pub mod config;
 mod copies;
-mod damage;
-pub mod decision;
 mod defaults;
 mod files;
 mod fleet;
@@ -17,11 +14,11 @@ mod live_config;
 mod lookup;
 mod own_credentials;
 mod proxy;
+pub mod rules;
 mod scan;
 mod sync;
 mod telemetry;
 mod type_sources;
-mod update;
 mod upstream;
 mod upstream_config;
 

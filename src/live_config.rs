@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::config::{Config, Mode};
+use crate::rules::config::{Config, Mode};
 use crate::sync::lock;
 
 /// The settings that are in force. A request takes one version, and uses it throughout.

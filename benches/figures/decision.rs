@@ -4,11 +4,11 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
 
-use putpatch::config::Settings;
-use putpatch::decision::{Basis, Reason, Write, decide};
 use putpatch::kube::api::{Encoding, Query, Target};
 use putpatch::kube::schema::Schemas;
 use putpatch::kube::wire::json::Document;
+use putpatch::rules::config::Settings;
+use putpatch::rules::decision::{Basis, Reason, Write, decide};
 
 use crate::support::*;
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use putpatch::config::Settings;
-use putpatch::decision::{Basis, Reason, Write, decide};
 use putpatch::kube::api::{Encoding, Query, Target};
 use putpatch::kube::go_types::{Programs, reader};
+use putpatch::rules::config::Settings;
+use putpatch::rules::decision::{Basis, Reason, Write, decide};
 
 use crate::peers::mebibytes;
 use crate::support::*;
@@ -89,7 +89,7 @@ fn deciding() {
         };
         let plain = Basis {
             stored: widget(parts, "", false).into(),
-            schemas: Some(crate::decision::schemas()),
+            schemas: Some(crate::rules::decision::schemas()),
             ..Basis::default()
         };
         let typed = Basis {

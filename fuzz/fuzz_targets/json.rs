@@ -42,7 +42,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         (Err(error), theirs) => assert!(theirs.is_err() || matches!(error, Error::DuplicateKey(_))),
     }
-    let known = putpatch::decision::Basis {
+    let known = putpatch::rules::decision::Basis {
         schemas: SCHEMAS.clone(),
         ..Default::default()
     };

@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             putpatch::kube::api::Encoding::Json,
             stored.as_bytes(),
             sent.as_bytes(),
-            putpatch::decision::Basis {
+            putpatch::rules::decision::Basis {
                 schemas: Some(schemas.into()),
                 ..Default::default()
             },

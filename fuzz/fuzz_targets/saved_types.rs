@@ -6,7 +6,7 @@ mod write;
 use std::sync::Arc;
 
 use putpatch::kube::api::Encoding;
-use putpatch::decision::Basis;
+use putpatch::rules::decision::Basis;
 use putpatch::kube::go_types::saved;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

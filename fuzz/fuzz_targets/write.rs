@@ -1,8 +1,8 @@
 //! Decides a PUT of `sent` over `stored`, and checks what is composed for it.
 
 use putpatch::kube::api::{Encoding, Query, Target};
-use putpatch::config::Config;
-use putpatch::decision::{
+use putpatch::rules::config::Config;
+use putpatch::rules::decision::{
     Basis, Class, Decision, ObjectMeta, Write, decide, only_item, rebase::rebase,
 };
 
@@ -28,7 +28,7 @@ pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
         ..known
     };
     let verdict = decide(write, &basis);
-    let edits = |verdict: &putpatch::decision::Verdict| -> Vec<String> {
+    let edits = |verdict: &putpatch::rules::decision::Verdict| -> Vec<String> {
         let edits = verdict
             .differences
             .iter()

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::{Config, Mode, Preset};
 use crate::files::{FileError, read_text};
 use crate::proxy::Proxy;
+use crate::rules::config::{Config, Mode, Preset};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 

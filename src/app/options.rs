@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::config_file::ConfigFile;
 use super::listener::Endpoint;
-use crate::config::{Config, Mode};
+use crate::rules::config::{Config, Mode};
 use crate::type_sources::TypeOptions;
 use crate::upstream::Timeouts;
 use crate::upstream_config::Choice;

@@ -1,8 +1,8 @@
 //! Puts together what a running proxy says of itself: its telemetry, and the state of its types.
 
-use crate::config::{Config, Empties};
 use crate::kube::go_types::Programs;
 use crate::proxy::Proxy;
+use crate::rules::config::{Config, Empties};
 use crate::telemetry::Report;
 use crate::telemetry::report::TypesReport;
 

@@ -9,12 +9,12 @@ use clap::builder::BoolishValueParser;
 use super::flags::ConfigFlags;
 use super::serve::Serve;
 use super::{Error, tell};
-use crate::config::Mode;
 use crate::files::{FileError, STANDARD_INPUT, is_manifest_name, manifest_files, read_input};
 use crate::inject::{
     Amounts, Failure, PolicyVersion, Request, Sidecar, is_config_map_name, kind_and_name, policy,
     transform,
 };
+use crate::rules::config::Mode;
 
 /// The flags of `serve` that the pod's wiring depends on.
 const WIRED: [&str; 7] = [
@@ -233,7 +233,7 @@ fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(),
         }
     }
     if let Some(text) = matches.get_one::<String>("config_text") {
-        crate::config::Config::parse(text).map_err(Error::ConfigText)?;
+        crate::rules::config::Config::parse(text).map_err(Error::ConfigText)?;
     }
     Ok(())
 }

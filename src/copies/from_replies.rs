@@ -7,10 +7,10 @@ use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
 use super::{Copies, Key, asks_for_a_view};
-use crate::decision::ObjectMeta;
 use crate::kube::api::{Query, Target};
 use crate::lookup::{self, Caller};
-use crate::update::RecentCopy;
+use crate::rules::decision::ObjectMeta;
+use crate::rules::update::RecentCopy;
 
 /// A reply that is worth keeping, once its body has passed.
 pub(crate) struct WantedReply {

@@ -15,12 +15,12 @@ use tokio::sync::Notify;
 
 use super::{Copies, Key, MAX_OBJECT_BYTES, asks_for_a_view};
 use crate::budgets;
-use crate::decision::ObjectMeta;
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::wire::watch::{Boundaries, WatchEvent, take_frame};
 use crate::lookup::{self, Caller};
+use crate::rules::decision::ObjectMeta;
+use crate::rules::update::RecentCopy;
 use crate::sync::lock;
-use crate::update::RecentCopy;
 
 /// Once so many bytes of events wait, they are parsed. So no write has more than this to search.
 const MANY_BYTES: usize = 64 << 10;

@@ -19,7 +19,7 @@ use hyper::http::request::Parts;
 
 use crate::kube::api::Target;
 use crate::lookup::{Identity, SchemaStore};
-use crate::update::RecentCopy;
+use crate::rules::update::RecentCopy;
 use access::Access;
 pub(crate) use from_watches::Tap;
 use from_watches::WaitingEvents;

@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 
 use crate::kube::api::{Encoding, Target};
 use crate::lookup::Identity;
-use crate::update::RecentCopy;
+use crate::rules::update::RecentCopy;
 
 /// A controller that has not written by then is not answering that event.
 const MAX_AGE: Duration = Duration::from_secs(20);

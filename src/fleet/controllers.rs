@@ -9,9 +9,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Fleet, Member, admin_page};
-use crate::config::{Mode, Preset};
 use crate::kube::api::Resource;
 use crate::kube::go_types::{Programs, saved};
+use crate::rules::config::{Mode, Preset};
 use crate::scan::{Client, Taker, TypeFinder};
 use crate::telemetry::Report;
 

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{Member, Pod, Silence};
-use crate::config::Mode;
-use crate::decision::Typing;
+use crate::rules::config::Mode;
+use crate::rules::decision::Typing;
 use crate::telemetry::Report;
 use crate::telemetry::report::{Concern, Standing, Trouble};
 

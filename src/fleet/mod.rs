@@ -15,9 +15,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 
-use crate::damage::text;
 use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
+use crate::rules::damage::text;
 use crate::scan::{Client, ScanError};
 use crate::telemetry::Report;
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::config::Preset;
-use crate::damage::{list, text};
 use crate::defaults::{ADMIN_PORT, INJECT_KEY, SIDECAR_NAME, is_enabling};
+use crate::rules::config::Preset;
+use crate::rules::damage::{list, text};
 
 /// A pod that has a sidecar, or was meant to.
 pub(crate) struct Pod {

@@ -6,8 +6,8 @@ use super::Sidecar;
 use super::error::PodError;
 use super::options::is_config_map_name;
 use super::tree::Node;
-use crate::config::{Mode, Preset};
 use crate::defaults::{INJECT_KEY, is_enabling};
+use crate::rules::config::{Mode, Preset};
 
 const MODE: &str = "putpatch/mode";
 const PRESET: &str = "putpatch/preset";

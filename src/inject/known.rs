@@ -2,8 +2,8 @@
 
 use super::survey::LISTS;
 use super::tree::Node;
-use crate::config::Preset;
 use crate::kube::api::Resource;
+use crate::rules::config::Preset;
 
 /// The preset for a pod that runs a known operator's image.
 pub(super) fn by_image(template: &Node) -> Option<Preset> {

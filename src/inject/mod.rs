@@ -27,8 +27,8 @@ mod write;
 
 use std::collections::BTreeSet;
 
-use crate::config::Preset;
 use crate::kube::user_files::text::BOM;
+use crate::rules::config::Preset;
 use accounts::ServiceAccount;
 use documents::Manifest;
 use error::PodError;

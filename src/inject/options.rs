@@ -1,7 +1,7 @@
 //! What the user asks `inject` for.
 
 use super::resources::Amounts;
-use crate::config::{Config, Mode, Preset};
+use crate::rules::config::{Config, Mode, Preset};
 
 #[derive(Clone, Default)]
 pub(crate) struct Sidecar {

@@ -5,10 +5,10 @@ use tokio::time::Instant;
 
 use super::budget::Held;
 use super::subject::{MAX_OBJECT, Subject};
-use crate::decision::ObjectMeta;
 use crate::kube::api::Encoding;
 use crate::kube::wire::watch::{WatchEvent, take_event};
-use crate::update::{Miss, Span};
+use crate::rules::decision::ObjectMeta;
+use crate::rules::update::{Miss, Span};
 use crate::upstream::Download;
 
 /// An open watch of one object.

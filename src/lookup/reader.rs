@@ -18,7 +18,7 @@ use super::schemas::Published;
 use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
 use crate::kube::api::{JSON, Target, encode};
-use crate::update::{Heading, Miss, PatchForm};
+use crate::rules::update::{Heading, Miss, PatchForm};
 use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);

@@ -15,8 +15,8 @@ use tokio::time::{Instant, timeout_at};
 use super::limiter::Limiter;
 use crate::kube::api::Target;
 use crate::kube::schema::Schemas;
+use crate::rules::update::{Freshness, Miss};
 use crate::sync::lock;
-use crate::update::{Freshness, Miss};
 
 /// For so long after a fetch, a schema counts as recent.
 const MAX_AGE: Duration = Duration::from_secs(25);

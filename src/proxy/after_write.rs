@@ -8,12 +8,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hyper::Response;
 
-use crate::config::Mode;
-use crate::damage::Before;
 use crate::kube::api::{Encoding, Resource};
 use crate::kube::wire::json::Document;
 use crate::lookup;
 use crate::proxy::{Proxy, Reply};
+use crate::rules::config::Mode;
+use crate::rules::damage::Before;
 
 /// Counts a write whose protected values come back respelled all the same, which a mutating webhook
 /// does. `kept` has each one's path and stored text.

@@ -13,8 +13,8 @@ use crate::kube::schema::Schemas;
 use crate::lookup::{
     Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
 };
+use crate::rules::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::telemetry::{Lookup, Permission, Telemetry};
-use crate::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::upstream::Upstream;
 
 pub(crate) struct Lookups {

@@ -38,12 +38,12 @@ use hyper::{Method, Request, Response, Version};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::config::Mode;
 use crate::copies::Tap;
 use crate::kube::api::{self, MAX_BODY, Target};
 use crate::live_config::LiveConfig;
 use crate::lookup::Cut;
 use crate::own_credentials::Token;
+use crate::rules::config::Mode;
 use crate::telemetry::{Telemetry, Verb};
 use crate::type_sources::TypeSources;
 use crate::upstream::{Lane, Payload, Upstream};

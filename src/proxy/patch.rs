@@ -17,13 +17,13 @@ use super::after_write::check_ownership;
 use super::put::send::{Waking, send};
 use super::wake::NoRoom;
 use super::{Proxy, Refusal, Reply};
-use crate::decision::patches::PatchKind;
 use crate::kube::api::{Encoding, MAX_BODY, Target};
 use crate::kube::quantities::Quantities;
 use crate::lookup::{self, Caller, Cut, Subject};
+use crate::rules::decision::patches::PatchKind;
+use crate::rules::update::{Freshness, Heading, PatchEvent, PatchForm, PatchStep, Patching};
 use crate::sync::{compute, lock};
 use crate::type_sources::Peer;
-use crate::update::{Freshness, Heading, PatchEvent, PatchForm, PatchStep, Patching};
 use crate::upstream::{Lane, Payload};
 
 const MAX_PAUSE_MILLISECONDS: u64 = 64;
@@ -84,7 +84,7 @@ pub(super) async fn patch(
             let response = proxy
                 .relay(head, Payload { read, unread }, Lane::Request)
                 .await?;
-            let outcome = crate::update::PatchOutcome::Unprotected;
+            let outcome = crate::rules::update::PatchOutcome::Unprotected;
             proxy
                 .telemetry
                 .patched(&heading, outcome, &[], response.status().is_success());

@@ -8,10 +8,10 @@ use quick_cache::sync::Cache;
 
 use super::Reply;
 use crate::budgets;
-use crate::decision::ObjectMeta;
 use crate::kube::api::Target;
 use crate::lookup::{self, Principal};
-use crate::update::{Sequel, Unseen};
+use crate::rules::decision::ObjectMeta;
+use crate::rules::update::{Sequel, Unseen};
 
 /// The key, the entry and the allocator's share.
 const OVERHEAD: usize = 384;

@@ -10,10 +10,10 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::error::ScanError;
-use crate::damage::text;
 use crate::files::read_text;
 use crate::kube::api::{JSON, encode};
 use crate::kube::wire::json::{Document, Json};
+use crate::rules::damage::text;
 use crate::upstream::{Lane, OwnRequest, Timeouts, Upstream};
 use crate::upstream_config::UpstreamConfig;
 

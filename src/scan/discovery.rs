@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::client::Client;
 use super::error::ScanError;
 use super::progress::Progress;
-use crate::damage::{list, text};
 use crate::kube::api::{Resource, Target};
+use crate::rules::damage::{list, text};
 
 pub(super) struct Served {
     /// In its group's preferred version, if it is in that.

@@ -11,11 +11,11 @@ use super::error::ScanError;
 use super::helm::Releases;
 use super::progress::Progress;
 use super::selection::Selection;
-use crate::damage::{Assessment, Case, Delivery, LAST_APPLIED, is_controller, list, text};
-use crate::decision::Basis;
 use crate::kube::api::{JSON, Resource, Target, encode};
 use crate::kube::go_types::Programs;
 use crate::kube::schema::Schemas;
+use crate::rules::damage::{Assessment, Case, Delivery, LAST_APPLIED, is_controller, list, text};
+use crate::rules::decision::Basis;
 
 /// An object in which fields have been taken.
 pub(crate) struct Finding<'a> {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::error::ScanError;
 use super::examine::Finding;
-use crate::damage::{LAST_APPLIED, Reclamation};
 use crate::kube::api::{JSON, MERGE_PATCH, encode};
+use crate::rules::damage::{LAST_APPLIED, Reclamation};
 
 const APPLY: &str = "application/apply-patch+yaml";
 /// The controller reconciles what was given back, so its writes race with the annotation's.

@@ -13,9 +13,9 @@ use super::client::{Client, METADATA_ONLY};
 use super::error::ScanError;
 use super::manifests::Manifests;
 use super::progress::Progress;
-use crate::damage::{NamespacedName, text};
 use crate::kube::api::encode;
 use crate::kube::user_files::objects;
+use crate::rules::damage::{NamespacedName, text};
 
 const MAX_RECORD: u64 = 64 << 20;
 const MAX_KEPT: usize = 16 << 20;

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::discovery::Served;
 use super::error::ScanError;
-use crate::damage::text;
 use crate::files::{FileError, manifest_files, read_input};
 use crate::kube::user_files::objects;
+use crate::rules::damage::text;
 
 #[derive(Default)]
 pub(crate) struct Manifests {

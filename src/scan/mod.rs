@@ -15,8 +15,8 @@ mod selection;
 
 use std::collections::BTreeSet;
 
-use crate::damage::text;
 use crate::kube::api::{JSON, Target, encode};
+use crate::rules::damage::text;
 use examine::Examiner;
 use selection::Batch;
 

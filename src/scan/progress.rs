@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::error::ScanError;
-use crate::config::Preset;
 use crate::kube::api::Resource;
+use crate::rules::config::Preset;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 

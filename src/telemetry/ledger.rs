@@ -6,9 +6,9 @@ use strum::VariantArray;
 
 use super::page::Page;
 use super::report::{MissingPermission, Permission, ResourceReport};
-use crate::config::{Config, Rebase, SendAs, Settings};
-use crate::decision::{Action, Reason};
 use crate::kube::api::Resource;
+use crate::rules::config::{Config, Rebase, SendAs, Settings};
+use crate::rules::decision::{Action, Reason};
 
 const MAX_RESOURCES: usize = 200;
 
@@ -96,7 +96,7 @@ fn would_be_used(permission: Permission, page: &Page, settings: &Settings) -> bo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Mode;
+    use crate::rules::config::Mode;
 
     fn resource(number: usize) -> Resource {
         Resource {

@@ -12,8 +12,8 @@ use prometheus::{
 
 use strum::{EnumCount, VariantArray};
 
+use crate::rules::update::Miss;
 use crate::sync::lock;
-use crate::update::Miss;
 use crate::upstream::Fault;
 
 /// The results of a lookup, beside those of a [`Miss`].

@@ -15,10 +15,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::config::{Config, Mode};
-use crate::damage::Loss;
 use crate::kube::api::Resource;
 use crate::live_config::LiveConfig;
+use crate::rules::config::{Config, Mode};
+use crate::rules::damage::Loss;
 use crate::sync::lock;
 use crate::upstream;
 use ledger::Ledger;

@@ -6,12 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use super::Telemetry;
 use super::page::{MAX_OBJECTS, MAX_PATH_BYTES, Page, entry};
 use super::report::OthersEntry;
-use crate::config::Mode;
-use crate::damage::{Encounter, Fate};
-use crate::decision::Kept;
 use crate::kube::api::Target;
+use crate::rules::config::Mode;
+use crate::rules::damage::{Encounter, Fate};
+use crate::rules::decision::Kept;
+use crate::rules::update::{Heading, PatchOutcome};
 use crate::sync::lock;
-use crate::update::{Heading, PatchOutcome};
 
 /// One resource's totals, bounded whatever callers send.
 #[derive(Default)]

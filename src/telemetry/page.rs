@@ -7,11 +7,11 @@ use super::others::Encounters;
 use super::report::{
     Blocking, Conflicts, Obstacle, PathCount, Protected, ResourceReport, Taken, Typed, Writes,
 };
-use crate::config::{Mode, Rebase};
-use crate::damage::{Loss, NextApply};
-use crate::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
 use crate::kube::api::Resource;
-use crate::update::{Inspected, Summary};
+use crate::rules::config::{Mode, Rebase};
+use crate::rules::damage::{Loss, NextApply};
+use crate::rules::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
+use crate::rules::update::{Inspected, Summary};
 
 const MAX_PATHS: usize = 100;
 pub(super) const MAX_PATH_BYTES: usize = 256;
@@ -357,8 +357,8 @@ pub(super) fn entry<K: Ord, V: Default>(paths: &mut BTreeMap<K, V>, key: K) -> O
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Settings;
     use crate::kube::api::Target;
+    use crate::rules::config::Settings;
 
     /// Adds a write of a finalizer to the named object, with an edit at `path`.
     fn add_edit(page: &mut Page, name: &str, path: &str) {

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use quick_cache::sync::Cache;
 
-use crate::decision::Difference;
-use crate::update::Inspected;
+use crate::rules::decision::Difference;
+use crate::rules::update::Inspected;
 
 /// A loop is this many such writes to one object in a row, each within `GAP` of the last.
 const STREAK: u32 = 5;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::Telemetry;
 use super::page::Page;
 use super::report::Permission;
-use crate::config::Mode;
-use crate::decision::{Action, Cause, Class, Reason};
 use crate::kube::api::Resource;
+use crate::rules::config::Mode;
+use crate::rules::decision::{Action, Cause, Class, Reason};
+use crate::rules::update::{CopyUse, Inspected, Summary};
 use crate::sync::lock;
-use crate::update::{CopyUse, Inspected, Summary};
 
 /// The label for resources that the server has not shown to exist, and for those past the limit.
 const OTHER: &str = "other";

@@ -72,7 +72,7 @@ fn the_metrics_pass_promtool_and_are_those_of_the_reference() {
         .lines()
         .filter_map(|row| row.strip_prefix("| `")?.split('`').next());
     assert!(
-        reasons.eq(putpatch::decision::Reason::VARIANTS
+        reasons.eq(putpatch::rules::decision::Reason::VARIANTS
             .iter()
             .map(|reason| reason.into_str())),
         "the table of reasons is out of step"

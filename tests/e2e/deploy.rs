@@ -108,7 +108,7 @@ fn the_kustomize_component_renders_what_inject_does() {
     accept(&cluster().space(), &rendered);
     let pod = pod_of(&rendered);
     assert!(
-        putpatch::config::Config::parse(
+        putpatch::rules::config::Config::parse(
             pod["initContainers"][0]["env"][0]["value"]
                 .as_str()
                 .unwrap()

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use putpatch::decision::{ObjectMeta, Patch, with_version};
 use putpatch::kube::api::Encoding;
+use putpatch::rules::decision::{ObjectMeta, Patch, with_version};
 
 use crate::support::*;
 

@@ -16,7 +16,7 @@ fn assert_says(text: &str, words: &[&str]) {
 fn suggested(proxy: &Proxy) -> Value {
     let config = proxy.report("config");
     assert_says(&config, &["Evidence:", "Risk:"]);
-    assert!(putpatch::config::Config::parse(&config).is_ok());
+    assert!(putpatch::rules::config::Config::parse(&config).is_ok());
     let rules = yaml(&config)[0]["resources"].clone();
     edited(
         rules.as_array().unwrap().last().unwrap(),

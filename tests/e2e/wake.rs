@@ -2,9 +2,9 @@
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use putpatch::decision::ObjectMeta;
 use putpatch::kube::api::Encoding;
 use putpatch::kube::wire::watch::{WatchEvent, take_event};
+use putpatch::rules::decision::ObjectMeta;
 
 use crate::support::*;
 

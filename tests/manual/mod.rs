@@ -92,7 +92,7 @@ fn no_guide_with_commands_is_left_out_and_each_config_in_one_parses() {
 
         let text = std::fs::read_to_string(project(&page)).unwrap();
         for rest in text.split("\n```yaml\n").skip(1) {
-            putpatch::config::Config::parse(rest.split_once("```").unwrap().0).unwrap();
+            putpatch::rules::config::Config::parse(rest.split_once("```").unwrap().0).unwrap();
         }
     }
 }

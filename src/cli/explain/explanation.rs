@@ -5,10 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::input::Scene;
-use crate::config::{Mode, Settings};
-use crate::decision::{Action, Difference, Kept, Reason, Typing};
 use crate::kube::api::{Encoding, JSON, MERGE_PATCH};
-use crate::update::{Circumstances, Event, Form, FormKind, Heading, Miss, Next, Put, Update};
+use crate::rules::config::{Mode, Settings};
+use crate::rules::decision::{Action, Difference, Kept, Reason, Typing};
+use crate::rules::update::{
+    Circumstances, Event, Form, FormKind, Heading, Miss, Next, Put, Update,
+};
 
 pub(super) struct Explanation {
     pub(super) scene: Scene,

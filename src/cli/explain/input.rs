@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::decision::ObjectMeta;
 use crate::files::{FileError, read_objects};
 use crate::kube::api::{Encoding, Resource, Target};
 use crate::kube::go_types::Programs;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{self, Document, Json, Kind};
+use crate::rules::decision::ObjectMeta;
 
 #[derive(Debug, thiserror::Error)]
 enum InputError {

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::explanation::{Explanation, why_kept};
 use crate::cli::shortened;
-use crate::decision::{Action, Class, Difference};
+use crate::rules::decision::{Action, Class, Difference};
 
 const MAX_COLUMN: usize = 100;
 const BOLD: Style = Style::new().bold();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rows::{ControllerRow, Listing};
-use crate::damage::{Delivery, FieldClass, Grounds, is_controller};
+use crate::rules::damage::{Delivery, FieldClass, Grounds, is_controller};
 
 impl Listing {
     /// `selection` has the arguments that choose the same objects again.

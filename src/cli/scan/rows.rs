@@ -5,9 +5,9 @@
 use serde::Serialize;
 
 use crate::cli::shortened;
-use crate::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
 use crate::fleet::Protection;
 use crate::kube::api::Resource;
+use crate::rules::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
 use crate::scan::{Finding, Unread};
 
 /// How many differing values are printed for a field that is left alone.

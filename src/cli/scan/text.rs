@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::rows::{FieldRow, Listing, ObjectRow, Outcome, ValueInWords};
 use crate::cli::printable;
-use crate::damage::{Grounds, NextApply};
 use crate::kube::api::Resource;
+use crate::rules::damage::{Grounds, NextApply};
 use crate::telemetry::report::count;
 
 /// Says what the word before each field means.

@@ -22,8 +22,8 @@ use super::tree::Node;
 use super::wiring::PROXY_VARIABLES;
 use super::write;
 use super::{hooks, inherit};
-use crate::config::Preset;
 use crate::defaults::{ADMIN_PORT, PROXY_PORT, SERVICE_ACCOUNT};
+use crate::rules::config::Preset;
 use cel::{expression, list, literal, string, strings};
 use template::{Holes, render};
 

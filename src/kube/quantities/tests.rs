@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::decision::SentQuantities;
-use crate::decision::patches::PatchKind;
 use crate::kube::go_types::saved;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::Document;
 use crate::objects::{Value, json, yaml};
+use crate::rules::decision::SentQuantities;
+use crate::rules::decision::patches::PatchKind;
 
 const PROGRAM: &str = "
 name: manager

@@ -8,16 +8,18 @@ use std::time::Duration;
 
 use hyper::StatusCode;
 
-use crate::config::Settings;
 use crate::copies::Key;
-use crate::decision::Reason;
 use crate::kube::api::Target;
 use crate::kube::go_types::Programs;
 use crate::lookup::{Principal, Subject};
 use crate::proxy::Proxy;
+use crate::rules::config::Settings;
+use crate::rules::decision::Reason;
+use crate::rules::update::{
+    Circumstances, CopyUse, Event, Inspected, Next, Put, Summary, Unseen, Update,
+};
 use crate::sync::{compute, lock};
 use crate::telemetry::Telemetry;
-use crate::update::{Circumstances, CopyUse, Event, Inspected, Next, Put, Summary, Unseen, Update};
 
 /// Counts a PUT that has not become an update.
 pub(super) struct Uninspected<'a> {

@@ -8,12 +8,12 @@ use tokio::time::{Instant, sleep};
 
 use super::counted::{SharedUpdate, Writer};
 use super::send::{Waking, head_for, send};
-use crate::config::Mode;
 use crate::lookup::{Caller, History, Subject};
 use crate::proxy::after_write;
 use crate::proxy::wake::NoRoom;
 use crate::proxy::{Proxy, Refusal, Reply};
-use crate::update::{Event, Next, Put};
+use crate::rules::config::Mode;
+use crate::rules::update::{Event, Next, Put};
 
 /// Runs a PUT's update to its end, and gives the reply to the last form that was sent.
 pub(super) async fn drive(

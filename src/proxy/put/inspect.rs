@@ -8,14 +8,14 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use tokio::time::Instant;
 
-use crate::config::Settings;
-use crate::decision::Reason;
 use crate::kube::api::{Encoding, MAX_BODY, Target};
 use crate::kube::quantities::Quantities;
 use crate::lookup::{self, Cut};
 use crate::proxy::{Proxy, Refusal};
+use crate::rules::config::Settings;
+use crate::rules::decision::Reason;
+use crate::rules::update::{Heading, Put};
 use crate::sync::compute;
-use crate::update::{Heading, Put};
 use crate::upstream::Payload;
 
 pub(super) enum Inspection {

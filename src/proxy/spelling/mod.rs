@@ -18,15 +18,15 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::{Proxy, Reply};
-use crate::config::{Mode, Settings, TypeUse};
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::go_types::Programs;
 use crate::kube::quantities::{Payload, Quantities};
 use crate::kube::schema::{Place, Schemas};
 use crate::lookup::{self, Caller, Principal};
+use crate::rules::config::{Mode, Settings, TypeUse};
+use crate::rules::update::Freshness;
 use crate::sync::lock;
 use crate::type_sources::Peer;
-use crate::update::Freshness;
 use inflater::Inflater;
 use speller::Speller;
 

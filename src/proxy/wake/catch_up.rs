@@ -15,13 +15,13 @@ use tokio::time::Instant;
 use super::Audience;
 use super::expected::{Expected, Informer};
 use super::splicer::Watch;
-use crate::decision::{ObjectMeta, with_nothing_but_version};
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::wire::json::Document;
 use crate::kube::wire::watch;
 use crate::lookup::Caller;
 use crate::proxy::Proxy;
 use crate::proxy::stage::paid_by;
+use crate::rules::decision::{ObjectMeta, with_nothing_but_version};
 
 const LOOKUPS_AT_ONCE: usize = 8;
 

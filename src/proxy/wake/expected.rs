@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::decision::{ObjectMeta, OwedWake};
 use crate::kube::api::Encoding;
+use crate::rules::decision::{ObjectMeta, OwedWake};
 use crate::sync::lock;
 
 /// How long a wake waits for any watch at all.

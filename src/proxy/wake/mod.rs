@@ -1,6 +1,6 @@
 //! Wakes controllers: ties a write to its event in the caller's own watches.
 //!
-//! [`crate::decision::OwedWake`] says why. A write registers its wake in [`Wakes`] before it is sent.
+//! [`crate::rules::decision::OwedWake`] says why. A write registers its wake in [`Wakes`] before it is sent.
 //! Each watch has a [`Splicer`] that looks out for the events of those writes. A watch that begins
 //! after such an event gets the wake from `catch_up`.
 
@@ -21,9 +21,9 @@ use quick_cache::sync::Cache;
 
 use super::{Capacity, Reply};
 use crate::budgets;
-use crate::decision::{ObjectMeta, OwedWake};
 use crate::kube::api::{Resource, Target};
 use crate::lookup::{self, Principal};
+use crate::rules::decision::{ObjectMeta, OwedWake};
 use crate::sync::lock;
 use crate::telemetry::Telemetry;
 

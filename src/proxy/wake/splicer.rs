@@ -20,13 +20,13 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::catch_up::CatchUp;
 use super::expected::{Expected, Informer};
 use super::{Audience, Wakes};
-use crate::config::{Mode, Wake};
-use crate::decision::ObjectMeta;
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::wire::watch::{self, Boundaries, WatchEvent};
 use crate::lookup::{self, Principal};
 use crate::proxy::Proxy;
 use crate::proxy::stage::{Stage, paid_by, take_front};
+use crate::rules::config::{Mode, Wake};
+use crate::rules::decision::ObjectMeta;
 use crate::upstream::Error;
 
 const UID_KEY: &[u8] = b"\"uid\":\"";

@@ -8,11 +8,11 @@ use hyper::HeaderMap;
 use super::expected::Informer;
 use super::splicer::Watch;
 use super::*;
-use crate::config::Config;
 use crate::kube::api::Encoding;
 use crate::live_config::LiveConfig;
 use crate::objects::{MINE, Value, edited, json};
 use crate::proxy::stage::Stage;
+use crate::rules::config::Config;
 
 fn wakes(places: usize) -> Arc<Wakes> {
     let config = Arc::new(LiveConfig::new(Config::default(), None, false));

@@ -5,12 +5,12 @@ use std::fmt;
 use strum::VariantArray;
 
 use super::{Blocking, OthersEntry, Permission, ResourceReport, count};
-use crate::config::{
+use crate::kube::api::Resource;
+use crate::rules::config::{
     Config, Empties, Others, OwnStatus, Pointer, Preset, Rebase, SendAs, Settings,
 };
-use crate::damage::Fate;
-use crate::decision::Typing;
-use crate::kube::api::Resource;
+use crate::rules::damage::Fate;
+use crate::rules::decision::Typing;
 
 /// Every controller meets a conflict now and then.
 const ENOUGH_CONFLICTS: u64 = 3;

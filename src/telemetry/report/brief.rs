@@ -2,8 +2,8 @@
 
 use super::text::{OUTCOMES, Outcome};
 use super::{Report, ResourceReport, count};
-use crate::config::Mode;
-use crate::decision::{Action, Typing};
+use crate::rules::config::Mode;
+use crate::rules::decision::{Action, Typing};
 
 const MAX_ROWS: usize = 5;
 const MAX_RESOURCES: usize = 4;

@@ -5,10 +5,10 @@
 use serde::Serialize;
 
 use super::{Permission, Report, ResourceReport, count};
-use crate::config::{Mode, Preset};
-use crate::damage::Fate;
-use crate::decision::{Class, Reason, Typing};
 use crate::kube::api::Resource;
+use crate::rules::config::{Mode, Preset};
+use crate::rules::damage::Fate;
+use crate::rules::decision::{Class, Reason, Typing};
 
 /// The kinds of trouble, the gravest first. `check -o json` gives these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

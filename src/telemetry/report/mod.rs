@@ -15,10 +15,10 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Mode, Pointer};
-use crate::damage::{Fate, NextApply};
-use crate::decision::{Action, Cause, Class, Reason, Typing};
 use crate::kube::api::Resource;
+use crate::rules::config::{Config, Mode, Pointer};
+use crate::rules::damage::{Fate, NextApply};
+use crate::rules::decision::{Action, Cause, Class, Reason, Typing};
 
 pub(crate) use concerns::{Concern, Trouble};
 pub(crate) use verdict::Standing;

@@ -1,8 +1,8 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
 use super::{OthersEntry, PathCount, ResourceReport, count};
-use crate::config::Mode;
-use crate::damage::{Fate, NextApply};
+use crate::rules::config::Mode;
+use crate::rules::damage::{Fate, NextApply};
 
 impl OthersEntry {
     /// A value that was overwritten once is an edit, and no fight.

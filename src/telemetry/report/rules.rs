@@ -4,8 +4,8 @@ use serde_saphyr::SerializeError;
 
 use super::advice::{Advice, Setting};
 use super::{Report, ResourceReport};
-use crate::config::Mode;
 use crate::kube::wire::json::quote;
+use crate::rules::config::Mode;
 
 const HEADER: &str = "\
 # The running settings with observe mode switched off, and the rules that the traffic suggests.

@@ -1,8 +1,8 @@
 //! The lines with which `run` ends.
 
 use super::{Report, ResourceReport, count};
-use crate::config::Mode;
-use crate::decision::Action;
+use crate::rules::config::Mode;
+use crate::rules::decision::Action;
 
 impl Report {
     /// A line for each resource with a rewritten write.

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::{Permission, Protected, Report, ResourceReport, Typed, Writes, count};
-use crate::config::Mode;
-use crate::decision::{Class, Typing};
 use crate::kube::api::Resource;
+use crate::rules::config::Mode;
+use crate::rules::decision::{Class, Typing};
 
 const READ_DIFFERENTLY: &str = "\
 Paths that the controller will read differently

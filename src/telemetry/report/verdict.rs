@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::concerns::{Concern, Trouble};
 use super::{Report, ResourceReport, count};
-use crate::config::{Config, Mode};
-use crate::decision::Action;
 use crate::kube::api::Resource;
+use crate::rules::config::{Config, Mode};
+use crate::rules::decision::Action;
 
 /// How well a controller is protected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]

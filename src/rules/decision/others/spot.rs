@@ -1,0 +1,185 @@
+//! One place in the stored object, and what a write may do there.
+
+use std::borrow::Cow;
+
+use super::Kept;
+use super::domain::OwnDomains;
+use super::owners::Owners;
+use crate::kube::api::Encoding;
+use crate::kube::go_types::Answer;
+use crate::kube::managed_fields::Step;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, push_step};
+use crate::rules::config::{Others, Pointer, Settings};
+use crate::rules::decision::slot::Slot;
+
+/// What holds for the whole write.
+pub(super) struct Rules<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) domains: OwnDomains,
+}
+
+pub(super) struct Spot<'a> {
+    rules: &'a Rules<'a>,
+    parent: Option<&'a Spot<'a>>,
+    /// A member's key, or an element's index in the stored list.
+    name: Cow<'a, str>,
+    /// For an element that is a string, such as a finalizer: that string.
+    element_text: Option<Cow<'a, str>>,
+    pub(super) owners: Owners<'a>,
+    pub(super) place: Place<'a>,
+    /// Known only in a view of protobuf.
+    slot: Slot<'a>,
+}
+
+impl<'a> Spot<'a> {
+    pub(super) fn root(
+        rules: &'a Rules<'a>,
+        owners: Owners<'a>,
+        place: Place<'a>,
+        slot: Slot<'a>,
+    ) -> Self {
+        Self {
+            rules,
+            parent: None,
+            name: "".into(),
+            element_text: None,
+            owners,
+            place,
+            slot,
+        }
+    }
+
+    pub(super) fn member(&'a self, key: Cow<'a, str>) -> Self {
+        Self {
+            rules: self.rules,
+            parent: Some(self),
+            element_text: None,
+            owners: self.owners.beneath(&[Step::member(&key)]),
+            place: self.place.member(&key),
+            slot: self.slot.member(&key, None),
+            name: key,
+        }
+    }
+
+    /// `steps` are the names that `managedFields` may have for the element.
+    pub(super) fn element(&'a self, at: usize, element: Json<'a>, steps: &[Step]) -> Self {
+        Self {
+            rules: self.rules,
+            parent: Some(self),
+            name: at.to_string().into(),
+            element_text: element.str(),
+            owners: self.owners.beneath(steps),
+            place: self.place.element(),
+            slot: self.slot.entries(),
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The spots from the top-level field down to this one.
+    fn trail(&self) -> Vec<&Self> {
+        let upwards = std::iter::successors(Some(self), |spot| spot.parent);
+        let mut trail: Vec<_> = upwards.filter(|spot| spot.parent.is_some()).collect();
+        trail.reverse();
+        trail
+    }
+
+    /// Whether this is the place that these keys lead to from the top.
+    pub(super) fn is_at(&self, keys: &[&str]) -> bool {
+        match (keys.split_last(), self.parent) {
+            (Some((last, rest)), Some(parent)) => self.name == *last && parent.is_at(rest),
+            (None, None) => true,
+            _ => false,
+        }
+    }
+
+    fn is_beneath(&self, key: &str) -> bool {
+        self.parent.is_some_and(|parent| parent.name == key)
+    }
+
+    /// Whether this holds labels, annotations or finalizers: the object's own, or a template's.
+    pub(super) fn holds_marks(&self) -> bool {
+        matches!(self.name(), "labels" | "annotations" | "finalizers")
+            && self.is_beneath("metadata")
+    }
+
+    /// Whether this is one label, annotation or finalizer.
+    pub(super) fn is_mark(&self) -> bool {
+        self.parent.is_some_and(Self::holds_marks)
+    }
+
+    /// Whether a struct or a map has one owner as a whole, so that a write replaces it.
+    pub(super) fn is_atomic(&self) -> bool {
+        if self.owners.steps().next().is_some() || self.holds_marks() || self.name == "metadata" {
+            return false;
+        }
+        match self.place.field() {
+            Some(field) => field.is_atomic(),
+            None => self.owners.has_caller() || self.owners.other().is_some(),
+        }
+    }
+
+    /// Whether the server takes a sent value for an absent one.
+    pub(super) fn is_unset(&self, sent: Json<'_>) -> bool {
+        // Protobuf has a zero wherever the JSON would have nothing.
+        if let Slot::Field { member, .. } = self.slot {
+            let is_scalar = !member.of_type.pointee().is_container();
+            return is_scalar && member.omits(sent, Encoding::Json) == Answer::Yes;
+        }
+        let is_custom = self.place.field().is_some_and(|field| field.is_custom());
+        let keeps_null =
+            matches!(self.place, Place::Schemaless) || is_custom && !self.place.prunes_null();
+        sent.is_null() && !keeps_null
+    }
+
+    pub(super) fn keeps_others(&self) -> bool {
+        self.rules.settings.others == Others::Keep
+    }
+
+    /// Whether `ignoreIfOwnedByOthers` holds the stored value here.
+    pub(super) fn is_held(&self) -> bool {
+        let mut rules = self.rules.settings.ignore_if_owned_by_others.iter();
+        self.owners.other().is_some() && rules.any(|rule| self.is_within(rule))
+    }
+
+    /// Whether the caller may remove this whoever owns it.
+    pub(super) fn is_free(&self) -> bool {
+        let key = self.element_text.as_ref().unwrap_or(&self.name);
+        let mut rules = self.rules.settings.may_remove.iter();
+        !self.keeps_others()
+            || self.is_mark() && self.rules.domains.contain(key)
+            || rules.any(|rule| self.is_within(&rule.0))
+    }
+
+    /// Whether a rule names this place or one above it. It can name an element of a set by its value.
+    fn is_within(&self, rule: &Pointer) -> bool {
+        let trail = self.trail();
+        let by_index = trail.iter().map(|spot| Some(&spot.name));
+        let by_value = trail
+            .iter()
+            .map(|spot| spot.element_text.as_ref().or(Some(&spot.name)));
+        rule.depth() <= trail.len() && (rule.agrees(by_index) || rule.agrees(by_value))
+    }
+
+    /// The note that `stored` stays here.
+    pub(super) fn kept(&self, stored: Json<'_>) -> Kept {
+        let mut path = String::new();
+        let mut folded = String::new();
+        for (depth, spot) in self.trail().into_iter().enumerate() {
+            let is_field =
+                depth == 0 || spot.holds_marks() || matches!(spot.place, Place::Property(_));
+            push_step(&mut path, &spot.name);
+            push_step(&mut folded, if is_field { &spot.name } else { "*" });
+        }
+        Kept {
+            path,
+            folded,
+            owner: self.owners.other().unwrap_or_default().to_owned(),
+            is_by_rule: self.is_held(),
+            stored: stored.span(),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The way from an object's root to the value being compared.
+
+use std::borrow::Cow;
+
+use super::slot::Slot;
+use crate::kube::go_types::protobuf::is_unnamed;
+use crate::kube::schema::Place;
+use crate::kube::wire::json::{Json, Kind, push_step};
+use crate::rules::config::Pointer;
+
+#[derive(Debug, Clone)]
+pub(super) enum Name<'a> {
+    Key(Cow<'a, str>),
+    /// The index in the sent list, or in the stored one for an element that is removed.
+    Index {
+        at: usize,
+        moved: bool,
+    },
+}
+
+/// One step, and what it leads to.
+#[derive(Debug, Clone)]
+pub(super) struct Step<'a> {
+    pub(super) name: Name<'a>,
+    pub(super) place: Place<'a>,
+    pub(super) slot: Slot<'a>,
+    pub(super) stored: Option<Json<'a>>,
+    pub(super) sent: Option<Json<'a>>,
+}
+
+impl Step<'_> {
+    /// A step that leads to nothing, for asking which rules would reach there.
+    pub(super) fn bare(name: Name<'_>) -> Step<'_> {
+        Step {
+            name,
+            place: Place::Unknown,
+            slot: Slot::Unknown,
+            stored: None,
+            sent: None,
+        }
+    }
+
+    /// Whether the two values differ by more than key order, white space and escapes.
+    pub(super) fn differs(&self) -> bool {
+        match (self.stored, self.sent) {
+            (Some(stored), Some(sent)) => !stored.same(sent),
+            _ => true,
+        }
+    }
+
+    pub(super) fn has_only_lists(&self) -> bool {
+        let mut values = self.stored.iter().chain(&self.sent);
+        values.all(|value| value.kind() == Kind::Array)
+    }
+    pub(super) fn key(&self) -> Option<&str> {
+        match &self.name {
+            Name::Key(key) => Some(key),
+            Name::Index { .. } => None,
+        }
+    }
+}
+
+/// The steps from the root, outermost first.
+#[derive(Debug, Default)]
+pub(super) struct Trail<'a>(pub(super) Vec<Step<'a>>);
+
+impl Trail<'_> {
+    /// The key of the step that is `back` steps before the last.
+    pub(super) fn key(&self, back: usize) -> Option<&str> {
+        self.0.iter().nth_back(back)?.key()
+    }
+
+    /// Whether a rule reaches `below` steps further down, for every key or index there.
+    pub(super) fn is_ignored(&self, rules: &[Pointer], below: usize) -> bool {
+        rules.iter().any(|rule| {
+            let path = self.names().chain(std::iter::repeat_n(None, below));
+            rule.depth() == self.0.len() + below && rule.agrees(path)
+        })
+    }
+
+    /// Whether a rule covers some path inside the value at the trail's end.
+    pub(super) fn has_rule_beneath(&self, rules: &[Pointer]) -> bool {
+        rules
+            .iter()
+            .any(|rule| rule.depth() > self.0.len() && rule.agrees(self.names()))
+    }
+
+    /// For a trail that ends at a list: the paths that rules cover within its elements.
+    pub(super) fn rules_within_elements<'r>(&self, rules: &'r [Pointer]) -> Vec<&'r [String]> {
+        let reaching = rules
+            .iter()
+            .filter(|rule| rule.depth() > self.0.len() && rule.agrees(self.names()));
+        reaching
+            .map(|rule| rule.steps_after(self.0.len() + 1))
+            .collect()
+    }
+
+    /// Each step as a rule would name it. An element that has moved has no one index for a rule to name.
+    fn names(&self) -> impl Iterator<Item = Option<Cow<'_, str>>> {
+        self.0.iter().map(|step| match &step.name {
+            Name::Key(key) => Some(Cow::Borrowed(&**key)),
+            Name::Index { at, moved } => (!moved).then(|| at.to_string().into()),
+        })
+    }
+
+    /// The JSON pointer, and its folded form.
+    pub(super) fn pointers(&self) -> (String, String) {
+        let mut path = String::with_capacity(64);
+        let mut folded = String::with_capacity(64);
+        for (depth, step) in self.0.iter().enumerate() {
+            match &step.name {
+                Name::Index { at, .. } => push_step(&mut path, &at.to_string()),
+                Name::Key(key) => push_step(&mut path, key),
+            }
+            let field = step.key().filter(|key| self.names_a_field(depth, key));
+            push_step(&mut folded, field.unwrap_or("*"));
+        }
+        (path, folded)
+    }
+
+    /// Whether the key at this depth is a field's name, which may be shown. A map's key can be data.
+    fn names_a_field(&self, depth: usize, key: &str) -> bool {
+        let step = &self.0[depth];
+        match step.place {
+            _ if matches!(step.slot, Slot::Field { .. }) => true,
+            _ if is_unnamed(key) => false,
+            Place::Property(_) | Place::Undeclared => true,
+            Place::Entry(_) => false,
+            // With no schema to ask, only what every object has is taken for a field.
+            Place::Schemaless | Place::Unknown => {
+                let is_in_metadata = depth == 1 && self.0[0].key() == Some("metadata");
+                depth == 0 || is_in_metadata || is_common(key)
+            }
+        }
+    }
+}
+
+fn is_common(key: &str) -> bool {
+    matches!(
+        key,
+        "metadata"
+            | "creationTimestamp"
+            | "spec"
+            | "containers"
+            | "resources"
+            | "limits"
+            | "requests"
+    )
+}

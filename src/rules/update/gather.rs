@@ -1,0 +1,275 @@
+//! Gathers what a write is compared with, up to a decision.
+//!
+//! The stored object comes from a copy if that is safe, and else from a lookup. The schema may then
+//! be asked for up to three times: as it is held, again if it lacks a field, and again if the
+//! decision rests on one of its defaults.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::plan::Plan;
+use super::steps::{Freshness, Miss, Next, RecentCopy};
+use super::{Awaiting, CopyUse, Update};
+use crate::kube::api::Encoding;
+use crate::kube::schema::Schemas;
+use crate::kube::wire::json::Document;
+use crate::rules::decision::{
+    Basis, Cause, Class, Decision, ObjectMeta, Reason, SentQuantities, Verdict, may_show_defaults,
+};
+
+/// What a comparison is made for.
+pub(super) enum Purpose {
+    /// The write is compared with the live object, and sent if that is at its version.
+    Send,
+    /// The write is stale. It is compared with the version that it read, and then carried to this
+    /// newer one.
+    RebaseOnto(Bytes),
+}
+
+impl Update {
+    pub(super) fn begin(&mut self) -> Next {
+        if let Some(refusal) = self.refuse_if_unaware() {
+            return refusal;
+        }
+        self.start_lookups();
+        if self.put.heading.target.is_status() {
+            return self.begin_status();
+        }
+        match self.known.copy.take() {
+            Some(copy) if self.uses_schemas() => {
+                self.get_schema(Freshness::Recent, Awaiting::SchemaForCopy(copy))
+            }
+            Some(copy) => self.decide_from_copy(copy, None),
+            None => self.read_live(),
+        }
+    }
+
+    /// A status write costs no lookup unless it has quantities that were shown respelled, or gets a 409.
+    fn begin_status(&mut self) -> Next {
+        let heading = &self.put.heading;
+        let has_quantities = heading.quantities.is_some()
+            && Document::parse(&self.put.body).is_ok_and(|body| {
+                heading
+                    .sent_quantities(body.root(), None)
+                    .is_some_and(SentQuantities::has_any)
+            });
+        if !has_quantities {
+            return self.adopt(Plan::forward(Reason::Subresource));
+        }
+        let copy = self.known.copy.take().map(|copy| copy.object);
+        match copy.filter(|copy| {
+            ObjectMeta::read(Encoding::Json, copy)
+                .is_ok_and(|meta| meta.version == self.put.sent.version)
+        }) {
+            Some(copy) => self.on_live_for_status(Ok(copy)),
+            None => self.ask(
+                Next::ReadLive {
+                    deadline: self.deadline,
+                },
+                Awaiting::LiveForStatus,
+            ),
+        }
+    }
+
+    pub(super) fn on_live_for_status(&mut self, live: Result<Bytes, Miss>) -> Next {
+        let mut plan = Plan::forward(Reason::Subresource);
+        let basis = self.basis(live.unwrap_or_default(), None);
+        if let Some(body) = self
+            .put
+            .heading
+            .with_stored_spelling(&self.put.body, None, &basis)
+        {
+            plan.verdict.decision = Decision::Repair(body);
+        }
+        self.adopt(plan)
+    }
+
+    /// Whether the comparison has names to look up in a schema. Protobuf has them only by types.
+    fn uses_schemas(&self) -> bool {
+        let heading = &self.put.heading;
+        heading.encoding == Encoding::Json
+            || heading.settings.uses_types() && !self.known.types.is_empty()
+    }
+
+    fn basis(&self, stored: Bytes, schemas: Option<Arc<Schemas>>) -> Basis {
+        Basis {
+            stored,
+            schemas,
+            doubts_defaults: false,
+            types: self.known.types.clone(),
+            keys_beyond_type: self.known.keys_beyond_type.clone(),
+            quantities: self.put.heading.quantities.clone(),
+        }
+    }
+
+    fn get_schema(&mut self, freshness: Freshness, awaiting: Awaiting) -> Next {
+        let deadline = self.deadline;
+        self.ask(
+            Next::GetSchema {
+                freshness,
+                deadline,
+            },
+            awaiting,
+        )
+    }
+
+    pub(super) fn read_live(&mut self) -> Next {
+        let deadline = self.deadline;
+        self.ask(Next::ReadLive { deadline }, Awaiting::Live)
+    }
+
+    pub(super) fn on_schema_for_copy(
+        &mut self,
+        copy: RecentCopy,
+        schemas: Option<Arc<Schemas>>,
+    ) -> Next {
+        if schemas.is_none() || fingerprint(&schemas) != copy.schema {
+            return self.read_live();
+        }
+        self.decide_from_copy(copy, schemas)
+    }
+
+    /// A copy is used only where a lookup could not decide otherwise.
+    fn decide_from_copy(&mut self, copy: RecentCopy, schemas: Option<Arc<Schemas>>) -> Next {
+        let basis = self.basis(copy.object.clone(), schemas);
+        let schema = basis.schema(&self.put.heading.target);
+        let crd = schema.filter(|schema| schema.root.is_custom());
+        let has_crd = crd.is_some();
+        let has_loose_defaults =
+            !copy.written && crd.is_some_and(|crd| may_show_defaults(&copy.object, crd));
+        let plan = Plan::decide(&self.put, basis);
+        if !plan.verdict.is_compared() {
+            return self.read_live();
+        }
+        if has_loose_defaults || has_crd && may_read_differently(&plan.verdict) {
+            return self.get_schema(Freshness::Current, Awaiting::SchemaCheck(plan));
+        }
+        self.copy_use = CopyUse::Used;
+        self.adopt(plan)
+    }
+
+    pub(super) fn on_schema_check(&mut self, plan: Plan, schemas: Option<Arc<Schemas>>) -> Next {
+        if fingerprint(&schemas) != fingerprint(&plan.basis.schemas) {
+            return self.read_live();
+        }
+        self.copy_use = CopyUse::Used;
+        self.adopt(plan)
+    }
+
+    pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {
+        match result {
+            Ok(live) => self.compare_with(live, Purpose::Send),
+            Err(miss) => self.adopt(Plan::forward(miss.reason())),
+        }
+    }
+
+    /// Compares the write with `stored`, once the schema is there.
+    pub(super) fn compare_with(&mut self, stored: Bytes, purpose: Purpose) -> Next {
+        let basis = self.basis(stored, None);
+        if self.uses_schemas() {
+            return self.get_schema(Freshness::Recent, Awaiting::Schema { basis, purpose });
+        }
+        self.on_schema(basis, purpose)
+    }
+
+    pub(super) fn on_schema(&mut self, basis: Basis, purpose: Purpose) -> Next {
+        let plan = Plan::decide(&self.put, basis);
+        if plan.verdict.has_cause(Cause::Undeclared) {
+            return self.get_schema(Freshness::NewField, Awaiting::NewerSchema { plan, purpose });
+        }
+        self.on_decided(plan, purpose)
+    }
+
+    pub(super) fn on_newer_schema(
+        &mut self,
+        mut plan: Plan,
+        schemas: Option<Arc<Schemas>>,
+        purpose: Purpose,
+    ) -> Next {
+        if schemas.is_some() && fingerprint(&schemas) != fingerprint(&plan.basis.schemas) {
+            plan = Plan::decide(
+                &self.put,
+                Basis {
+                    schemas,
+                    ..plan.basis
+                },
+            );
+        }
+        self.on_decided(plan, purpose)
+    }
+
+    fn on_decided(&mut self, plan: Plan, purpose: Purpose) -> Next {
+        if plan.verdict.rests_on_default() {
+            return self.get_schema(
+                Freshness::Current,
+                Awaiting::CurrentDefaults { plan, purpose },
+            );
+        }
+        self.on_settled(plan, purpose)
+    }
+
+    /// Decides again if the CRD has changed. If that cannot be told, no default is relied on.
+    pub(super) fn on_current_defaults(
+        &mut self,
+        mut plan: Plan,
+        schemas: Option<Arc<Schemas>>,
+        purpose: Purpose,
+    ) -> Next {
+        if fingerprint(&schemas) != fingerprint(&plan.basis.schemas) {
+            let mut basis = plan.basis;
+            match schemas {
+                Some(_) => basis.schemas = schemas,
+                None => basis.doubts_defaults = true,
+            }
+            plan = Plan::decide(&self.put, basis);
+        }
+        self.on_settled(plan, purpose)
+    }
+
+    /// Goes on with a plan that no further schema can change.
+    fn on_settled(&mut self, plan: Plan, purpose: Purpose) -> Next {
+        match purpose {
+            Purpose::RebaseOnto(live) => self.start_rebase(plan, live),
+            Purpose::Send if plan.verdict.reason == Reason::Stale => self.on_stale(plan),
+            // A status write is compared only after its 409. If it is not stale, that 409 stands.
+            Purpose::Send if self.put.heading.target.is_status() => Next::Finish,
+            Purpose::Send => self.adopt(plan),
+        }
+    }
+}
+
+fn fingerprint(schemas: &Option<Arc<Schemas>>) -> Option<u64> {
+    schemas.as_ref().map(|schemas| schemas.fingerprint)
+}
+
+/// Whether the verdict could rest on a CRD that has changed since the copy was made.
+///
+/// A new CRD changes how an object reads by defaulting and pruning, which adds and removes fields.
+fn may_read_differently(verdict: &Verdict) -> bool {
+    if verdict.rests_on_default() {
+        return true;
+    }
+    // All of the copy is in etcd, so a patch stores what the PUT would.
+    if matches!(verdict.decision, Decision::Patch(_)) {
+        return false;
+    }
+    verdict
+        .differences
+        .iter()
+        .any(|difference| comes_or_goes(difference.cause))
+}
+
+/// Whether a difference of this cause is a field that only one side has.
+fn comes_or_goes(cause: Cause) -> bool {
+    cause.class() == Class::Empty
+        || cause.is_by_type()
+        || matches!(
+            cause,
+            Cause::Added
+                | Cause::FillsDefaults
+                | Cause::Removed
+                | Cause::Withdrawn
+                | Cause::Undeclared
+        )
+}

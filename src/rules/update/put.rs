@@ -1,0 +1,197 @@
+//! Which PUTs are inspected, as far as can be told without a lookup.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::kube::api::{self, Encoding, Query, Target};
+use crate::kube::quantities::Quantities;
+use crate::kube::schema::{Place, Schemas};
+use crate::kube::wire::json::{Document, Json};
+use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
+use crate::rules::damage::Before;
+use crate::rules::decision::patches::PatchKind;
+use crate::rules::decision::{Basis, ObjectMeta, Reason, SentQuantities, Write};
+
+/// What a PUT says before its body.
+#[derive(Debug, Clone)]
+pub(crate) struct Heading {
+    pub(crate) target: Target,
+    pub(crate) settings: Settings,
+    pub(crate) query: Query,
+    pub(crate) encoding: Encoding,
+    pub(crate) manager: String,
+    /// Where the caller is shown quantities in its own spelling, if anywhere.
+    pub(crate) quantities: Option<Arc<Quantities>>,
+}
+
+impl Heading {
+    /// The error says why the body is not worth reading.
+    ///
+    /// `follows_rebase` says whether the caller's last write to this object was rebased. Its status
+    /// write is then read at any `rebase` level.
+    pub(crate) fn new(
+        target: Target,
+        mut settings: Settings,
+        query: &str,
+        encoding: Result<Encoding, Reason>,
+        user_agent: &str,
+        follows_rebase: bool,
+        quantities: Option<Arc<Quantities>>,
+    ) -> Result<Self, Reason> {
+        if target.name.is_empty() {
+            return Err(Reason::NotAnObject);
+        }
+        if settings.mode == Mode::Off {
+            return Err(Reason::Off);
+        }
+        let has_quantities_in_status = quantities
+            .as_ref()
+            .is_some_and(|quantities| quantities.at(["status"].into_iter()).is_some());
+        let reads_status =
+            settings.rebase == Rebase::Merge || follows_rebase || has_quantities_in_status;
+        if target.is_status() && reads_status && settings.mode == Mode::Rewrite {
+            // A merge drops nothing that the same write would store if it were not stale.
+            settings.ignore.clear();
+            settings.ignore_with_finalizers.clear();
+            if settings.empties.may_drop() {
+                settings.empties = Empties::Auto;
+            }
+        } else if !target.subresource.is_empty() {
+            return Err(Reason::Subresource);
+        }
+        if target.is_exempt() {
+            return Err(Reason::Exempt);
+        }
+        let encoding = encoding?;
+        let query = Query::parse(query).ok_or(Reason::Query)?;
+        let manager = api::field_manager(&query, user_agent);
+        Ok(Self {
+            target,
+            settings,
+            query,
+            encoding,
+            manager,
+            quantities,
+        })
+    }
+
+    /// The same for a caller's own PATCH. `None` if that is not worth reading.
+    pub(crate) fn of_patch(
+        target: Target,
+        settings: Settings,
+        query: &str,
+        user_agent: &str,
+        quantities: Option<Arc<Quantities>>,
+    ) -> Option<Self> {
+        let query = Query::of_patch(query)?;
+        let heading = Self {
+            manager: api::field_manager(&query, user_agent),
+            encoding: Encoding::Json,
+            target,
+            settings,
+            query,
+            quantities,
+        };
+        let is_inspected = !heading.target.name.is_empty()
+            && !heading.target.is_exempt()
+            && heading.settings.mode != Mode::Off;
+        (is_inspected && (heading.guards_others() || heading.quantities.is_some()))
+            .then_some(heading)
+    }
+
+    /// Whether this write may be followed by an extra watch event. One to the status never raises the generation.
+    pub(super) fn may_wake(&self) -> bool {
+        self.settings.wake == Wake::Auto && !self.query.dry_run && !self.target.is_status()
+    }
+
+    /// Whether what others own is protected from this write.
+    pub(super) fn guards_others(&self) -> bool {
+        self.target.subresource.is_empty() && self.settings.guards_others()
+    }
+
+    /// The quantities in a body of this request. `None` if the caller is shown none.
+    pub(super) fn sent_quantities<'a>(
+        &'a self,
+        body: Json<'a>,
+        patch: Option<PatchKind>,
+    ) -> Option<SentQuantities<'a>> {
+        Some(SentQuantities {
+            quantities: self.quantities.as_ref()?,
+            body,
+            patch,
+            is_status: self.target.is_status(),
+        })
+    }
+
+    /// A body with the spellings of the stored object put back. `None` if it has those already.
+    pub(super) fn with_stored_spelling(
+        &self,
+        body: &[u8],
+        patch: Option<PatchKind>,
+        basis: &Basis,
+    ) -> Option<Bytes> {
+        self.quantities.as_ref()?;
+        let body = Document::parse(body).ok()?;
+        let stored = Document::parse(&basis.stored).ok()?;
+        let root = Place::root_of(basis.schema(&self.target));
+        let restored = self
+            .sent_quantities(body.root(), patch)?
+            .restored(stored.root(), root)?;
+        Some(restored.into())
+    }
+
+    /// Whether this is a status write that is merged if it gets a 409.
+    pub(super) fn merges_status(&self) -> bool {
+        self.target.is_status() && self.settings.rebase == Rebase::Merge
+    }
+
+    /// What is needed to tell from the reply what a write has done to `object`.
+    pub(super) fn before(&self, object: Bytes, schemas: Option<Arc<Schemas>>) -> Before {
+        Before {
+            object,
+            encoding: self.encoding,
+            target: self.target.clone(),
+            schemas,
+            writer: self.manager.clone(),
+            may_remove: self.settings.may_remove.clone(),
+        }
+    }
+
+    /// How long one round of lookups may take.
+    pub(crate) fn patience(&self, lookup_timeout: Duration) -> Duration {
+        api::patience(self.query.timeout, lookup_timeout)
+    }
+}
+
+/// A PUT that is worth a lookup.
+#[derive(Debug)]
+pub(crate) struct Put {
+    pub(crate) heading: Heading,
+    pub(crate) body: Bytes,
+    pub(crate) sent: ObjectMeta,
+}
+
+impl Put {
+    pub(crate) fn new(heading: Heading, body: Bytes) -> Result<Self, Reason> {
+        let sent = ObjectMeta::read(heading.encoding, &body)?;
+        sent.check(&heading.target, &heading.settings)?;
+        Ok(Self {
+            heading,
+            body,
+            sent,
+        })
+    }
+
+    pub(super) fn write(&self) -> Write<'_> {
+        Write {
+            target: &self.heading.target,
+            query: &self.heading.query,
+            manager: &self.heading.manager,
+            encoding: self.heading.encoding,
+            body: &self.body,
+            settings: &self.heading.settings,
+        }
+    }
+}

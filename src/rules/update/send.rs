@@ -1,0 +1,266 @@
+//! Which form of a write is sent, and what follows its reply.
+//!
+//! Another form follows only a definite refusal. After an error or a 5xx, the write may have been
+//! applied.
+
+use bytes::Bytes;
+
+use super::plan::{Plan, Rebased};
+use super::steps::{Form, FormKind, Next};
+use super::{Attempt, Awaiting, CopyUse, Update};
+use crate::kube::api::Encoding;
+use crate::rules::config::{Mode, SendAs};
+
+use crate::rules::decision::{Decision, OwedWake, Reason, Typing, survives_json};
+
+/// The most requests that one PUT can become.
+pub(super) const MAX_ATTEMPTS: usize = 10;
+
+pub(super) const NOT_FOUND: u16 = 404;
+pub(super) const CONFLICT: u16 = 409;
+
+impl Attempt {
+    /// Whether the caller may not patch. An aggregated API may also have no merge patch at all.
+    pub(super) fn is_forbidden_patch(&self) -> bool {
+        self.form == FormKind::Patch && matches!(self.status, Some(403 | 405 | 415))
+    }
+
+    /// Whether validation or admission has refused what this form holds. A webhook chooses its own
+    /// code, so this is every refusal but those that say something else.
+    fn is_invalid(&self) -> bool {
+        self.is_refused()
+            && !matches!(
+                self.status,
+                Some(401 | NOT_FOUND | 408 | CONFLICT | 410 | 429)
+            )
+    }
+
+    fn is_invalid_patch(&self) -> bool {
+        self.form == FormKind::Patch && self.is_invalid()
+    }
+
+    /// Whether this got the 409 that an earlier, rebased write was spared.
+    pub(super) fn is_owed_conflict(&self) -> bool {
+        self.form == FormKind::AtReadVersion && self.status == Some(CONFLICT)
+    }
+
+    pub(super) fn is_accepted(&self) -> bool {
+        matches!(self.status, Some(200..300))
+    }
+
+    /// Whether the server has said that it stored nothing.
+    fn is_refused(&self) -> bool {
+        matches!(self.status, Some(400..500))
+    }
+}
+
+impl Update {
+    /// Sends a new plan, in place of any earlier one.
+    pub(super) fn adopt(&mut self, plan: Plan) -> Next {
+        self.replay_guard = None;
+        self.set_plan(plan.into_sent());
+        // The copy was out of date, and the original has been refused already. The new plan is
+        // made only so that the write is counted as it would have been without a copy.
+        if self.has_sent_original() {
+            return Next::Finish;
+        }
+        self.send_planned()
+    }
+
+    /// Sends the plan as it has been carried to a newer version.
+    pub(super) fn send_rebased(&mut self, rebased: Rebased) -> Next {
+        let Some(plan) = self.plan.take() else {
+            return self.abandon();
+        };
+        self.set_plan(plan.into_rebased(rebased));
+        // Only a status write is rebased after its original, which goes first to save a lookup.
+        if self.has_sent_original() && !self.put.heading.target.is_status() {
+            return Next::Finish;
+        }
+        self.send_planned()
+    }
+
+    fn set_plan(&mut self, plan: Plan) {
+        let heading = &self.put.heading;
+        self.has_raw_bytes = heading.encoding == Encoding::Protobuf
+            && matches!(plan.decision(), Decision::Patch(_))
+            && !survives_json(plan.locked_to(), &heading.target.resource);
+        self.plan = Some(plan);
+    }
+
+    fn has_sent_original(&self) -> bool {
+        self.attempts
+            .iter()
+            .any(|attempt| attempt.form == FormKind::Original)
+    }
+
+    /// Sends the form that the plan's decision calls for.
+    fn send_planned(&mut self) -> Next {
+        let Some(plan) = &self.plan else {
+            return self.abandon();
+        };
+        if self.put.heading.settings.mode == Mode::Observe {
+            return self.send_original();
+        }
+        match plan.decision() {
+            Decision::Forward => self.send_original(),
+            Decision::Repair(body) => self.send(FormKind::Repair, body.clone()),
+            Decision::Patch(patch) if self.reason_not_to_patch().is_none() => {
+                self.send(FormKind::Patch, patch.body().into())
+            }
+            Decision::Patch(patch) => {
+                match patch.applied_to(self.put.heading.encoding, plan.locked_to()) {
+                    Some(body) => self.send(FormKind::StoredObject, body.into()),
+                    None => self.adopt(Plan::forward(Reason::LookupFailed)),
+                }
+            }
+        }
+    }
+
+    /// Why the stored object is PUT in place of a patch.
+    pub(super) fn reason_not_to_patch(&self) -> Option<Reason> {
+        let settings = &self.put.heading.settings;
+        if settings.send == SendAs::Put {
+            return Some(Reason::Configured);
+        }
+        if self.has_raw_bytes {
+            return Some(Reason::RawBytes);
+        }
+        let is_forbidden =
+            self.known.may_not_patch || self.attempts.iter().any(Attempt::is_forbidden_patch);
+        if is_forbidden && settings.mode != Mode::Observe {
+            return Some(Reason::PatchForbidden);
+        }
+        let is_invalid = self.attempts.iter().any(Attempt::is_invalid_patch);
+        (is_invalid && self.is_built_in()).then_some(Reason::RawBytes)
+    }
+
+    fn send_original(&mut self) -> Next {
+        self.send(FormKind::Original, self.put.body.clone())
+    }
+
+    /// The one place that sends, and so the one that keeps a write from being applied twice.
+    pub(super) fn send(&mut self, kind: FormKind, body: Bytes) -> Next {
+        if self.attempts.len() == MAX_ATTEMPTS || !self.attempts.iter().all(Attempt::is_refused) {
+            return Next::Finish;
+        }
+        self.attempts.push(Attempt {
+            form: kind,
+            status: None,
+        });
+        let wake = match kind {
+            FormKind::Patch | FormKind::Repair | FormKind::StoredObject => self.owed_wake(),
+            FormKind::Original | FormKind::AtReadVersion => None,
+        };
+        self.ask(Next::Send(Form { kind, body, wake }), Awaiting::Reply)
+    }
+
+    /// The wake for the planned write, if its withheld noise would have raised a custom resource's generation.
+    fn owed_wake(&self) -> Option<OwedWake> {
+        let plan = self.plan.as_ref()?;
+        let is_owed = self.put.heading.may_wake()
+            && !self.forgoes_wake
+            && !self.is_built_in()
+            && plan.verdict.withholds_new_generation();
+        // After a rebase, the caller's cache has moved on to the version that the write is locked to.
+        is_owed.then(|| OwedWake::new(plan.locked_to()))?
+    }
+
+    /// Goes on after a form was not sent. The original raises the generation itself, but it cannot be
+    /// sent where a rule holds a part of it back.
+    pub(super) fn send_without_wake(&mut self) -> Next {
+        self.attempts.pop();
+        self.forgoes_wake = true;
+        match &self.plan {
+            Some(plan) if plan.verdict.has_ignored_change() || !plan.verdict.kept.is_empty() => {
+                self.send_planned()
+            }
+            _ => self.adopt(Plan::forward(Reason::Busy)),
+        }
+    }
+
+    /// Whether one of the caller's Go types has written the body.
+    pub(crate) fn is_typed(&self) -> bool {
+        self.plan
+            .as_ref()
+            .is_some_and(|plan| plan.verdict.typing == Typing::Fitted)
+    }
+
+    /// Decides what follows the server's answer to the last attempt.
+    pub(super) fn on_reply(&mut self, status: u16) -> Next {
+        let Some(attempt) = self.attempts.last_mut() else {
+            return Next::Finish;
+        };
+        attempt.status = Some(status);
+        let attempt = *attempt;
+        let is_final =
+            attempt.form == FormKind::AtReadVersion || self.attempts.len() == MAX_ATTEMPTS;
+        if !attempt.is_refused() || is_final {
+            return Next::Finish;
+        }
+        // A built-in kind may hold raw parts that the way through JSON changes, unlike a PUT.
+        if attempt.is_forbidden_patch() || attempt.is_invalid_patch() && self.is_built_in() {
+            return self.send_planned();
+        }
+        if attempt.is_invalid() && attempt.form != FormKind::Original {
+            return self.give_way_to_original();
+        }
+        let is_locked_by_putpatch =
+            self.put.sent.is_unlocked() && attempt.form != FormKind::Original;
+        if is_locked_by_putpatch && matches!(status, CONFLICT | NOT_FOUND) {
+            return self.try_unlocked_again();
+        }
+        if self.copy_use == CopyUse::Used && matches!(status, CONFLICT | NOT_FOUND) {
+            self.copy_use = CopyUse::Outdated;
+            self.start_lookups();
+            return self.read_live();
+        }
+        if status == CONFLICT {
+            return self.on_conflict(attempt.form);
+        }
+        Next::Finish
+    }
+
+    /// Reads the object again for a caller that has set no version, and so expects no 409. The last
+    /// attempt is kept for the original.
+    fn try_unlocked_again(&mut self) -> Next {
+        if self.attempts.len() + 1 == MAX_ATTEMPTS || !self.has_time_for_another_round() {
+            return self.adopt(Plan::forward(Reason::NoVersion));
+        }
+        if self.copy_use == CopyUse::Used {
+            self.copy_use = CopyUse::Outdated;
+            self.start_lookups();
+            return self.read_live();
+        }
+        self.pause()
+    }
+
+    fn is_built_in(&self) -> bool {
+        let heading = &self.put.heading;
+        let is_custom = self
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.basis.is_custom(&heading.target));
+        heading.encoding == Encoding::Protobuf || !is_custom
+    }
+
+    /// Sends the original after validation has refused the composed form, since it may pass. But an
+    /// `ignore` rule is a promise, so a write that one holds back keeps its refusal.
+    fn give_way_to_original(&mut self) -> Next {
+        match &mut self.plan {
+            Some(plan) if !plan.verdict.has_ignored_change() => {
+                plan.fall_back_to_original();
+                self.send_original()
+            }
+            _ => Next::Finish,
+        }
+    }
+
+    /// Gives up on rewriting. The original is sent, unless something may have been applied.
+    pub(super) fn abandon(&mut self) -> Next {
+        if !self.attempts.iter().all(Attempt::is_refused) {
+            return Next::Finish;
+        }
+        self.adopt(Plan::forward(Reason::InternalError))
+    }
+}

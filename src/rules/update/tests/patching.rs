@@ -1,0 +1,214 @@
+//! Conversations about a caller's own PATCH.
+
+use bytes::Bytes;
+
+use crate::kube::api::Target;
+use crate::objects::*;
+use crate::rules::config::Config;
+use crate::rules::decision::patches::PatchKind;
+use crate::rules::update::{
+    Heading, Miss, PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching,
+};
+
+const CONFIG_MAP: &str = "/api/v1/namespaces/n/configmaps/c";
+
+fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> (Patching, PatchForm) {
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    let target = Target::parse(path).unwrap();
+    let settings = Config::parse(config).unwrap().settings(&target.resource);
+    let heading = Heading::of_patch(target, settings, query, "me", None).unwrap();
+    let body = text(patch);
+    let original = PatchForm { kind, body };
+    (Patching::new(heading, original.clone()).unwrap(), original)
+}
+
+/// An object in which `mesh` owns one key.
+fn live(version: u32) -> Value {
+    let managers = json!([{"manager": "mesh", "fieldsV1": {"f:data": {"f:theirs": {}}}}]);
+    let metadata =
+        json!({"name": "c", "resourceVersion": version.to_string(), "managedFields": managers});
+    json!({"metadata": metadata, "data": {"theirs": "1", "mine": "1"}})
+}
+
+fn text(object: &Value) -> Bytes {
+    object.to_string().into()
+}
+
+/// `replies` are the statuses of the sends, in order. With `moves`, each read finds a new version.
+fn converse(config: &str, patch: Value, replies: &[u16], moves: bool) -> String {
+    let (mut patching, original) = start(CONFIG_MAP, config, PatchKind::Merge, &patch);
+    let mut replies = replies.iter();
+    let mut version = 7;
+    let mut said = Vec::new();
+    let mut step = PatchStep::ReadLive;
+    loop {
+        let event = match step {
+            PatchStep::ReadLive if patch.get("forbidden").is_some() => {
+                PatchEvent::Live(Err(Miss::Forbidden), None)
+            }
+            PatchStep::ReadLive => {
+                let object = text(&live(version));
+                version += u32::from(moves);
+                PatchEvent::Live(Ok(object), None)
+            }
+            PatchStep::DryRun(_) => panic!("a merge patch needs no dry run"),
+            PatchStep::Send(form) => {
+                said.push(match form.kind {
+                    _ if form == original => "original",
+                    PatchKind::Json => "composed",
+                    _ => "locked",
+                });
+                PatchEvent::Replied(*replies.next().unwrap())
+            }
+            PatchStep::Finish => {
+                return format!("{}: {}", said.join(" "), patching.outcome.into_str());
+            }
+        };
+        step = patching.handle(event);
+    }
+}
+
+#[test]
+fn a_patch_is_locked_repeated_and_given_up_only_where_that_is_safe() {
+    let erasing = json!({"data": null});
+    let harmless = json!({"data": {"mine": null}});
+    let at = |version: &str| json!({"data": null, "metadata": {"resourceVersion": version}});
+    let cases: [(&Value, &[u16], &str); 10] = [
+        (&harmless, &[200], "locked: harmless"),
+        (&harmless, &[422], "locked: harmless"),
+        (&erasing, &[200], "composed: composed"),
+        (&erasing, &[500], "composed: composed"),
+        (&erasing, &[429], "composed: composed"),
+        (&erasing, &[409, 200], "composed composed: composed"),
+        (&erasing, &[422, 200], "composed original: refused"),
+        (&at("7"), &[409], "composed: composed"),
+        (&at("6"), &[409], "original: passed"),
+        (
+            &json!({"forbidden": null}),
+            &[200],
+            "original: lookup_forbidden",
+        ),
+    ];
+    for (patch, replies, wanted) in cases {
+        assert_eq!(
+            converse("others: keep", patch.clone(), replies, true),
+            wanted,
+            "{patch} {replies:?}"
+        );
+    }
+
+    let observed = converse(
+        "{others: keep, mode: observe}",
+        erasing.clone(),
+        &[409],
+        true,
+    );
+    assert_eq!(observed, "original: composed");
+    let not_for_the_lock = converse("others: keep", erasing.clone(), &[409, 409], false);
+    assert_eq!(not_for_the_lock, "composed original: passed");
+    let crowded = converse("others: keep", erasing, &[409; 10], true);
+    assert_eq!(crowded, "composed ".repeat(9) + "original: unprotected");
+}
+
+#[test]
+fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
+    let erasing = json!({"data": null});
+    let leader = json!({"/metadata/annotations/control-plane.alpha.kubernetes.io~1leader": "x"});
+    let edits_managers = json!({"data": null, "metadata": {"managedFields": [{}]}});
+    let cases = [
+        (
+            PatchKind::Merge,
+            &erasing,
+            json!({}),
+            PatchOutcome::Composed,
+        ),
+        (PatchKind::Merge, &erasing, leader, PatchOutcome::Passed),
+        (
+            PatchKind::Merge,
+            &edits_managers,
+            json!({}),
+            PatchOutcome::Passed,
+        ),
+        // A custom resource takes no strategic patch.
+        (
+            PatchKind::Strategic,
+            &erasing,
+            json!({}),
+            PatchOutcome::Passed,
+        ),
+    ];
+    for (kind, patch, changes, wanted) in cases {
+        let (mut patching, original) = start(super::PATH, "others: keep", kind, patch);
+        let object = text(&edited(&live(7), changes.clone()));
+        let step = patching.handle(PatchEvent::Live(Ok(object), Some(super::schemas(1))));
+        assert_eq!(patching.outcome, wanted, "{kind:?} {patch} {changes}");
+        assert_eq!(
+            step == PatchStep::Send(original),
+            wanted == PatchOutcome::Passed
+        );
+    }
+}
+
+#[test]
+fn a_dry_runs_result_is_composed_with_the_stored_managers() {
+    let patch = json!({"data": {"$patch": "replace", "mine": "2"}});
+    let (mut patching, original) = start(CONFIG_MAP, "others: keep", PatchKind::Strategic, &patch);
+    let read = PatchEvent::Live(Ok(text(&live(7))), None);
+    assert_eq!(
+        patching.workload(&read),
+        text(&live(7)).len() + original.body.len()
+    );
+    assert!(matches!(patching.handle(read), PatchStep::DryRun(_)));
+
+    let changes =
+        json!({"/data": {"mine": "2"}, "/metadata/managedFields": [], "/metadata/labels/a": "b"});
+    let tried = PatchEvent::Tried(Ok(text(&edited(&live(7), changes))));
+    let PatchStep::Send(form) = patching.handle(tried) else {
+        panic!("nothing is sent")
+    };
+    let mut result = live(7);
+    let operations: json_patch::Patch = serde_json::from_slice(&form.body).unwrap();
+    json_patch::patch(&mut result, &operations).unwrap();
+    assert_eq!(
+        result,
+        edited(
+            &live(7),
+            json!({"/data/mine": "2", "/metadata/labels/a": "b"})
+        )
+    );
+}
+
+#[test]
+fn only_a_real_write_to_an_object_that_was_read_has_a_state_before() {
+    for (query, wanted) in [("", true), ("?dryRun=All", false)] {
+        let url = format!("{CONFIG_MAP}{query}");
+        let (mut patching, _) = start(
+            &url,
+            "others: keep",
+            PatchKind::Merge,
+            &json!({"data": null}),
+        );
+        assert!(patching.before_write().is_none());
+        patching.handle(PatchEvent::Live(Ok(text(&live(7))), None));
+        assert_eq!(patching.before_write().is_some(), wanted, "{query}");
+    }
+}
+
+#[test]
+fn only_a_patch_without_a_version_loses_its_additions_during_a_deletion() {
+    let deleted = json!({"/metadata/deletionTimestamp": "2026-01-01T00:00:00Z", "/metadata/finalizers": ["t.test/own"]});
+    for (version, wanted) in [
+        ("DROP", PatchOutcome::Composed),
+        ("7", PatchOutcome::Harmless),
+    ] {
+        let changes =
+            json!({"/metadata/finalizers": ["new"], "/metadata/resourceVersion": version});
+        let patch = edited(&json!({}), changes);
+        let (mut patching, _) = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
+        patching.handle(PatchEvent::Live(
+            Ok(text(&edited(&live(7), deleted.clone()))),
+            None,
+        ));
+        assert_eq!(patching.outcome, wanted, "{version}");
+    }
+}
