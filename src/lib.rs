@@ -4,6 +4,7 @@
 mod app;
 mod budgets;
 pub mod cli;
+mod client;
 mod copies;
 mod defaults;
 mod files;
@@ -19,8 +20,6 @@ mod scan;
 mod sync;
 mod telemetry;
 mod type_sources;
-mod upstream;
-mod upstream_config;
 
 // The helpers that unit tests share with the others name this crate as those do.
 #[cfg(test)]

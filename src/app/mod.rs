@@ -18,14 +18,14 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::client::upstream::{UnusableConfig, Upstream};
+use crate::client::upstream_config::UpstreamConfigError;
 use crate::files::FileError;
 use crate::live_config::LiveConfig;
 use crate::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
 use crate::proxy::{self, Capacity, Lookups, Proxy, Spellings, UnseenChanges, Wakes, WriteQueue};
 use crate::telemetry::Telemetry;
 use crate::type_sources::TypeSources;
-use crate::upstream::{UnusableConfig, Upstream};
-use crate::upstream_config::UpstreamConfigError;
 pub(crate) use config_file::ConfigFile;
 pub(crate) use listener::{Address, Endpoint, ListenError};
 pub(crate) use memory::container_limit;

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::config_file::ConfigFile;
 use super::listener::Endpoint;
+use crate::client::upstream::Timeouts;
+use crate::client::upstream_config::Choice;
 use crate::rules::config::{Config, Mode};
 use crate::type_sources::TypeOptions;
-use crate::upstream::Timeouts;
-use crate::upstream_config::Choice;
 
 pub(crate) struct Options {
     pub(crate) config: Config,

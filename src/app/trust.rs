@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::options::Options;
+use crate::client::upstream_config::UpstreamConfig;
 use crate::own_credentials::{
     Authority, Login, OwnCredentialsError, PodFolder, Redirect, StateFolder, Token,
 };
-use crate::upstream_config::UpstreamConfig;
 
 pub(super) struct CallerFiles {
     pub(super) state: StateFolder,

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 
+use crate::client::upstream_config::Choice;
 use crate::defaults::SERVICE_ACCOUNT;
 use crate::scan::{Client, ScanError};
-use crate::upstream_config::Choice;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct ClusterFlags {

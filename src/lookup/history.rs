@@ -5,11 +5,11 @@ use tokio::time::Instant;
 
 use super::budget::Held;
 use super::subject::{MAX_OBJECT, Subject};
+use crate::client::upstream::Download;
 use crate::kube::api::Encoding;
 use crate::kube::wire::watch::{WatchEvent, take_event};
 use crate::rules::decision::ObjectMeta;
 use crate::rules::update::{Miss, Span};
-use crate::upstream::Download;
 
 /// An open watch of one object.
 pub(crate) struct History {

@@ -8,8 +8,8 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
+use crate::client::upstream::Download;
 use crate::kube::schema::Schemas;
-use crate::upstream::Download;
 
 const MAX_DOCUMENT: u64 = 32 << 20;
 

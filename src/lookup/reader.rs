@@ -17,9 +17,9 @@ use super::kind_names::ResourceList;
 use super::schemas::Published;
 use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
+use crate::client::upstream::{Download, Lane, OwnRequest, Upstream};
 use crate::kube::api::{JSON, Target, encode};
 use crate::rules::update::{Heading, Miss, PatchForm};
-use crate::upstream::{Download, Lane, OwnRequest, Upstream};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_DISCOVERY: usize = 1 << 20;

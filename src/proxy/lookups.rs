@@ -7,6 +7,7 @@ use bytes::Bytes;
 use hyper::HeaderMap;
 use tokio::time::Instant;
 
+use crate::client::upstream::Upstream;
 use crate::copies::Copies;
 use crate::kube::api::{JSON, Target};
 use crate::kube::schema::Schemas;
@@ -15,7 +16,6 @@ use crate::lookup::{
 };
 use crate::rules::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::telemetry::{Lookup, Permission, Telemetry};
-use crate::upstream::Upstream;
 
 pub(crate) struct Lookups {
     reader: Reader,

@@ -38,6 +38,7 @@ use hyper::{Method, Request, Response, Version};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::client::upstream::{Lane, Payload, Upstream};
 use crate::copies::Tap;
 use crate::kube::api::{self, MAX_BODY, Target};
 use crate::live_config::LiveConfig;
@@ -46,7 +47,6 @@ use crate::own_credentials::Token;
 use crate::rules::config::Mode;
 use crate::telemetry::{Telemetry, Verb};
 use crate::type_sources::TypeSources;
-use crate::upstream::{Lane, Payload, Upstream};
 pub(crate) use capacity::Capacity;
 pub(crate) use listen::{accept, serve};
 pub(crate) use lookups::Lookups;

@@ -17,6 +17,7 @@ use super::after_write::check_ownership;
 use super::put::send::{Waking, send};
 use super::wake::NoRoom;
 use super::{Proxy, Refusal, Reply};
+use crate::client::upstream::{Lane, Payload};
 use crate::kube::api::{Encoding, MAX_BODY, Target};
 use crate::kube::quantities::Quantities;
 use crate::lookup::{self, Caller, Cut, Subject};
@@ -24,7 +25,6 @@ use crate::rules::decision::patches::PatchKind;
 use crate::rules::update::{Freshness, Heading, PatchEvent, PatchForm, PatchStep, Patching};
 use crate::sync::{compute, lock};
 use crate::type_sources::Peer;
-use crate::upstream::{Lane, Payload};
 
 const MAX_PAUSE_MILLISECONDS: u64 = 64;
 

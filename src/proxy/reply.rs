@@ -14,10 +14,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::Proxy;
 use super::capacity::Reservation;
 use super::stage::{Polled, Stage, poll_through};
+use crate::client::upstream::{Download, Error};
 use crate::copies::{MAX_OBJECT_BYTES, Tap};
 use crate::kube::api::Encoding;
 use crate::telemetry::{OpenWatch, Telemetry};
-use crate::upstream::{Download, Error};
 
 /// A reply's body, with all that looks at it or lasts as long as it does.
 pub(super) struct Reply {

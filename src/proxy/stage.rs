@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use hyper::body::Frame;
 
-use crate::upstream::Error;
+use crate::client::upstream::Error;
 
 /// The most that a stage works on at once.
 pub(super) const MAX_PIECE: usize = 64 << 10;

@@ -6,9 +6,9 @@ use hyper::{Response, StatusCode};
 use serde_json::json;
 
 use super::{Proxy, Reply};
+use crate::client::upstream::{self, Fault};
 use crate::kube::api::JSON;
 use crate::telemetry::Verb;
-use crate::upstream::{self, Fault};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {

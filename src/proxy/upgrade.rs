@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{self, AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::{Proxy, Refusal, Reply, headers};
-use crate::upstream::Lane;
+use crate::client::upstream::Lane;
 
 pub(super) async fn tunnel(
     proxy: &Proxy,

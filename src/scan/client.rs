@@ -10,12 +10,12 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::error::ScanError;
+use crate::client::upstream::{Lane, OwnRequest, Timeouts, Upstream};
+use crate::client::upstream_config::UpstreamConfig;
 use crate::files::read_text;
 use crate::kube::api::{JSON, encode};
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::damage::text;
-use crate::upstream::{Lane, OwnRequest, Timeouts, Upstream};
-use crate::upstream_config::UpstreamConfig;
 
 const PAGE_SIZE: usize = 200;
 const TIMEOUT: Duration = Duration::from_secs(60);

@@ -1,9 +1,9 @@
 //! Why a cluster, or a part of it, cannot be scanned.
 
+use crate::client::upstream::{self, UnusableConfig};
+use crate::client::upstream_config::UpstreamConfigError;
 use crate::files::FileError;
 use crate::kube::user_files::text::TextError;
-use crate::upstream::{self, UnusableConfig};
-use crate::upstream_config::UpstreamConfigError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ScanError {

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use crate::client::upstream::Fault;
 use crate::sync::lock;
-use crate::upstream::Fault;
 
 /// A caller may give up before a connection to nowhere has timed out, so that no error is ever seen.
 const SILENCE: Duration = Duration::from_secs(3);

@@ -12,9 +12,9 @@ use prometheus::{
 
 use strum::{EnumCount, VariantArray};
 
+use crate::client::upstream::Fault;
 use crate::rules::update::Miss;
 use crate::sync::lock;
-use crate::upstream::Fault;
 
 /// The results of a lookup, beside those of a [`Miss`].
 const FOUND: &str = "ok";

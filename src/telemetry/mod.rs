@@ -15,12 +15,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::client::upstream;
 use crate::kube::api::Resource;
 use crate::live_config::LiveConfig;
 use crate::rules::config::{Config, Mode};
 use crate::rules::damage::Loss;
 use crate::sync::lock;
-use crate::upstream;
 use ledger::Ledger;
 pub(crate) use metrics::{Lookup, Metrics, OpenWatch, Verb};
 pub(crate) use report::{Permission, Report};

@@ -8,6 +8,7 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use tokio::time::Instant;
 
+use crate::client::upstream::Payload;
 use crate::kube::api::{Encoding, MAX_BODY, Target};
 use crate::kube::quantities::Quantities;
 use crate::lookup::{self, Cut};
@@ -16,7 +17,6 @@ use crate::rules::config::Settings;
 use crate::rules::decision::Reason;
 use crate::rules::update::{Heading, Put};
 use crate::sync::compute;
-use crate::upstream::Payload;
 
 pub(super) enum Inspection {
     /// It has been read whole, and is worth a lookup.

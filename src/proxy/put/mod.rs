@@ -17,13 +17,13 @@ use hyper::http::request::Parts;
 use tokio::time::Instant;
 
 use super::{Proxy, Refusal, Reply};
+use crate::client::upstream::Lane;
 use crate::kube::api::{Resource, Target};
 use crate::kube::go_types::Programs;
 use crate::kube::quantities::Quantities;
 use crate::lookup::Principal;
 use crate::rules::update::Put;
 use crate::type_sources::Peer;
-use crate::upstream::Lane;
 use counted::{Uninspected, Writer};
 use inspect::{Inspection, inspect};
 

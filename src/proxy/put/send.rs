@@ -4,13 +4,13 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
+use crate::client::upstream::Lane;
 use crate::kube::api::{MERGE_PATCH, Resource};
 use crate::lookup::{self, Principal};
 use crate::proxy::wake::NoRoom;
 use crate::proxy::{Proxy, Refusal, Reply};
 use crate::rules::decision::{OwedWake, is_safe_to_wake};
 use crate::rules::update::{Form, FormKind};
-use crate::upstream::Lane;
 
 /// The wake that goes with a write, and whom it is for.
 pub(in crate::proxy) struct Waking<'a> {

@@ -8,8 +8,8 @@ use bytes::Bytes;
 use flate2::write::GzDecoder;
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::client::upstream::{Error, Fault};
 use crate::proxy::stage::{Stage, take_front};
-use crate::upstream::{Error, Fault};
 
 /// The decoder's window and buffers, and the piece that it gives.
 pub(super) const MEMORY: usize = 256 << 10;

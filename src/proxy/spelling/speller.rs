@@ -6,12 +6,12 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 
 use super::{Latest, is_shown_in};
+use crate::client::upstream::Error;
 use crate::kube::api::Resource;
 use crate::kube::quantities::{Payload, Quantities, Respeller};
 use crate::live_config::LiveConfig;
 use crate::proxy::stage::{MAX_PIECE, Stage, paid_by, take_front};
 use crate::sync::lock;
-use crate::upstream::Error;
 
 pub(super) struct Speller {
     respeller: Option<Respeller>,

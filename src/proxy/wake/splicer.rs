@@ -20,6 +20,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::catch_up::CatchUp;
 use super::expected::{Expected, Informer};
 use super::{Audience, Wakes};
+use crate::client::upstream::Error;
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::wire::watch::{self, Boundaries, WatchEvent};
 use crate::lookup::{self, Principal};
@@ -27,7 +28,6 @@ use crate::proxy::Proxy;
 use crate::proxy::stage::{Stage, paid_by, take_front};
 use crate::rules::config::{Mode, Wake};
 use crate::rules::decision::ObjectMeta;
-use crate::upstream::Error;
 
 const UID_KEY: &[u8] = b"\"uid\":\"";
 

@@ -9,10 +9,10 @@ use hyper::header::{HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
 use super::format::{AuthInfo, Cluster, Text};
-use crate::upstream_config::error::KubeconfigError;
-use crate::upstream_config::material::Material;
-use crate::upstream_config::resolved::Trust;
-use crate::upstream_config::user::{KeyPair, User};
+use crate::client::upstream_config::error::KubeconfigError;
+use crate::client::upstream_config::material::Material;
+use crate::client::upstream_config::resolved::Trust;
+use crate::client::upstream_config::user::{KeyPair, User};
 
 impl Cluster {
     pub(super) fn trust(&self, name: &str, folder: &Path) -> Result<Trust, KubeconfigError> {

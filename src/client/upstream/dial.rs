@@ -14,7 +14,7 @@ use tower::{BoxError, ServiceExt, service_fn};
 
 use super::error::{Error, Fault, SetupError};
 use super::tls::{Protocols, Tls};
-use crate::upstream_config::{Certificate, Trust, UpstreamConfig, host};
+use crate::client::upstream_config::{Certificate, Trust, UpstreamConfig, host};
 
 pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}

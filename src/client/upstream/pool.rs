@@ -20,8 +20,8 @@ use super::payload::Payload;
 use super::tls::Protocols;
 use super::windows::Windows;
 use super::{http1, http2};
+use crate::client::upstream_config::Certificate;
 use crate::sync::lock;
-use crate::upstream_config::Certificate;
 
 /// Up to this many connections of one kind, each `Authorization` gets its own. The server closes a
 /// connection on which it answers 401: see `WithAuthentication` in

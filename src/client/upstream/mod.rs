@@ -21,7 +21,7 @@ use std::time::Instant;
 use hyper::http::request::Parts;
 use hyper::{Request, Response, StatusCode, Uri};
 
-use crate::upstream_config::{Credentials, Issued, UpstreamConfig};
+use crate::client::upstream_config::{Credentials, Issued, UpstreamConfig};
 pub(crate) use download::Download;
 use error::SetupError;
 pub(crate) use error::{Error, Fault, UnusableConfig};

@@ -14,8 +14,8 @@ use rustls::{
 use tokio_rustls::TlsConnector;
 
 use super::error::{Error, Fault, SetupError};
+use crate::client::upstream_config::{Certificate, Trust, certificates};
 use crate::sync::lock;
-use crate::upstream_config::{Certificate, Trust, certificates};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocols {

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::client::upstream_config::exec::Plugin;
 use crate::kube::user_files::text::null_as_default;
-use crate::upstream_config::exec::Plugin;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]

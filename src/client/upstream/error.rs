@@ -1,7 +1,7 @@
 //! What can go wrong on the way to the upstream.
 
+use crate::client::upstream_config::{CredentialError, PemError};
 use crate::files::FileError;
-use crate::upstream_config::{CredentialError, PemError};
 
 /// Where an exchange with the upstream failed.
 #[derive(
