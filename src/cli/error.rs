@@ -3,12 +3,12 @@
 use std::io;
 
 use super::admin_client::AdminFailure;
-use crate::app::StartError;
 use crate::client::upstream;
 use crate::files::FileError;
 use crate::inject::{AmountError, InjectError};
 use crate::kube::user_files::text::TextError;
 use crate::scan::ScanError;
+use crate::sidecar::app::StartError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {

@@ -8,15 +8,15 @@ use clap::builder::BoolishValueParser;
 use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
-use crate::app::{Address, ConfigFile, Endpoint, Options, container_limit};
 use crate::budgets::Adjustable;
 use crate::client::upstream::Timeouts;
 use crate::client::upstream_config::Choice;
 use crate::files::{FileError, read_text};
 use crate::kube::scalar::{duration, quantity};
 use crate::rules::config::{Config, Mode, Preset};
-use crate::telemetry::logs::Format;
-use crate::type_sources::{TypeOptions, hook};
+use crate::sidecar::app::{Address, ConfigFile, Endpoint, Options, container_limit};
+use crate::sidecar::telemetry::logs::Format;
+use crate::sidecar::type_sources::{TypeOptions, hook};
 
 #[derive(Debug, Args)]
 pub(super) struct ProxyFlags {

@@ -10,7 +10,7 @@ use super::cluster_flags::ClusterFlags;
 use super::{Error, block_on, print, printable, tell};
 use crate::fleet::{Fleet, Member, Pod, Silence};
 use crate::inject::kind_and_name;
-use crate::telemetry::{self, report::count};
+use crate::sidecar::telemetry::{self, report::count};
 
 /// Show what a running putpatch has seen and done
 ///

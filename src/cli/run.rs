@@ -16,8 +16,8 @@ use tracing::level_filters::LevelFilter;
 use super::error::Error;
 use super::flags::{Placement, ProxyFlags};
 use super::tell;
-use crate::app::App;
-use crate::telemetry::logs;
+use crate::sidecar::app::App;
+use crate::sidecar::telemetry::logs;
 
 /// Run a command with its KUBECONFIG pointed at a proxy of its own
 #[derive(Debug, clap::Args)]

@@ -9,9 +9,9 @@ use tracing::level_filters::LevelFilter;
 
 use super::error::Error;
 use super::flags::{Placement, ProxyFlags};
-use crate::app::App;
 use crate::defaults::{ADMIN_PORT, PROXY_PORT};
-use crate::telemetry::logs;
+use crate::sidecar::app::App;
+use crate::sidecar::telemetry::logs;
 
 /// Run the proxy until it is stopped
 #[derive(Debug, clap::Args)]

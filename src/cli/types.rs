@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::{Error, tell};
 use crate::kube::go_types::{Programs, saved};
-use crate::type_sources::{hook, load};
+use crate::sidecar::type_sources::{hook, load};
 
 /// Save a Go controller's types, or show what one of them keeps, adds and drops
 #[derive(Debug, clap::Args)]

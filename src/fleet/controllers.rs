@@ -13,7 +13,7 @@ use crate::kube::api::Resource;
 use crate::kube::go_types::{Programs, saved};
 use crate::rules::config::{Mode, Preset};
 use crate::scan::{Client, Taker, TypeFinder};
-use crate::telemetry::Report;
+use crate::sidecar::telemetry::Report;
 
 pub(crate) struct Controllers<'a> {
     client: &'a Client,

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::{Member, Pod, Silence};
 use crate::rules::config::Mode;
 use crate::rules::decision::Typing;
-use crate::telemetry::Report;
-use crate::telemetry::report::{Concern, Standing, Trouble};
+use crate::sidecar::telemetry::Report;
+use crate::sidecar::telemetry::report::{Concern, Standing, Trouble};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -19,7 +19,7 @@ use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
 use crate::rules::damage::text;
 use crate::scan::{Client, ScanError};
-use crate::telemetry::Report;
+use crate::sidecar::telemetry::Report;
 
 pub(crate) use controllers::{Controllers, Protection};
 pub(crate) use health::Health;

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use super::error::Error;
 use super::flags::ConfigFlags;
-use crate::type_sources::load;
+use crate::sidecar::type_sources::load;
 use explanation::Explanation;
 use input::Scene;
 

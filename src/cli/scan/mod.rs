@@ -13,7 +13,7 @@ use super::cluster_flags::ClusterFlags;
 use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
 use crate::fleet::Controllers;
 use crate::scan::{Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan};
-use crate::type_sources;
+use crate::sidecar::type_sources;
 use rows::{ControllerRow, Listing, ObjectRow, Outcome};
 
 /// Find the fields that controllers have taken from your manifests

@@ -6,7 +6,7 @@ use super::rows::{FieldRow, Listing, ObjectRow, Outcome, ValueInWords};
 use crate::cli::printable;
 use crate::kube::api::Resource;
 use crate::rules::damage::{Grounds, NextApply};
-use crate::telemetry::report::count;
+use crate::sidecar::telemetry::report::count;
 
 /// Says what the word before each field means.
 const KEY: &str = "\

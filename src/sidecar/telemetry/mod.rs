@@ -1,0 +1,193 @@
+//! What putpatch tells of its work: metrics, the report and logs. They hold paths, never values or
+//! tokens.
+
+mod contact;
+mod ledger;
+pub(crate) mod logs;
+mod metrics;
+mod others;
+mod page;
+mod repeats;
+pub(crate) mod report;
+mod tally;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::client::upstream;
+use crate::kube::api::Resource;
+use crate::rules::config::{Config, Mode};
+use crate::rules::damage::Loss;
+use crate::sidecar::live_config::LiveConfig;
+use crate::sync::lock;
+use ledger::Ledger;
+pub(crate) use metrics::{Lookup, Metrics, OpenWatch, Verb};
+pub(crate) use report::{Permission, Report};
+
+pub(crate) struct Telemetry {
+    pub(crate) metrics: Metrics,
+    pub(crate) contact: contact::Contact,
+    ledger: Mutex<Ledger>,
+    repeats: repeats::Repeats,
+    config: Arc<LiveConfig>,
+    started: Instant,
+    lease_reads: AtomicU64,
+    upstream_warned: Throttle,
+    handshake_warned: Throttle,
+    reads_warned: Throttle,
+}
+
+/// Keeps a fault that hits every request to one log line a second.
+#[derive(Default)]
+struct Throttle(Mutex<Option<Instant>>);
+
+impl Throttle {
+    /// Says whether a line may be written now, and if so takes it for written.
+    fn take_turn(&self) -> bool {
+        let mut last_line = lock(&self.0);
+        if last_line.is_some_and(|when| when.elapsed() < Duration::from_secs(1)) {
+            return false;
+        }
+        *last_line = Some(Instant::now());
+        true
+    }
+}
+
+impl Telemetry {
+    pub(crate) fn new(config: Arc<LiveConfig>) -> prometheus::Result<Self> {
+        Ok(Self {
+            metrics: Metrics::new()?,
+            contact: contact::Contact::default(),
+            ledger: Mutex::default(),
+            repeats: repeats::Repeats::default(),
+            config,
+            started: Instant::now(),
+            lease_reads: AtomicU64::new(0),
+            upstream_warned: Throttle::default(),
+            handshake_warned: Throttle::default(),
+            reads_warned: Throttle::default(),
+        })
+    }
+
+    /// The report, but for what it says of the types that there are.
+    pub(crate) fn report(&self) -> Report {
+        let config = self.config.given();
+        Report {
+            seconds: self.started.elapsed().as_secs(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            commit: Some(env!("PUTPATCH_COMMIT").to_owned()),
+            mode_flag: self.config.mode_flag,
+            upstream_failure: self.contact.failure().map(|stage| stage.to_string()),
+            types: None,
+            config: Config::clone(&config),
+            is_config_refused: self.metrics.config_refused.get() != 0,
+            requests: Some(self.metrics.request_count()),
+            open_watches: self.metrics.open_watches(),
+            lease_reads: self.lease_reads.load(Relaxed),
+            resources: lock(&self.ledger).resources(&config),
+        }
+    }
+
+    /// Counts a changed config file that is now in force.
+    pub(crate) fn config_reloaded(&self) {
+        self.metrics.config_reloads.with_label_values(&["ok"]).inc();
+        self.metrics.config_refused.set(0);
+    }
+
+    /// Counts a config file that cannot be used.
+    pub(crate) fn config_refused(&self) {
+        self.metrics
+            .config_reloads
+            .with_label_values(&["failed"])
+            .inc();
+        self.metrics.config_refused.set(1);
+    }
+
+    pub(crate) fn upstream_error(&self, error: &upstream::Error) {
+        self.contact.note_error(error.fault);
+        self.metrics
+            .upstream_errors
+            .with_label_values(&[error.fault.into_str()])
+            .inc();
+        if self.upstream_warned.take_turn() {
+            tracing::warn!(stage = %error.fault, %error, "an exchange with the upstream failed");
+        }
+    }
+
+    pub(crate) fn too_many_requests(&self, error: &impl std::fmt::Display) {
+        if self.reads_warned.take_turn() {
+            tracing::warn!(%error, "refused a request");
+        }
+    }
+
+    pub(crate) fn handshake_error(&self, error: &std::io::Error) {
+        if error.kind() == std::io::ErrorKind::TimedOut {
+            tracing::debug!("a caller's TLS handshake timed out");
+        }
+        // A probe that only opens the port is no fault.
+        if error.kind() == std::io::ErrorKind::InvalidData && self.handshake_warned.take_turn() {
+            tracing::warn!(%error, "a caller's TLS handshake failed; it must use HTTPS and trust putpatch's ca.crt");
+        }
+    }
+
+    /// Notes whether the server allowed a caller something. A refusal does not show that the
+    /// resource exists.
+    pub(crate) fn permission(&self, resource: &Resource, permission: Permission, allowed: bool) {
+        let mut ledger = lock(&self.ledger);
+        ledger.permission(resource, permission, allowed);
+        if permission == Permission::Get && !allowed && ledger.claim_warning(resource) {
+            tracing::warn!(
+                %resource,
+                "the caller may not get this resource, so its writes are not protected; `putpatch report` has the rule to add"
+            );
+        }
+    }
+
+    pub(crate) fn lease_read(&self) {
+        self.lease_reads.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn fields_taken(&self, resource: &Resource, mode: Mode, losses: Vec<Loss>) {
+        if let Some(page) = lock(&self.ledger).page(resource, false) {
+            let labels = [&resource.group, &resource.plural, mode.into_str()];
+            self.metrics
+                .taken
+                .with_label_values(&labels)
+                .inc_by(losses.len() as u64);
+            page.add_losses(losses);
+        }
+    }
+
+    /// Counts a write whose caller got an extra watch event.
+    pub(crate) fn woke(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, true) {
+            page.woken += 1;
+            self.metrics
+                .wakes
+                .with_label_values(&[&resource.group, &resource.plural, "woken"])
+                .inc();
+        }
+    }
+
+    /// Counts a write whose caller would have got one, but for its client library.
+    pub(crate) fn did_not_wake(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, true) {
+            page.not_woken += 1;
+            self.metrics
+                .wakes
+                .with_label_values(&[&resource.group, &resource.plural, "client_unsafe"])
+                .inc();
+        }
+    }
+
+    pub(crate) fn respelled_anyway(&self, resource: &Resource) {
+        if let Some(page) = lock(&self.ledger).page(resource, false) {
+            page.respelled_anyway += 1;
+            self.metrics
+                .respelled_anyway
+                .with_label_values(&[&resource.group, &resource.plural])
+                .inc();
+        }
+    }
+}
