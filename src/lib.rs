@@ -6,13 +6,11 @@ pub mod cli;
 mod client;
 mod defaults;
 mod files;
-mod fleet;
-mod inject;
 pub mod kube;
 pub mod rules;
-mod scan;
 mod sidecar;
 mod sync;
+mod tools;
 
 // The helpers that unit tests share with the others name this crate as those do.
 #[cfg(test)]

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::cluster_flags::ClusterFlags;
 use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
-use crate::fleet::{Fleet, Health};
 use crate::sidecar::telemetry::report::{Standing, count};
+use crate::tools::fleet::{Fleet, Health};
 
 /// Say which pods are protected, and what to do about those that are not
 #[derive(Debug, clap::Args)]

@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::client::upstream_config::Choice;
 use crate::defaults::SERVICE_ACCOUNT;
-use crate::scan::{Client, ScanError};
+use crate::tools::scan::{Client, ScanError};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct ClusterFlags {

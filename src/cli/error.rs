@@ -5,10 +5,10 @@ use std::io;
 use super::admin_client::AdminFailure;
 use crate::client::upstream;
 use crate::files::FileError;
-use crate::inject::{AmountError, InjectError};
 use crate::kube::user_files::text::TextError;
-use crate::scan::ScanError;
 use crate::sidecar::app::StartError;
+use crate::tools::inject::{AmountError, InjectError};
+use crate::tools::scan::ScanError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {

@@ -10,11 +10,11 @@ use super::flags::ConfigFlags;
 use super::serve::Serve;
 use super::{Error, tell};
 use crate::files::{FileError, STANDARD_INPUT, is_manifest_name, manifest_files, read_input};
-use crate::inject::{
+use crate::rules::config::Mode;
+use crate::tools::inject::{
     Amounts, Failure, PolicyVersion, Request, Sidecar, is_config_map_name, kind_and_name, policy,
     transform,
 };
-use crate::rules::config::Mode;
 
 /// The flags of `serve` that the pod's wiring depends on.
 const WIRED: [&str; 7] = [

@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::admin_client::Admin;
 use super::cluster_flags::ClusterFlags;
 use super::{Error, block_on, print, printable, tell};
-use crate::fleet::{Fleet, Member, Pod, Silence};
-use crate::inject::kind_and_name;
 use crate::sidecar::telemetry::{self, report::count};
+use crate::tools::fleet::{Fleet, Member, Pod, Silence};
+use crate::tools::inject::kind_and_name;
 
 /// Show what a running putpatch has seen and done
 ///

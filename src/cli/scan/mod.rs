@@ -11,9 +11,11 @@ use clap::builder::BoolishValueParser;
 
 use super::cluster_flags::ClusterFlags;
 use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
-use crate::fleet::Controllers;
-use crate::scan::{Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan};
 use crate::sidecar::type_sources;
+use crate::tools::fleet::Controllers;
+use crate::tools::scan::{
+    Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan,
+};
 use rows::{ControllerRow, Listing, ObjectRow, Outcome};
 
 /// Find the fields that controllers have taken from your manifests

@@ -5,10 +5,10 @@
 use serde::Serialize;
 
 use crate::cli::shortened;
-use crate::fleet::Protection;
 use crate::kube::api::Resource;
 use crate::rules::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
-use crate::scan::{Finding, Unread};
+use crate::tools::fleet::Protection;
+use crate::tools::scan::{Finding, Unread};
 
 /// How many differing values are printed for a field that is left alone.
 const MAX_SHOWN: usize = 3;

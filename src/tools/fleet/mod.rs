@@ -18,8 +18,8 @@ use futures_util::{StreamExt, stream};
 use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
 use crate::rules::damage::text;
-use crate::scan::{Client, ScanError};
 use crate::sidecar::telemetry::Report;
+use crate::tools::scan::{Client, ScanError};
 
 pub(crate) use controllers::{Controllers, Protection};
 pub(crate) use health::Health;

@@ -12,8 +12,8 @@ use super::{Fleet, Member, admin_page};
 use crate::kube::api::Resource;
 use crate::kube::go_types::{Programs, saved};
 use crate::rules::config::{Mode, Preset};
-use crate::scan::{Client, Taker, TypeFinder};
 use crate::sidecar::telemetry::Report;
+use crate::tools::scan::{Client, Taker, TypeFinder};
 
 pub(crate) struct Controllers<'a> {
     client: &'a Client,

@@ -1,7 +1,7 @@
 //! Writes values as CEL literals.
 
-use crate::inject::tree::{Node, Style};
 use crate::kube::wire::json::quote;
+use crate::tools::inject::tree::{Node, Style};
 
 /// Stands on both sides of an expression inside a string. No argument of a command can hold a NUL,
 /// and JSON escapes one, so no text of a user's has this mark.

@@ -110,7 +110,7 @@ fn keyed(element: &Node, merge_key: &str, changes: &Node) -> Node {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inject::write;
+    use crate::tools::inject::write;
 
     #[test]
     fn a_patch_names_what_changes_and_what_keeps_the_order() {

@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 
-use crate::inject::error::InjectError;
-use crate::inject::read;
-use crate::inject::tree::Node;
+use crate::tools::inject::error::InjectError;
+use crate::tools::inject::read;
+use crate::tools::inject::tree::Node;
 
 /// The text for each `${name}`.
 pub(super) type Holes = HashMap<&'static str, String>;
