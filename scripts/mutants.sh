@@ -8,7 +8,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 copy=$root/target/mutants
-pure='api|budgets|config|damage|decision|go_types|managed_fields|objects|scalar|schema|update|user_files|wire'
+pure='kube|objects|rules'
 
 rm -rf "$copy/src"
 mkdir -p "$copy"
@@ -21,4 +21,4 @@ export CARGO_PROFILE_DEV_DEBUG=false PROPTEST_CASES=64 PROPTEST_MAX_SHRINK_ITERS
 # A mutant can fill a list for ever.
 ulimit -v $((8 << 20))
 exec cargo mutants --in-place --cap-lints true --timeout 10 --cargo-arg --lib \
-  --file 'src/decision/**' --file 'src/update/**' --file 'src/managed_fields/**' "$@"
+  --file 'src/rules/decision/**' --file 'src/rules/update/**' --file 'src/kube/managed_fields/**' "$@"

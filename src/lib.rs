@@ -7,6 +7,7 @@ mod client;
 mod defaults;
 mod files;
 pub mod kube;
+mod report;
 pub mod rules;
 mod sidecar;
 mod sync;

@@ -89,7 +89,7 @@ fn deciding() {
         };
         let plain = Basis {
             stored: widget(parts, "", false).into(),
-            schemas: Some(crate::rules::decision::schemas()),
+            schemas: Some(crate::decision::schemas()),
             ..Basis::default()
         };
         let typed = Basis {

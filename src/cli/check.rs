@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::cluster_flags::ClusterFlags;
 use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
-use crate::sidecar::telemetry::report::{Standing, count};
+use crate::report::{Standing, count};
 use crate::tools::fleet::{Fleet, Health};
 
 /// Say which pods are protected, and what to do about those that are not

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::admin_client::Admin;
 use super::cluster_flags::ClusterFlags;
 use super::{Error, block_on, print, printable, tell};
-use crate::sidecar::telemetry::{self, report::count};
+use crate::report::{self, count};
 use crate::tools::fleet::{Fleet, Member, Pod, Silence};
 use crate::tools::inject::kind_and_name;
 
@@ -60,7 +60,7 @@ struct Workload<'a> {
     namespace: &'a str,
     workload: &'a str,
     pods: Vec<&'a str>,
-    report: telemetry::Report,
+    report: report::Report,
 }
 
 /// A pod whose sidecar gave no report.
@@ -85,7 +85,7 @@ impl Report {
         })
     }
 
-    fn text(&self, report: &telemetry::Report) -> String {
+    fn text(&self, report: &report::Report) -> String {
         printable(&if self.verbose {
             report.to_string()
         } else {
@@ -152,7 +152,7 @@ impl Report {
     }
 }
 
-fn config(report: &telemetry::Report) -> Result<String, Error> {
+fn config(report: &report::Report) -> Result<String, Error> {
     if let Some(warning) = report.lack_of_evidence() {
         tell(&format!("putpatch: warning: {warning}\n"));
     }
@@ -203,7 +203,7 @@ fn by_workload(members: &[Member]) -> serde_json::Result<Vec<Workload<'_>>> {
 
     let mut workloads = Vec::new();
     for ((namespace, workload), (pods, reports)) in groups {
-        let report = telemetry::Report::of_replicas(reports)?;
+        let report = report::Report::of_replicas(reports)?;
         workloads.push(Workload {
             namespace,
             workload,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::rows::{FieldRow, Listing, ObjectRow, Outcome, ValueInWords};
 use crate::cli::printable;
 use crate::kube::api::Resource;
+use crate::report::count;
 use crate::rules::damage::{Grounds, NextApply};
-use crate::sidecar::telemetry::report::count;
 
 /// Says what the word before each field means.
 const KEY: &str = "\

@@ -1,10 +1,10 @@
 //! Puts together what a running proxy says of itself: its telemetry, and the state of its types.
 
 use crate::kube::go_types::Programs;
+use crate::report::Report;
+use crate::report::TypesReport;
 use crate::rules::config::{Config, Empties};
 use crate::sidecar::proxy::Proxy;
-use crate::sidecar::telemetry::Report;
-use crate::sidecar::telemetry::report::TypesReport;
 
 pub(super) async fn report(proxy: &Proxy) -> Report {
     let inventory = proxy.types.inventory().await;

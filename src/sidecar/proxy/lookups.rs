@@ -10,12 +10,13 @@ use tokio::time::Instant;
 use crate::client::upstream::Upstream;
 use crate::kube::api::{JSON, Target};
 use crate::kube::schema::Schemas;
+use crate::report::Permission;
 use crate::rules::update::{Freshness, Heading, Miss, PatchForm, Span};
 use crate::sidecar::copies::Copies;
 use crate::sidecar::lookup::{
     Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
 };
-use crate::sidecar::telemetry::{Lookup, Permission, Telemetry};
+use crate::sidecar::telemetry::{Lookup, Telemetry};
 
 pub(crate) struct Lookups {
     reader: Reader,

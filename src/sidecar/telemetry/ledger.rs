@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use strum::VariantArray;
 
 use super::page::Page;
-use super::report::{MissingPermission, Permission, ResourceReport};
 use crate::kube::api::Resource;
+use crate::report::{MissingPermission, Permission, ResourceReport};
 use crate::rules::config::{Config, Rebase, SendAs, Settings};
 use crate::rules::decision::{Action, Reason};
 

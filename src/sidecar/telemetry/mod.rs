@@ -8,7 +8,7 @@ mod metrics;
 mod others;
 mod page;
 mod repeats;
-pub(crate) mod report;
+
 mod tally;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,13 +17,13 @@ use std::time::{Duration, Instant};
 
 use crate::client::upstream;
 use crate::kube::api::Resource;
+use crate::report::{Permission, Report};
 use crate::rules::config::{Config, Mode};
 use crate::rules::damage::Loss;
 use crate::sidecar::live_config::LiveConfig;
 use crate::sync::lock;
 use ledger::Ledger;
 pub(crate) use metrics::{Lookup, Metrics, OpenWatch, Verb};
-pub(crate) use report::{Permission, Report};
 
 pub(crate) struct Telemetry {
     pub(crate) metrics: Metrics,

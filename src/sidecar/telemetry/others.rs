@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::Telemetry;
 use super::page::{MAX_OBJECTS, MAX_PATH_BYTES, Page, entry};
-use super::report::OthersEntry;
 use crate::kube::api::Target;
+use crate::report::OthersEntry;
 use crate::rules::config::Mode;
 use crate::rules::damage::{Encounter, Fate};
 use crate::rules::decision::Kept;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 
 use super::others::Encounters;
-use super::report::{
+use crate::kube::api::Resource;
+use crate::report::{
     Blocking, Conflicts, Obstacle, PathCount, Protected, ResourceReport, Taken, Typed, Writes,
 };
-use crate::kube::api::Resource;
 use crate::rules::config::{Mode, Rebase};
 use crate::rules::damage::{Loss, NextApply};
 use crate::rules::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Telemetry;
 use super::page::Page;
-use super::report::Permission;
 use crate::kube::api::Resource;
+use crate::report::Permission;
 use crate::rules::config::Mode;
 use crate::rules::decision::{Action, Cause, Class, Reason};
 use crate::rules::update::{CopyUse, Inspected, Summary};

@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::{Fleet, Member, admin_page};
 use crate::kube::api::Resource;
 use crate::kube::go_types::{Programs, saved};
+use crate::report::Report;
 use crate::rules::config::{Mode, Preset};
-use crate::sidecar::telemetry::Report;
 use crate::tools::scan::{Client, Taker, TypeFinder};
 
 pub(crate) struct Controllers<'a> {

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::{Member, Pod, Silence};
+use crate::report::Report;
+use crate::report::{Concern, Standing, Trouble};
 use crate::rules::config::Mode;
 use crate::rules::decision::Typing;
-use crate::sidecar::telemetry::Report;
-use crate::sidecar::telemetry::report::{Concern, Standing, Trouble};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -17,8 +17,8 @@ use futures_util::{StreamExt, stream};
 
 use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
+use crate::report::Report;
 use crate::rules::damage::text;
-use crate::sidecar::telemetry::Report;
 use crate::tools::scan::{Client, ScanError};
 
 pub(crate) use controllers::{Controllers, Protection};

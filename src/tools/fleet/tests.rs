@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Health, Member, Pod, Silence};
 use crate::objects::edited;
-use crate::sidecar::telemetry::report::Trouble;
+use crate::report::Trouble;
 
 fn pod(changes: Value) -> Value {
     let owner = json!({"kind": "ReplicaSet", "name": "operator-5d", "controller": true});

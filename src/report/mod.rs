@@ -238,7 +238,7 @@ pub(crate) struct MissingPermission {
 }
 
 impl MissingPermission {
-    pub(super) fn new(Resource { group, plural }: &Resource, verb: Permission) -> Self {
+    pub(crate) fn new(Resource { group, plural }: &Resource, verb: Permission) -> Self {
         Self {
             verb,
             rule: format!(
@@ -252,7 +252,7 @@ impl Blocking {
     /// A path that mostly rides along with finalizer changes is likely the decoder's doing. No rule
     /// is suggested that would cover a whole top-level field, every entry of a map or list,
     /// metadata, or protobuf, which rules cannot reach.
-    pub(super) fn suggests_ignore(&self) -> bool {
+    pub(crate) fn suggests_ignore(&self) -> bool {
         let too_broad = self.path.matches('/').count() < 2
             || self.path.ends_with("/*")
             || self.path.starts_with("/metadata/");
