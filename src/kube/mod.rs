@@ -5,6 +5,7 @@
 pub mod api;
 pub mod go_types;
 pub(crate) mod managed_fields;
+pub mod patch_kind;
 pub mod quantities;
 pub mod scalar;
 pub mod schema;

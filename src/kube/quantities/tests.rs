@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::*;
 use crate::kube::go_types::saved;
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::Document;
 use crate::objects::{Value, json, yaml};
 use crate::rules::decision::SentQuantities;
-use crate::rules::decision::patches::PatchKind;
 
 const PROGRAM: &str = "
 name: manager

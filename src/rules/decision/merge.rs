@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::difference::{Cause, Class, Difference};
+use super::finalizer_patch::FinalizerPatch;
 use super::input::{Basis, Write};
 use super::object::ObjectMeta;
-use super::patch::Patch;
 use super::rebase::FinalizerChange;
 
 use super::verdict::{Decision, Verdict};
@@ -44,7 +44,7 @@ impl<'a> Merge<'a> {
         let sent = ObjectMeta::read(encoding, self.write.body).ok()?;
         let change = FinalizerChange::between(&old.finalizers, &sent.finalizers)
             .filter(|_| self.verdict.has(Class::Finalizers));
-        let patch = Patch {
+        let patch = FinalizerPatch {
             version: new.version,
             finalizers: change
                 .as_ref()

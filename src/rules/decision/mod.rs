@@ -1,12 +1,12 @@
 //! Tells what a PUT means from what its serializer did.
 //!
 //! [`decide`] is the one entry. It has `compare` list the [`Difference`]s between the write and the
-//! stored object, each with its [`Cause`]. `verdict` adds those up to a [`Decision`]: a [`Patch`], a
+//! stored object, each with its [`Cause`]. `verdict` adds those up to a [`Decision`]: a [`FinalizerPatch`], a
 //! body that `repair` has mended, or the original. Protobuf goes the same way through `view` if the
 //! caller's types are known, and else through `protobuf`.
 //!
 //! `judged` has those steps in their order. Under `others: keep`, `others` first puts back what the
-//! write would erase. [`patches`] brings a caller's own PATCH to the same rule.
+//! write would erase. `update` brings a caller's own PATCH to the same rule.
 //!
 //! For a stale write, [`rebase`] and [`merge`] carry a decision to a newer version. What is then sent,
 //! and what follows a refusal, is up to `update`.
@@ -17,6 +17,7 @@ mod empty;
 mod input;
 mod judged;
 
+mod finalizer_patch;
 mod likeness;
 pub mod merge;
 mod metadata;
@@ -24,8 +25,7 @@ mod object;
 pub(crate) mod others;
 mod ownership;
 mod pairing;
-mod patch;
-pub mod patches;
+
 mod protobuf;
 mod raw_bytes;
 mod reason;
@@ -50,11 +50,11 @@ use crate::kube::api::Encoding;
 use crate::kube::go_types::GoKind;
 use crate::kube::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
+pub use finalizer_patch::FinalizerPatch;
 pub use input::{Basis, Write};
 use judged::{Side, judge};
 pub use object::{ObjectMeta, only_item, with_nothing_but_version, with_version};
 pub use others::Kept;
-pub use patch::Patch;
 pub use raw_bytes::survives_json;
 pub use reason::{Action, Reason};
 pub use skipped::{Awareness, Skipped};

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::input::Write;
-use super::patches::with_member;
 use super::reason::Reason;
 use crate::kube::api::{Encoding, Target};
+use crate::kube::patch_kind::with_member;
 use crate::kube::scalar::time;
 use crate::kube::wire::json::{Document, Json, Kind, quote};
 use crate::kube::wire::protobuf::{Envelope, Message, WireField, numbers};

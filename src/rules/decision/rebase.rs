@@ -3,8 +3,8 @@
 use super::difference::Cause;
 use super::input::{Basis, Write};
 
+use super::finalizer_patch::FinalizerPatch;
 use super::object::ObjectMeta;
-use super::patch::Patch;
 use super::verdict::Verdict;
 use super::{protobuf, view};
 use crate::kube::api::Encoding;
@@ -69,9 +69,9 @@ pub fn rebase(
     write: Write<'_>,
     basis: &Basis,
     verdict: &Verdict,
-    patch: &Patch,
+    patch: &FinalizerPatch,
     live: &[u8],
-) -> Option<Patch> {
+) -> Option<FinalizerPatch> {
     let old = ObjectMeta::read(write.encoding, &basis.stored).ok()?;
     let new = ObjectMeta::read(write.encoding, live).ok()?;
     let change = FinalizerChange::between(&old.finalizers, patch.finalizers.as_deref()?)?;
@@ -93,7 +93,7 @@ pub fn rebase(
             .differences
             .iter()
             .any(|difference| difference.cause == Cause::Moot);
-    (is_allowed && !revives_edits && old.has_same_life(&new)).then_some(Patch {
+    (is_allowed && !revives_edits && old.has_same_life(&new)).then_some(FinalizerPatch {
         version: new.version,
         finalizers: Some(finalizers),
     })

@@ -5,9 +5,9 @@
 
 use super::likeness::likeness;
 use super::pairing;
-use super::patches::PatchKind;
 use super::respelling::is_gos_quantity;
 use super::slot::Slot;
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
 use crate::kube::schema::Place;
 use crate::kube::wire::json::{Json, Kind, unescape};

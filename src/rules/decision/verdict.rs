@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 
 use super::difference::{Cause, Class, Difference};
+use super::finalizer_patch::FinalizerPatch;
 use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::others::Kept;
-use super::patch::Patch;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
 use crate::kube::go_types::{GoKind, Type};
@@ -18,7 +18,7 @@ use crate::rules::config::{Edits, Empties};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
     /// The write has no edit.
-    Patch(Patch),
+    Patch(FinalizerPatch),
     /// Send this body in place of the caller's.
     Repair(Bytes),
     /// Send the caller's bytes.
@@ -138,7 +138,7 @@ impl Verdict {
             };
         }
         if action == Action::Patch {
-            verdict.decision = Decision::Patch(Patch {
+            verdict.decision = Decision::Patch(FinalizerPatch {
                 version: sent.version,
                 finalizers: changes_finalizers.then_some(sent.finalizers),
             });

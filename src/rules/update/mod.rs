@@ -9,10 +9,10 @@
 //!       -> send:   one form of the write, and another only after a definite refusal
 //! ```
 //!
-//! A caller's own PATCH has a smaller machine of the same kind, [`Patching`].
+//! A caller's own PATCH has a smaller machine of the same kind, [`OwnPatch`].
 
 mod gather;
-mod patching;
+mod own_patch;
 mod plan;
 mod put;
 mod replay;
@@ -33,7 +33,7 @@ use bytes::Bytes;
 use crate::kube::go_types::Programs;
 use crate::rules::decision::{Awareness, Basis};
 use gather::Purpose;
-pub(crate) use patching::{PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching};
+pub(crate) use own_patch::{OwnPatch, PatchEvent, PatchForm, PatchOutcome, PatchStep};
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
 use replay::ReplayGuard;

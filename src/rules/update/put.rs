@@ -6,12 +6,12 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::kube::api::{self, Encoding, Query, Target};
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::schema::{Place, Schemas};
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
 use crate::rules::damage::Before;
-use crate::rules::decision::patches::PatchKind;
 use crate::rules::decision::{Basis, ObjectMeta, Reason, SentQuantities, Write};
 
 /// What a PUT says before its body.

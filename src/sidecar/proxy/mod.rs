@@ -1,11 +1,10 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 //!
 //! [`listen`] accepts connections, and [`http1`] or [`http2`] serves each. Every request then goes to
-//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`put`], a PATCH that could erase
-//! others' entries to [`patch`], and an exec or port-forward to [`upgrade`]. Everything else is
+//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`write`], as does a PATCH that
+//! needs a look, and an exec or port-forward to [`upgrade`]. Everything else is
 //! forwarded. What the caller gets is a [`Reply`].
 
-mod after_write;
 mod capacity;
 mod cork;
 mod handshakes;
@@ -14,8 +13,6 @@ mod http1;
 mod http2;
 mod listen;
 mod lookups;
-mod patch;
-mod put;
 mod reply;
 mod spelling;
 mod stage;
@@ -24,7 +21,7 @@ mod stream;
 mod unseen;
 mod upgrade;
 mod wake;
-mod write_queue;
+mod write;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -58,8 +55,8 @@ use stream::Link;
 pub(crate) use unseen::UnseenChanges;
 use wake::Splicer;
 pub(crate) use wake::Wakes;
-use write_queue::Turn;
-pub(crate) use write_queue::WriteQueue;
+use write::queue::Turn;
+pub(crate) use write::queue::WriteQueue;
 
 /// A body up to this size is read before it is sent, whatever the memory budget says.
 const SMALL_BODY: usize = 32 << 10;
@@ -179,9 +176,14 @@ impl Proxy {
             .as_ref()
             .and_then(|spelling| spelling.quantities.clone());
         let mut response = if head.method == Method::PUT {
-            Box::pin(put::put(self, &link.peer, head, body, quantities)).await?
-        } else if let Some(heading) = patch::heading(self, &head, quantities).map(Box::new) {
-            Box::pin(patch::patch(self, &link.peer, &head, body, *heading)).await?
+            Box::pin(write::put(self, &link.peer, head, body, quantities)).await?
+        } else if let Some(heading) =
+            write::own_patch::heading(self, &head, quantities).map(Box::new)
+        {
+            Box::pin(write::own_patch::patch(
+                self, &link.peer, &head, body, *heading,
+            ))
+            .await?
         } else {
             self.forward(link, &head, body, lane).await?
         };

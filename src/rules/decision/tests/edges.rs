@@ -1,7 +1,7 @@
 //! Conditions that the tables of the other files each pass on one side only.
 
 use super::*;
-use crate::rules::decision::patches::PatchKind;
+use crate::kube::patch_kind::PatchKind;
 use crate::rules::decision::{ObjectMeta, Reason, Skipped};
 
 #[test]

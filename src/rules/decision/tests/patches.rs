@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::kube::api::Resource;
-use crate::rules::decision::patches::PatchKind::{self, Json, Merge, Strategic};
-use crate::rules::decision::patches::patch_between;
+use crate::kube::patch_kind::PatchKind::{self, Json, Merge, Strategic};
+use crate::kube::patch_kind::patch_between;
 
 fn needs_lookup(kind: PatchKind, patch: &Value, rule: &str) -> bool {
     let config = Config::parse(&format!("resources: [{{resource: '*', {rule}}}]")).unwrap();

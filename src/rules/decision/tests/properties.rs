@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::rules::decision::rebase::rebase;
-use crate::rules::decision::{Class, Patch};
+use crate::rules::decision::{Class, FinalizerPatch};
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
@@ -228,13 +228,13 @@ proptest! {
     fn rebase_changes_only_the_callers_own_finalizers(lists in proptest::array::uniform3(subsequence(vec!["a", "b", "c", "d", "e"], 0..=5).prop_shuffle())) {
         let [read, sent, live] = &lists;
         let at = |version: &str, list: &[&str]| edited(&with_finalizers(&widget(json!({})), list), json!({"/metadata/resourceVersion": version})).to_string();
-        let patch = Patch { version: "7".into(), finalizers: Some(sent.iter().map(|name| name.to_string()).collect()) };
+        let patch = FinalizerPatch { version: "7".into(), finalizers: Some(sent.iter().map(|name| name.to_string()).collect()) };
         let texts = [at("7", read), at("7", sent), at("9", live)];
         let result = with_write(WIDGET, Encoding::Json, (texts[0].as_bytes(), texts[1].as_bytes()), "rebase: always", |write, basis| {
             rebase(write, basis, &decide(write, basis), &patch, texts[2].as_bytes())
         });
         prop_assert_eq!(result.is_some(), BTreeSet::from_iter(read) != BTreeSet::from_iter(sent));
-        let Some(Patch { version, finalizers: Some(result) }) = result else { return Ok(()) };
+        let Some(FinalizerPatch { version, finalizers: Some(result) }) = result else { return Ok(()) };
         prop_assert_eq!(version, "9");
         for name in ["a", "b", "c", "d", "e"] {
             let wanted = if read.contains(&name) == sent.contains(&name) { live } else { sent }.contains(&name);

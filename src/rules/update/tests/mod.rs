@@ -1,6 +1,6 @@
 //! Each case is a conversation: what the update asks for, and after `>` what it is told.
 
-mod patching;
+mod own_patch;
 mod protobuf;
 mod sending;
 mod stale;

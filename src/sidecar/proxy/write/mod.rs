@@ -2,12 +2,15 @@
 //!
 //! [`put`] is the entry. [`inspect`] reads the request as far as is needed to tell whether it is
 //! worth a lookup. If it is, [`drive`] does what its `Update` asks for, step by step, and
-//! `after_write` looks at the reply. Every PUT is counted once, however it ends: see [`counted`].
+//! [`after`] looks at the reply. Every PUT is counted once, however it ends: see [`counted`].
 
+mod after;
 mod counted;
 mod drive;
 mod inspect;
-pub(super) mod send;
+pub(super) mod own_patch;
+pub(super) mod queue;
+mod send;
 
 use std::sync::Arc;
 

@@ -6,12 +6,12 @@ use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use tokio::time::{Instant, sleep};
 
+use super::after;
 use super::counted::{SharedUpdate, Writer};
 use super::send::{Waking, head_for, send};
 use crate::rules::config::Mode;
 use crate::rules::update::{Event, Next, Put};
 use crate::sidecar::lookup::{Caller, History, Subject};
-use crate::sidecar::proxy::after_write;
 use crate::sidecar::proxy::wake::NoRoom;
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 
@@ -62,14 +62,14 @@ pub(super) async fn drive(
     proxy
         .unseen
         .follow(principal, &target, update.sequel(), &mut response);
-    after_write::check_spelling(
+    after::check_spelling(
         proxy,
         &target.resource,
         update.kept_spellings(),
         &mut response,
     );
     if let Some(before) = update.before_write() {
-        after_write::check_ownership(proxy, before, mode, &mut response);
+        after::check_ownership(proxy, before, mode, &mut response);
     }
     let may_update = response.status().is_success() || response.status() == StatusCode::CONFLICT;
     if mode == Mode::Observe && may_update {

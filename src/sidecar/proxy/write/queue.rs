@@ -11,11 +11,11 @@ use hyper::header::{CONNECTION, HeaderValue};
 use hyper::{Request, Response, Version};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::capacity::Share;
-use super::{Capacity, Refusal};
 use crate::budgets;
 use crate::kube::api;
 use crate::sidecar::lookup;
+use crate::sidecar::proxy::capacity::Share;
+use crate::sidecar::proxy::{Capacity, Refusal};
 
 /// So that a few huge writes which hang do not hold up all others.
 const MOST_TURNS: usize = 8;
@@ -29,11 +29,14 @@ impl Default for WriteQueue {
 }
 
 /// The right to be under way, until it is dropped. A request that needs none has an empty one.
-pub(super) struct Turn(Option<OwnedSemaphorePermit>);
+pub(in crate::sidecar::proxy) struct Turn(Option<OwnedSemaphorePermit>);
 
 impl WriteQueue {
     /// A request's turn, if it need not wait. One without a body never does, nor leader election.
-    pub(super) fn turn_at_once(&self, request: &Request<Incoming>) -> Option<Turn> {
+    pub(in crate::sidecar::proxy) fn turn_at_once(
+        &self,
+        request: &Request<Incoming>,
+    ) -> Option<Turn> {
         if request.body().is_end_stream() || api::is_lease(request.uri().path()) {
             return Some(Turn(None));
         }
@@ -44,7 +47,7 @@ impl WriteQueue {
     }
 
     /// Waits for a write's turn, if there is room for it to wait.
-    pub(super) async fn wait_for_turn(
+    pub(in crate::sidecar::proxy) async fn wait_for_turn(
         &self,
         request: &Request<Incoming>,
         room: &Capacity,
@@ -67,7 +70,11 @@ fn turns_for(request: &Request<Incoming>) -> u32 {
 impl Turn {
     /// Ends the turn with the reply's headers. While others wait, an HTTP/1.1 connection is closed
     /// after that reply, since the idle ones would add up.
-    pub(super) fn end<B>(self, mut response: Response<B>, version: Version) -> Response<B> {
+    pub(in crate::sidecar::proxy) fn end<B>(
+        self,
+        mut response: Response<B>,
+        version: Version,
+    ) -> Response<B> {
         let is_crowded = self
             .0
             .is_some_and(|permit| permit.semaphore().available_permits() < MOST_TURNS);

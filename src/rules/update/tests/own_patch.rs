@@ -3,23 +3,23 @@
 use bytes::Bytes;
 
 use crate::kube::api::Target;
+use crate::kube::patch_kind::PatchKind;
 use crate::objects::*;
 use crate::rules::config::Config;
-use crate::rules::decision::patches::PatchKind;
 use crate::rules::update::{
-    Heading, Miss, PatchEvent, PatchForm, PatchOutcome, PatchStep, Patching,
+    Heading, Miss, OwnPatch, PatchEvent, PatchForm, PatchOutcome, PatchStep,
 };
 
 const CONFIG_MAP: &str = "/api/v1/namespaces/n/configmaps/c";
 
-fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> (Patching, PatchForm) {
+fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> (OwnPatch, PatchForm) {
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let target = Target::parse(path).unwrap();
     let settings = Config::parse(config).unwrap().settings(&target.resource);
     let heading = Heading::of_patch(target, settings, query, "me", None).unwrap();
     let body = text(patch);
     let original = PatchForm { kind, body };
-    (Patching::new(heading, original.clone()).unwrap(), original)
+    (OwnPatch::new(heading, original.clone()).unwrap(), original)
 }
 
 /// An object in which `mesh` owns one key.
@@ -36,7 +36,7 @@ fn text(object: &Value) -> Bytes {
 
 /// `replies` are the statuses of the sends, in order. With `moves`, each read finds a new version.
 fn converse(config: &str, patch: Value, replies: &[u16], moves: bool) -> String {
-    let (mut patching, original) = start(CONFIG_MAP, config, PatchKind::Merge, &patch);
+    let (mut own_patch, original) = start(CONFIG_MAP, config, PatchKind::Merge, &patch);
     let mut replies = replies.iter();
     let mut version = 7;
     let mut said = Vec::new();
@@ -61,10 +61,10 @@ fn converse(config: &str, patch: Value, replies: &[u16], moves: bool) -> String 
                 PatchEvent::Replied(*replies.next().unwrap())
             }
             PatchStep::Finish => {
-                return format!("{}: {}", said.join(" "), patching.outcome.into_str());
+                return format!("{}: {}", said.join(" "), own_patch.outcome.into_str());
             }
         };
-        step = patching.handle(event);
+        step = own_patch.handle(event);
     }
 }
 
@@ -138,10 +138,10 @@ fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
         ),
     ];
     for (kind, patch, changes, wanted) in cases {
-        let (mut patching, original) = start(super::PATH, "others: keep", kind, patch);
+        let (mut own_patch, original) = start(super::PATH, "others: keep", kind, patch);
         let object = text(&edited(&live(7), changes.clone()));
-        let step = patching.handle(PatchEvent::Live(Ok(object), Some(super::schemas(1))));
-        assert_eq!(patching.outcome, wanted, "{kind:?} {patch} {changes}");
+        let step = own_patch.handle(PatchEvent::Live(Ok(object), Some(super::schemas(1))));
+        assert_eq!(own_patch.outcome, wanted, "{kind:?} {patch} {changes}");
         assert_eq!(
             step == PatchStep::Send(original),
             wanted == PatchOutcome::Passed
@@ -152,18 +152,18 @@ fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
 #[test]
 fn a_dry_runs_result_is_composed_with_the_stored_managers() {
     let patch = json!({"data": {"$patch": "replace", "mine": "2"}});
-    let (mut patching, original) = start(CONFIG_MAP, "others: keep", PatchKind::Strategic, &patch);
+    let (mut own_patch, original) = start(CONFIG_MAP, "others: keep", PatchKind::Strategic, &patch);
     let read = PatchEvent::Live(Ok(text(&live(7))), None);
     assert_eq!(
-        patching.workload(&read),
+        own_patch.workload(&read),
         text(&live(7)).len() + original.body.len()
     );
-    assert!(matches!(patching.handle(read), PatchStep::DryRun(_)));
+    assert!(matches!(own_patch.handle(read), PatchStep::DryRun(_)));
 
     let changes =
         json!({"/data": {"mine": "2"}, "/metadata/managedFields": [], "/metadata/labels/a": "b"});
     let tried = PatchEvent::Tried(Ok(text(&edited(&live(7), changes))));
-    let PatchStep::Send(form) = patching.handle(tried) else {
+    let PatchStep::Send(form) = own_patch.handle(tried) else {
         panic!("nothing is sent")
     };
     let mut result = live(7);
@@ -182,15 +182,15 @@ fn a_dry_runs_result_is_composed_with_the_stored_managers() {
 fn only_a_real_write_to_an_object_that_was_read_has_a_state_before() {
     for (query, wanted) in [("", true), ("?dryRun=All", false)] {
         let url = format!("{CONFIG_MAP}{query}");
-        let (mut patching, _) = start(
+        let (mut own_patch, _) = start(
             &url,
             "others: keep",
             PatchKind::Merge,
             &json!({"data": null}),
         );
-        assert!(patching.before_write().is_none());
-        patching.handle(PatchEvent::Live(Ok(text(&live(7))), None));
-        assert_eq!(patching.before_write().is_some(), wanted, "{query}");
+        assert!(own_patch.before_write().is_none());
+        own_patch.handle(PatchEvent::Live(Ok(text(&live(7))), None));
+        assert_eq!(own_patch.before_write().is_some(), wanted, "{query}");
     }
 }
 
@@ -204,11 +204,11 @@ fn only_a_patch_without_a_version_loses_its_additions_during_a_deletion() {
         let changes =
             json!({"/metadata/finalizers": ["new"], "/metadata/resourceVersion": version});
         let patch = edited(&json!({}), changes);
-        let (mut patching, _) = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
-        patching.handle(PatchEvent::Live(
+        let (mut own_patch, _) = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
+        own_patch.handle(PatchEvent::Live(
             Ok(text(&edited(&live(7), deleted.clone()))),
             None,
         ));
-        assert_eq!(patching.outcome, wanted, "{version}");
+        assert_eq!(own_patch.outcome, wanted, "{version}");
     }
 }

@@ -1,7 +1,7 @@
 //! The way of a PATCH that could erase what others have put on an object, or store a quantity as its
 //! caller was shown it.
 //!
-//! [`patch`] reads the body, and does what its `Patching` asks for. Every other PATCH is forwarded
+//! [`patch`] reads the body, and does what its `OwnPatch` asks for. Every other PATCH is forwarded
 //! like any request.
 
 use std::sync::{Arc, Mutex};
@@ -13,23 +13,23 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use tokio::time::{Instant, sleep};
 
-use super::after_write::check_ownership;
-use super::put::send::{Waking, send};
-use super::wake::NoRoom;
-use super::{Proxy, Refusal, Reply};
+use super::after::check_ownership;
+use super::send::{Waking, send};
 use crate::client::upstream::{Lane, Payload};
 use crate::kube::api::{Encoding, MAX_BODY, Target};
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
-use crate::rules::decision::patches::PatchKind;
-use crate::rules::update::{Freshness, Heading, PatchEvent, PatchForm, PatchStep, Patching};
+use crate::rules::update::{Freshness, Heading, OwnPatch, PatchEvent, PatchForm, PatchStep};
 use crate::sidecar::lookup::{self, Caller, Cut, Subject};
+use crate::sidecar::proxy::wake::NoRoom;
+use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 use crate::sidecar::type_sources::Peer;
 use crate::sync::{compute, lock};
 
 const MAX_PAUSE_MILLISECONDS: u64 = 64;
 
 /// What a PATCH says before its body, if that is worth reading.
-pub(super) fn heading(
+pub(in crate::sidecar::proxy) fn heading(
     proxy: &Proxy,
     head: &Parts,
     quantities: Option<Arc<Quantities>>,
@@ -52,7 +52,7 @@ pub(super) fn heading(
     ))
 }
 
-pub(super) async fn patch(
+pub(in crate::sidecar::proxy) async fn patch(
     proxy: &Proxy,
     peer: &Peer,
     head: &Parts,
@@ -70,7 +70,7 @@ pub(super) async fn patch(
                 kind,
                 body: whole.clone(),
             };
-            match compute(whole.len(), move || Patching::new(heading, original))
+            match compute(whole.len(), move || OwnPatch::new(heading, original))
                 .await
                 .flatten()
             {
@@ -100,7 +100,7 @@ async fn drive(
     proxy: &Proxy,
     peer: &Peer,
     head: &Parts,
-    patching: Patching,
+    patching: OwnPatch,
     deadline: Instant,
 ) -> Result<Response<Reply>, Refusal> {
     let heading = patching.heading().clone();
@@ -172,8 +172,8 @@ async fn read_live(proxy: &Proxy, subject: Subject<'_>, deadline: Instant) -> Pa
     PatchEvent::Live(live, schemas)
 }
 
-/// As [`Patching::handle`], but on another thread if there is much to do, and safe from a panic.
-async fn handle(patching: &Arc<Mutex<Patching>>, event: PatchEvent) -> PatchStep {
+/// As [`OwnPatch::handle`], but on another thread if there is much to do, and safe from a panic.
+async fn handle(patching: &Arc<Mutex<OwnPatch>>, event: PatchEvent) -> PatchStep {
     if let PatchEvent::Replied(_) = event {
         return lock(patching).handle(event);
     }

@@ -8,13 +8,13 @@ use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// A write of nothing but finalizers, locked to a version.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Patch {
+pub struct FinalizerPatch {
     pub version: String,
     /// `None` for a no-op.
     pub finalizers: Option<Vec<String>>,
 }
 
-impl Patch {
+impl FinalizerPatch {
     fn metadata(&self) -> Value {
         let mut metadata = json!({ "resourceVersion": self.version });
         if let Some(finalizers) = &self.finalizers {

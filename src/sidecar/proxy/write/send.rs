@@ -13,16 +13,16 @@ use crate::sidecar::proxy::wake::NoRoom;
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 
 /// The wake that goes with a write, and whom it is for.
-pub(in crate::sidecar::proxy) struct Waking<'a> {
-    pub(in crate::sidecar::proxy) wake: Option<OwedWake>,
-    pub(in crate::sidecar::proxy) resource: &'a Resource,
+pub(super) struct Waking<'a> {
+    pub(super) wake: Option<OwedWake>,
+    pub(super) resource: &'a Resource,
     /// Whether the caller's types prove it to be a Go program, and so to use client-go.
-    pub(in crate::sidecar::proxy) is_go: bool,
+    pub(super) is_go: bool,
 }
 
 /// If the write is to wake its caller, its event is expected first, since that may beat the reply.
 /// Nothing is sent if there is no room for that.
-pub(in crate::sidecar::proxy) async fn send(
+pub(super) async fn send(
     proxy: &Proxy,
     head: &Parts,
     body: bytes::Bytes,

@@ -19,12 +19,12 @@ use super::put::Heading;
 use super::send::{CONFLICT, MAX_ATTEMPTS};
 use super::steps::Miss;
 use crate::kube::api::Encoding;
+use crate::kube::patch_kind::{PatchKind, patch_between};
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::Mode;
 use crate::rules::damage::Before;
 use crate::rules::decision::others::{self, Objects};
-use crate::rules::decision::patches::{PatchKind, patch_between};
 use crate::rules::decision::{Basis, Kept, ObjectMeta, OwedWake, SentQuantities, Write};
 
 /// One patch, as it is sent.
@@ -85,7 +85,7 @@ enum Sent {
 }
 
 /// One PATCH, from its first lookup to its last reply.
-pub(crate) struct Patching {
+pub(crate) struct OwnPatch {
     heading: Heading,
     original: PatchForm,
     /// The original, with the spellings of the object that was read last.
@@ -103,7 +103,7 @@ pub(crate) struct Patching {
     pub(crate) kept: Vec<Kept>,
 }
 
-impl Patching {
+impl OwnPatch {
     /// `None` for a patch that can go through without a lookup.
     pub(crate) fn new(heading: Heading, original: PatchForm) -> Option<Self> {
         let patch = Document::parse(&original.body).ok()?;
@@ -375,5 +375,5 @@ fn as_write(result: Json<'_>, stored: Json<'_>) -> String {
             }
         }
     }
-    crate::rules::decision::patches::with_member(Some(result), "metadata", &metadata.to_string())
+    crate::kube::patch_kind::with_member(Some(result), "metadata", &metadata.to_string())
 }
