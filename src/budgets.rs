@@ -83,7 +83,7 @@ pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
 /// How many objects' generations are remembered as having had their wake.
 pub(crate) const WOKEN_GENERATIONS: usize = 16_384;
 /// What rebased writes have skipped.
-pub(crate) const SKIPPED_CHANGES: usize = MIB;
+pub(crate) const UNSEEN_CHANGES: usize = MIB;
 
 #[cfg(test)]
 mod tests {
@@ -122,7 +122,7 @@ mod tests {
                 "callers, their kinds and where those have quantities",
                 2 * MIB,
             ),
-            ("skipped changes", SKIPPED_CHANGES),
+            ("skipped changes", UNSEEN_CHANGES),
         ];
         let fixed: usize = budgets.iter().map(|(_, bytes)| bytes).sum();
         for limit in [SIDECAR_LIMIT, 100 * MIB, 67 * MIB] {

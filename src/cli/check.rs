@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::cluster_flags::ClusterFlags;
-use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
+use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell};
 use crate::report::{Standing, count};
 use crate::tools::fleet::{Fleet, Health};
 
@@ -39,7 +39,7 @@ struct Checked {
 }
 
 impl Check {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let (fleet, namespace) = block_on(1, async {
             let (client, namespace) = self.cluster.connect()?;
             Ok((Fleet::read(&client, namespace.as_deref()).await?, namespace))

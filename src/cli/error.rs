@@ -11,7 +11,7 @@ use crate::tools::inject::{AmountError, InjectError};
 use crate::tools::scan::ScanError;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum CommandError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -59,7 +59,7 @@ pub(super) enum Error {
     },
 }
 
-impl Error {
+impl CommandError {
     /// For `map_err`. `action` follows the word "cannot".
     pub(super) fn system(action: &'static str) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::System { action, source }

@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use tracing::level_filters::LevelFilter;
 
-use super::error::Error;
+use super::error::CommandError;
 use crate::budgets::Adjustable;
 use crate::client::upstream::Timeouts;
 use crate::client::upstream_config::Choice;
@@ -194,7 +194,7 @@ pub(super) struct ConfigFlags {
 }
 
 impl ConfigFlags {
-    pub(super) fn given(&self) -> Result<Option<Config>, Error> {
+    pub(super) fn given(&self) -> Result<Option<Config>, CommandError> {
         if let Some(file) = &self.config {
             let config = Config::parse(&read_text(file)?);
             return Ok(Some(
@@ -202,16 +202,18 @@ impl ConfigFlags {
             ));
         }
         let config = self.config_text.as_deref().map(Config::parse);
-        config.transpose().map_err(Error::ConfigText)
+        config.transpose().map_err(CommandError::ConfigText)
     }
 
-    pub(super) fn load(&self) -> Result<Config, Error> {
+    pub(super) fn load(&self) -> Result<Config, CommandError> {
         let config = self.given()?.unwrap_or_default();
-        config.with_preset(self.preset).map_err(Error::ConfigText)
+        config
+            .with_preset(self.preset)
+            .map_err(CommandError::ConfigText)
     }
 
     /// As [`Self::load`], for a proxy. It also gives the file, if that can be read again.
-    fn open(&self, observes_if_bad: bool) -> Result<(Option<ConfigFile>, Config), Error> {
+    fn open(&self, observes_if_bad: bool) -> Result<(Option<ConfigFile>, Config), CommandError> {
         let Some(path) = self.config.clone() else {
             return Ok((None, self.load()?));
         };
@@ -230,7 +232,7 @@ pub(super) struct Placement {
 }
 
 impl ProxyFlags {
-    pub(super) fn options(&self, placement: Placement) -> Result<Options, Error> {
+    pub(super) fn options(&self, placement: Placement) -> Result<Options, CommandError> {
         let (config_file, config) = self.config.open(self.observe_without_config)?;
         // The copy of this program for the hooks lies in memory that is charged to this container.
         let copy = self.hook_dir.as_ref().map_or(0, |_| hook::program_bytes());

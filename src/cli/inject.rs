@@ -8,7 +8,7 @@ use clap::builder::BoolishValueParser;
 
 use super::flags::ConfigFlags;
 use super::serve::Serve;
-use super::{Error, tell};
+use super::{CommandError, tell};
 use crate::files::{FileError, STANDARD_INPUT, is_manifest_name, manifest_files, read_input};
 use crate::rules::config::Mode;
 use crate::tools::inject::{
@@ -101,7 +101,7 @@ pub(super) struct Inject {
         value_name = "FORMAT",
         default_value = "manifests"
     )]
-    output: Output,
+    output: InjectFormat,
     /// With -o policy: the version of the admission API [default: v1beta1]
     #[arg(long, env = "PUTPATCH_POLICY_VERSION", value_name = "VERSION")]
     policy_version: Option<PolicyVersion>,
@@ -114,7 +114,7 @@ pub(super) struct Inject {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Output {
+enum InjectFormat {
     /// The input, with the sidecar
     #[value(alias = "yaml")]
     Manifests,
@@ -125,13 +125,13 @@ enum Output {
 }
 
 impl Inject {
-    pub(super) fn run(mut self) -> Result<String, Error> {
+    pub(super) fn run(mut self) -> Result<String, CommandError> {
         self.sort_operands();
         let sidecar = self.sidecar()?;
-        if self.output == Output::Policy {
+        if self.output == InjectFormat::Policy {
             let sidecar = sidecar
                 .filter(|_| self.workload.is_empty())
-                .ok_or(Error::PolicyIsForAll)?;
+                .ok_or(CommandError::PolicyIsForAll)?;
             if self.policy_version.is_none() {
                 tell(
                     "putpatch: note: this policy is in v1beta1. For Kubernetes 1.36 or later, add --policy-version v1\n",
@@ -142,7 +142,7 @@ impl Inject {
 
         if self.filename.is_empty() {
             if std::io::stdin().is_terminal() {
-                return Err(Error::NoManifests);
+                return Err(CommandError::NoManifests);
             }
             self.filename.push(STANDARD_INPUT.into());
         }
@@ -151,11 +151,11 @@ impl Inject {
         let request = Request {
             workloads: &self.workload,
             sidecar: sidecar.as_ref(),
-            wants_patches: self.output == Output::Patch,
+            wants_patches: self.output == InjectFormat::Patch,
         };
         let output =
             transform(&inputs?, &request).map_err(|Failure { input, cause }| match input {
-                Some(at) => Error::from(FileError::content(&files[at], cause)),
+                Some(at) => CommandError::from(FileError::content(&files[at], cause)),
                 None => cause.into(),
             })?;
         for message in &output.messages {
@@ -179,7 +179,7 @@ impl Inject {
         }
     }
 
-    fn sidecar(&self) -> Result<Option<Sidecar>, Error> {
+    fn sidecar(&self) -> Result<Option<Sidecar>, CommandError> {
         let config = self.config.given()?;
         let Some(image) = self.image.clone().filter(|_| !self.remove) else {
             return Ok(None);
@@ -214,7 +214,7 @@ impl Inject {
 
 /// Parses `--sidecar-arg` as `serve` will. A mistake would otherwise show only as a pod that does
 /// not start.
-fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(), Error> {
+fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(), CommandError> {
     let serve = Serve::augment_args(clap::Command::new("serve"));
     // This machine's variables will not be the sidecar's.
     let serve = serve
@@ -223,17 +223,17 @@ fn check_sidecar_arguments(arguments: &[String], has_config: bool) -> Result<(),
         .disable_help_flag(true);
     let matches = serve
         .try_get_matches_from(arguments)
-        .map_err(Error::SidecarArgument)?;
+        .map_err(CommandError::SidecarArgument)?;
 
     let configs = ["config", "config-text"].into_iter().filter(|_| has_config);
     for flag in WIRED.into_iter().chain(configs) {
         let source = matches.value_source(&flag.replace('-', "_"));
         if source == Some(clap::parser::ValueSource::CommandLine) {
-            return Err(Error::WiredArgument(flag));
+            return Err(CommandError::WiredArgument(flag));
         }
     }
     if let Some(text) = matches.get_one::<String>("config_text") {
-        crate::rules::config::Config::parse(text).map_err(Error::ConfigText)?;
+        crate::rules::config::Config::parse(text).map_err(CommandError::ConfigText)?;
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use error::Error;
+use error::CommandError;
 
 /// The exit status of a command that has done its job, and found something wrong.
 const FINDINGS: u8 = 3;
@@ -57,7 +57,7 @@ enum Command {
     Run(run::Run),
     Inject(inject::Inject),
     Explain(explain::Explain),
-    Report(report::Report),
+    Report(report::ReportCommand),
     Types(types::Types),
     Wait(wait::Wait),
     Hook(types::Hook),
@@ -96,23 +96,23 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn print(output: impl AsRef<[u8]>) -> Result<ExitCode, Error> {
+fn print(output: impl AsRef<[u8]>) -> Result<ExitCode, CommandError> {
     print_to(io::stdout(), output)
 }
 
 /// Colours are dropped unless the output is a terminal that wants them.
-fn print_styled(output: String) -> Result<ExitCode, Error> {
+fn print_styled(output: String) -> Result<ExitCode, CommandError> {
     print_to(anstream::stdout(), output)
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
-fn print_to(mut stdout: impl Write, output: impl AsRef<[u8]>) -> Result<ExitCode, Error> {
+fn print_to(mut stdout: impl Write, output: impl AsRef<[u8]>) -> Result<ExitCode, CommandError> {
     match stdout
         .write_all(output.as_ref())
         .and_then(|()| stdout.flush())
     {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::system("write the output")(error))
+            Err(CommandError::system("write the output")(error))
         }
         _ => Ok(ExitCode::SUCCESS),
     }
@@ -124,7 +124,10 @@ fn tell(text: &str) {
 }
 
 /// Runs `work`, and then does not wait for whatever it left behind.
-fn block_on<T>(threads: usize, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+fn block_on<T>(
+    threads: usize,
+    work: impl Future<Output = Result<T, CommandError>>,
+) -> Result<T, CommandError> {
     // `available_parallelism` follows the container's CPU limit.
     let mut builder = match threads.min(std::thread::available_parallelism().map_or(1, usize::from))
     {
@@ -141,7 +144,7 @@ fn block_on<T>(threads: usize, work: impl Future<Output = Result<T, Error>>) -> 
         // A request takes some twenty turns, so at the default of 61 every third would pay for an empty poll of the sockets.
         .event_interval(255)
         .build()
-        .map_err(Error::system("start the runtime"))?;
+        .map_err(CommandError::system("start the runtime"))?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::admin_client::Admin;
 use super::cluster_flags::ClusterFlags;
-use super::{Error, block_on, print, printable, tell};
-use crate::report::{self, count};
-use crate::tools::fleet::{Fleet, Member, Pod, Silence};
+use super::{CommandError, block_on, print, printable, tell};
+use crate::report::{Report, count};
+use crate::tools::fleet::{Fleet, FleetPod, Pod, Silence};
 use crate::tools::inject::kind_and_name;
 
 /// Show what a running putpatch has seen and done
@@ -25,7 +25,7 @@ use crate::tools::inject::kind_and_name;
     mut_arg("namespace", |flag| flag.env(None).help("Ask the sidecars in this namespace")),
     mut_arg("all_namespaces", |flag| flag.env(None).help("Ask the sidecars in every namespace")),
 )]
-pub(super) struct Report {
+pub(super) struct ReportCommand {
     /// Only the sidecars of this workload, as NAME or KIND/NAME
     workload: Option<String>,
     #[command(flatten)]
@@ -40,14 +40,14 @@ pub(super) struct Report {
         value_name = "FORMAT",
         default_value = "text"
     )]
-    output: Output,
+    output: ReportFormat,
     /// Show every path and count, and not only what fits a screen
     #[arg(short, long)]
     verbose: bool,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Output {
+enum ReportFormat {
     Text,
     Json,
     /// A config file with the suggested rules
@@ -56,36 +56,36 @@ enum Output {
 
 /// The reports of one workload's pods, put together.
 #[derive(Serialize)]
-struct Workload<'a> {
+struct WorkloadReport<'a> {
     namespace: &'a str,
     workload: &'a str,
     pods: Vec<&'a str>,
-    report: report::Report,
+    report: Report,
 }
 
 /// A pod whose sidecar gave no report.
 #[derive(Serialize)]
-struct Unread<'a> {
+struct UnreadPod<'a> {
     namespace: &'a str,
     pod: &'a str,
     why: String,
 }
 
-impl Report {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+impl ReportCommand {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         if self.cluster.names_a_scope() || self.workload.is_some() {
             return self.of_cluster();
         }
         let body = block_on(1, async { Ok(self.admin.get("/report").await?) })?;
         let report = serde_json::from_slice(&body).map_err(|error| self.admin.error(error))?;
         print(match self.output {
-            Output::Text => self.text(&report),
-            Output::Json => format!("{}\n", String::from_utf8_lossy(&body)),
-            Output::Config => config(&report)?,
+            ReportFormat::Text => self.text(&report),
+            ReportFormat::Json => format!("{}\n", String::from_utf8_lossy(&body)),
+            ReportFormat::Config => config(&report)?,
         })
     }
 
-    fn text(&self, report: &report::Report) -> String {
+    fn text(&self, report: &Report) -> String {
         printable(&if self.verbose {
             report.to_string()
         } else {
@@ -93,7 +93,7 @@ impl Report {
         })
     }
 
-    fn of_cluster(&self) -> Result<ExitCode, Error> {
+    fn of_cluster(&self) -> Result<ExitCode, CommandError> {
         let mut members = block_on(1, async {
             let (client, namespace) = self.cluster.connect()?;
             Ok(Fleet::sidecars(&client, namespace.as_deref()).await?)
@@ -104,24 +104,24 @@ impl Report {
                 .is_none_or(|wanted| belongs_to(&member.pod, wanted))
         });
         if members.is_empty() {
-            return Err(Error::NoSidecars);
+            return Err(CommandError::NoSidecars);
         }
 
         let unread = tell_of_unread(&members);
         let workloads = by_workload(&members)?;
         print(match (self.output, &workloads[..]) {
-            (Output::Json, _) => {
+            (ReportFormat::Json, _) => {
                 serde_json::to_string_pretty(
                     &serde_json::json!({"workloads": workloads, "unread": unread}),
                 )? + "\n"
             }
-            (Output::Text, _) => {
+            (ReportFormat::Text, _) => {
                 Vec::from_iter(workloads.iter().map(|workload| self.section(workload))).join("\n")
             }
-            (Output::Config, []) => String::new(),
-            (Output::Config, [only]) => config(&only.report)?,
-            (Output::Config, several) => {
-                return Err(Error::SeveralWorkloads(
+            (ReportFormat::Config, []) => String::new(),
+            (ReportFormat::Config, [only]) => config(&only.report)?,
+            (ReportFormat::Config, several) => {
+                return Err(CommandError::SeveralWorkloads(
                     several.iter().map(|one| one.workload.to_owned()).collect(),
                 ));
             }
@@ -141,7 +141,7 @@ impl Report {
         })
     }
 
-    fn section(&self, workload: &Workload<'_>) -> String {
+    fn section(&self, workload: &WorkloadReport<'_>) -> String {
         let pods = count(workload.pods.len() as u64, "pod");
         format!(
             "== {} in {} ({pods})\n{}",
@@ -152,7 +152,7 @@ impl Report {
     }
 }
 
-fn config(report: &report::Report) -> Result<String, Error> {
+fn config(report: &Report) -> Result<String, CommandError> {
     if let Some(warning) = report.lack_of_evidence() {
         tell(&format!("putpatch: warning: {warning}\n"));
     }
@@ -173,15 +173,15 @@ fn belongs_to(pod: &Pod, wanted: &str) -> bool {
     }
 }
 
-fn tell_of_unread(members: &[Member]) -> Vec<Unread<'_>> {
+fn tell_of_unread(members: &[FleetPod]) -> Vec<UnreadPod<'_>> {
     let mut unread = Vec::new();
-    for Member { pod, report } in members {
+    for FleetPod { pod, report } in members {
         if let Err(silence) = report {
             tell(&printable(&format!(
                 "putpatch: warning: no report from pod {}/{}: {silence}\n",
                 pod.namespace, pod.name
             )));
-            unread.push(Unread {
+            unread.push(UnreadPod {
                 namespace: &pod.namespace,
                 pod: &pod.name,
                 why: silence.to_string(),
@@ -191,9 +191,9 @@ fn tell_of_unread(members: &[Member]) -> Vec<Unread<'_>> {
     unread
 }
 
-fn by_workload(members: &[Member]) -> serde_json::Result<Vec<Workload<'_>>> {
+fn by_workload(members: &[FleetPod]) -> serde_json::Result<Vec<WorkloadReport<'_>>> {
     let mut groups = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
-    for Member { pod, report } in members {
+    for FleetPod { pod, report } in members {
         if let Ok(report) = report {
             let (pods, reports) = groups.entry((&pod.namespace, &pod.workload)).or_default();
             pods.push(pod.name.as_str());
@@ -203,8 +203,8 @@ fn by_workload(members: &[Member]) -> serde_json::Result<Vec<Workload<'_>>> {
 
     let mut workloads = Vec::new();
     for ((namespace, workload), (pods, reports)) in groups {
-        let report = report::Report::of_replicas(reports)?;
-        workloads.push(Workload {
+        let report = Report::of_replicas(reports)?;
+        workloads.push(WorkloadReport {
             namespace,
             workload,
             pods,

@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tracing::level_filters::LevelFilter;
 
-use super::error::Error;
+use super::error::CommandError;
 use super::flags::{Placement, ProxyFlags};
 use super::tell;
 use crate::sidecar::app::App;
@@ -41,15 +41,15 @@ struct Received {
 }
 
 impl Run {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let flags = &self.flags;
         let _flush = logs::start(
             flags.log_level.unwrap_or(LevelFilter::WARN),
             flags.log_format,
         );
-        let mut signals = signals().map_err(Error::system("listen for signals"))?;
+        let mut signals = signals().map_err(CommandError::system("listen for signals"))?;
         let scratch = tempfile::Builder::new().prefix("putpatch-").tempdir();
-        let scratch = scratch.map_err(Error::system("make a temporary folder"))?;
+        let scratch = scratch.map_err(CommandError::system("make a temporary folder"))?;
         let options = flags.options(Placement {
             port: 0,
             admin_port: 0,

@@ -7,7 +7,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
-use super::error::Error;
+use super::error::CommandError;
 use super::flags::{Placement, ProxyFlags};
 use crate::defaults::{ADMIN_PORT, PROXY_PORT};
 use crate::sidecar::app::App;
@@ -33,7 +33,7 @@ pub(super) struct Serve {
 }
 
 impl Serve {
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(self) -> Result<(), CommandError> {
         let flags = &self.flags;
         let _flush = logs::start(
             flags.log_level.unwrap_or(LevelFilter::INFO),
@@ -53,11 +53,12 @@ impl Serve {
         let options = flags.options(Placement {
             port: PROXY_PORT,
             admin_port: ADMIN_PORT,
-            state_dir: state_dir.ok_or(Error::NoHome)?,
+            state_dir: state_dir.ok_or(CommandError::NoHome)?,
             wraps_command: false,
         })?;
         super::block_on(flags.threads, async {
-            let mut signals = StopSignals::listen().map_err(Error::system("listen for signals"))?;
+            let mut signals =
+                StopSignals::listen().map_err(CommandError::system("listen for signals"))?;
             let app = App::start(options)?;
             signals.next().await;
             tracing::info!("shutting down");

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Error, tell};
+use super::{CommandError, tell};
 use crate::kube::go_types::{Programs, saved};
 use crate::sidecar::type_sources::{hook, load};
 
@@ -28,7 +28,7 @@ pub(super) struct Types {
 }
 
 impl Types {
-    pub(super) fn run(self) -> Result<String, Error> {
+    pub(super) fn run(self) -> Result<String, CommandError> {
         let programs = load(&self.files)?;
         match self.kind {
             Some(kind) => describe(&programs, kind, self.verbose),
@@ -37,7 +37,7 @@ impl Types {
     }
 }
 
-fn describe(programs: &Programs, wanted: String, is_verbose: bool) -> Result<String, Error> {
+fn describe(programs: &Programs, wanted: String, is_verbose: bool) -> Result<String, CommandError> {
     let kinds: Vec<_> = programs
         .iter()
         .flat_map(|program| program.kinds())
@@ -57,7 +57,7 @@ fn describe(programs: &Programs, wanted: String, is_verbose: bool) -> Result<Str
     if descriptions.is_empty() {
         let names: BTreeSet<_> = kinds.iter().map(|kind| kind.name).collect();
         let known = Vec::from_iter(names).join(", ");
-        return Err(Error::NoSuchKind { wanted, known });
+        return Err(CommandError::NoSuchKind { wanted, known });
     }
     Ok(descriptions.join("\n"))
 }
@@ -81,7 +81,7 @@ pub(super) struct Hook {
 
 impl Hook {
     /// Fails only as the container's own hook does, since the kubelet kills the container for a failure.
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(self) -> Result<(), CommandError> {
         if self.read_for_parent {
             return Ok(hook::read_for_parent(&self.output)?);
         }
@@ -98,6 +98,6 @@ impl Hook {
             return Ok(());
         };
         let error = Command::new(program).args(arguments).exec();
-        Err(Error::system("run the container's own hook")(error))
+        Err(CommandError::system("run the container's own hook")(error))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::Error;
+use super::CommandError;
 use super::admin_client::Admin;
 
 /// Wait until a putpatch is ready, as a postStart hook or in a script
@@ -17,7 +17,7 @@ pub(super) struct Wait {
 }
 
 impl Wait {
-    pub(super) fn run(self) -> Result<(), Error> {
+    pub(super) fn run(self) -> Result<(), CommandError> {
         let started = Instant::now();
         super::block_on(1, async {
             loop {

@@ -1,6 +1,6 @@
 //! The report on one screen: the verdict, what became of users' fields, and a few lines for each resource.
 
-use super::text::{OUTCOMES, Outcome};
+use super::text::{OUTCOMES, Section};
 use super::{Report, ResourceReport, count};
 use crate::rules::config::Mode;
 use crate::rules::decision::{Action, Typing};
@@ -25,7 +25,7 @@ impl Report {
             "Also",
             others.map(|concern| concern.problem.clone()).collect(),
         );
-        for Outcome { title, rows } in OUTCOMES {
+        for Section { title, rows } in OUTCOMES {
             text += &section(title, self.resources.iter().flat_map(rows).collect());
         }
 

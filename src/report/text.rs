@@ -13,30 +13,30 @@ Paths that the controller will read differently
   such as an empty list where it had none, or your false where it had the default.";
 
 /// A heading, and the rows that one resource has under it.
-pub(super) struct Outcome {
+pub(super) struct Section {
     pub(super) title: &'static str,
     pub(super) rows: fn(&ResourceReport) -> Vec<String>,
 }
 
 /// What became of users' fields and of the controller's writes. Both forms of the report have these.
-pub(super) const OUTCOMES: [Outcome; 5] = [
-    Outcome {
+pub(super) const OUTCOMES: [Section; 5] = [
+    Section {
         title: "Fields taken",
         rows: ResourceReport::taken_rows,
     },
-    Outcome {
+    Section {
         title: "Others' entries lost",
         rows: ResourceReport::fight_rows,
     },
-    Outcome {
+    Section {
         title: "Others' entries kept",
         rows: ResourceReport::kept_rows,
     },
-    Outcome {
+    Section {
         title: "Conflicts returned",
         rows: ResourceReport::conflict_rows,
     },
-    Outcome {
+    Section {
         title: "Writes refused",
         rows: ResourceReport::refusal_rows,
     },
@@ -53,7 +53,7 @@ impl fmt::Display for Report {
             return Ok(());
         }
 
-        for Outcome { title, rows } in OUTCOMES {
+        for Section { title, rows } in OUTCOMES {
             self.outcome(f, title, rows)?;
         }
         self.outcome(

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use putpatch::kube::api::Encoding;
-use putpatch::rules::decision::{ObjectMeta, Patch, with_version};
+use putpatch::rules::decision::{FinalizerPatch, ObjectMeta, with_version};
 
 use crate::support::*;
 
@@ -176,7 +176,7 @@ fn a_rebase_in_protobuf_arms_no_write_that_drops_anothers_finalizer() {
         .with("accept", media);
     for (builds_on_reply, wanted) in [(false, 409), (true, 200)] {
         let (path, _) = space.create("v1", "ConfigMap", json!({}));
-        let addition = Patch {
+        let addition = FinalizerPatch {
             version: String::new(),
             finalizers: Some(vec![MINE.to_owned()]),
         };

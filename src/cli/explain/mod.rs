@@ -7,7 +7,7 @@ mod table;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::error::Error;
+use super::error::CommandError;
 use super::flags::ConfigFlags;
 use crate::sidecar::type_sources::load;
 use explanation::Explanation;
@@ -45,26 +45,26 @@ pub(super) struct Explain {
         value_name = "FORMAT",
         default_value = "table"
     )]
-    output: Output,
+    output: ExplainFormat,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Output {
+enum ExplainFormat {
     #[value(alias = "text")]
     Table,
     Json,
 }
 
 impl Explain {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let mut scene = Scene::read(&self.stored, &self.sent, self.crd.as_deref())?;
         scene.use_types(load(&self.types)?);
         let settings = self.config.load()?.settings(&scene.target.resource);
         let manager = self.field_manager.unwrap_or_default();
         let explanation = Explanation::new(scene, settings, manager);
         match self.output {
-            Output::Json => super::print(explanation.json()),
-            Output::Table => super::print_styled(table::render(&explanation)),
+            ExplainFormat::Json => super::print(explanation.json()),
+            ExplainFormat::Table => super::print_styled(table::render(&explanation)),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::builder::BoolishValueParser;
 
 use super::cluster_flags::ClusterFlags;
-use super::{Error, FINDINGS, TextOrJson, block_on, print, printable, tell};
+use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell};
 use crate::sidecar::type_sources;
 use crate::tools::fleet::Controllers;
 use crate::tools::scan::{
@@ -85,7 +85,7 @@ struct Flags {
 }
 
 impl Scan {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let listing = block_on(1, async {
             Ok(self.flags.examine(Mending::default()).await?)
         })?;
@@ -105,7 +105,7 @@ impl Scan {
 }
 
 impl Reclaim {
-    pub(super) fn run(self) -> Result<ExitCode, Error> {
+    pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let mending = Mending {
             writes: self.yes,
             with_empties: self.empties,
@@ -121,7 +121,7 @@ impl Reclaim {
         let has_failed = listing
             .objects
             .iter()
-            .any(|object| matches!(object.outcome, Some(Outcome::Error(_))));
+            .any(|object| matches!(object.outcome, Some(Outcome::CommandError(_))));
         Ok(if has_failed || !listing.unreached.is_empty() {
             ExitCode::FAILURE
         } else {
@@ -137,14 +137,14 @@ async fn mend(client: &Client, finding: &Finding<'_>, mending: Mending) -> Objec
         row.outcome = Some(
             match give_back(client, finding, mending.with_empties).await {
                 Ok(()) => Outcome::Reclaimed(row.reclaimable()),
-                Err(error) => Outcome::Error(error.to_string()),
+                Err(error) => Outcome::CommandError(error.to_string()),
             },
         );
     }
     row
 }
 
-fn json(listing: &Listing) -> Result<String, Error> {
+fn json(listing: &Listing) -> Result<String, CommandError> {
     Ok(serde_json::to_string_pretty(listing)? + "\n")
 }
 

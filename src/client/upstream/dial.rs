@@ -19,7 +19,7 @@ use crate::client::upstream_config::{Certificate, Trust, UpstreamConfig, host};
 pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
-pub(super) type Stream = tokio_rustls::client::TlsStream<Box<dyn Io>>;
+pub(super) type UpstreamStream = tokio_rustls::client::TlsStream<Box<dyn Io>>;
 
 /// rustls asks for 4 KiB at a time, which would cost a system call each.
 const READ_BUFFER: usize = 128 << 10;
@@ -65,7 +65,7 @@ impl Dialer {
         &self,
         protocols: Protocols,
         certificate: Option<&Certificate>,
-    ) -> Result<Stream, Error> {
+    ) -> Result<UpstreamStream, Error> {
         match tokio::time::timeout(self.timeout, self.connect(protocols, certificate)).await {
             Ok(result) => result,
             Err(_) => Err(Error::new(
@@ -79,7 +79,7 @@ impl Dialer {
         &self,
         protocols: Protocols,
         certificate: Option<&Certificate>,
-    ) -> Result<Stream, Error> {
+    ) -> Result<UpstreamStream, Error> {
         let reached = match &self.proxy {
             None => open(self.tcp.clone(), self.server.clone()).await,
             Some(proxy) if matches!(proxy.uri().scheme_str(), Some("socks5" | "socks5h")) => {

@@ -9,7 +9,7 @@ use hyper::header::{HOST, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 
-use super::dial::Stream;
+use super::dial::UpstreamStream;
 use super::download::Download;
 use super::error::{Error, Fault};
 use super::payload::Payload;
@@ -22,20 +22,20 @@ const MAX_IDLE: usize = 32;
 /// be repeated.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) struct Connection {
+pub(super) struct Http1Connection {
     sender: SendRequest<Payload>,
     identity: Option<u64>,
     idle_since: Option<Instant>,
 }
 
 #[derive(Default)]
-pub(super) struct Idle(Mutex<Vec<Connection>>);
+pub(super) struct Idle(Mutex<Vec<Http1Connection>>);
 
 impl Idle {
     pub(super) fn clear(&self) {
         lock(&self.0).clear();
     }
-    pub(super) fn take(&self, identity: Option<u64>) -> Option<Connection> {
+    pub(super) fn take(&self, identity: Option<u64>) -> Option<Http1Connection> {
         let mut idle = lock(&self.0);
         idle.retain(|connection| {
             let is_fresh = connection
@@ -47,8 +47,8 @@ impl Idle {
     }
 }
 
-impl Connection {
-    pub(super) async fn open(stream: Stream, identity: Option<u64>) -> Result<Self, Error> {
+impl Http1Connection {
+    pub(super) async fn open(stream: UpstreamStream, identity: Option<u64>) -> Result<Self, Error> {
         let handshake = Builder::new()
             .max_headers(1000)
             .max_buf_size(MAX_BUFFER)

@@ -17,7 +17,7 @@ use hyper::{Request, Response};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::dial::Stream;
+use super::dial::UpstreamStream;
 use super::error::{Error, Fault};
 use super::options::Timeouts;
 use super::payload::Payload;
@@ -56,7 +56,7 @@ impl Drop for StreamPermit {
 impl Connection {
     /// Returns the new connection's first stream.
     pub(super) async fn open(
-        stream: Stream,
+        stream: UpstreamStream,
         window: u32,
         identity: Option<u64>,
         bearer: u64,

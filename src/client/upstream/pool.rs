@@ -67,7 +67,7 @@ enum LastDial {
 }
 
 enum Route {
-    Http1(http1::Connection),
+    Http1(http1::Http1Connection),
     Http2(http2::StreamPermit),
 }
 
@@ -230,7 +230,7 @@ impl Pool {
         let stream = self.dialer.dial(protocols, need.certificate).await?;
         let identity = need.certificate.map(Certificate::id);
         if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
-            return http1::Connection::open(stream, identity)
+            return http1::Http1Connection::open(stream, identity)
                 .await
                 .map(Route::Http1);
         }

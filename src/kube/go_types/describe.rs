@@ -10,7 +10,7 @@ const ROWS_IN_SUMMARY: usize = 10;
 const MAX_OPAQUE_PATHS: usize = 20;
 
 /// One field, at any depth.
-struct Row<'a> {
+struct TypeRow<'a> {
     path: String,
     member: Member<'a>,
     /// Whether it holds the type of a struct above it, whose fields are not listed again.
@@ -86,14 +86,14 @@ impl<'a> GoKind<'a> {
         hidden.map(|row| row.path).take(MAX_OPAQUE_PATHS).collect()
     }
 
-    fn rows(&self) -> Vec<Row<'a>> {
-        let mut listing = Listing::default();
+    fn rows(&self) -> Vec<TypeRow<'a>> {
+        let mut listing = TypeListing::default();
         listing.beneath(self.root, "");
         listing.rows
     }
 
     /// The fields that users write, the shallowest first.
-    fn content_rows(&self) -> Vec<Row<'a>> {
+    fn content_rows(&self) -> Vec<TypeRow<'a>> {
         let mut rows = self.rows();
         rows.retain(|row| {
             !matches!(
@@ -109,13 +109,13 @@ impl<'a> GoKind<'a> {
 }
 
 #[derive(Default)]
-struct Listing<'a> {
-    rows: Vec<Row<'a>>,
+struct TypeListing<'a> {
+    rows: Vec<TypeRow<'a>>,
     /// The types that are being listed, since one may hold itself.
     open: Vec<&'a Layout>,
 }
 
-impl<'a> Listing<'a> {
+impl<'a> TypeListing<'a> {
     fn beneath(&mut self, of_type: Type<'a>, path: &str) {
         let of_type = of_type.pointee();
         let is_open = self
@@ -136,7 +136,7 @@ impl<'a> Listing<'a> {
         for member in of_type.members() {
             if self.rows.len() < MAX_ROWS {
                 let path = format!("{path}/{}", member.field.name).replace(char::is_control, " ");
-                self.rows.push(Row {
+                self.rows.push(TypeRow {
                     path: path.clone(),
                     member,
                     is_recursive: false,
@@ -148,7 +148,7 @@ impl<'a> Listing<'a> {
     }
 }
 
-impl Row<'_> {
+impl TypeRow<'_> {
     fn has(&self, effect: Effect) -> bool {
         let omit = self.member.field.omit;
         match effect {

@@ -9,6 +9,7 @@
 mod describe;
 mod fingerprint;
 mod fit;
+mod place;
 pub mod protobuf;
 pub mod reader;
 pub mod saved;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::kube::api::Encoding;
+pub(crate) use place::GoPlace;
 pub use value::Answer;
 
 /// An index into a program's layouts.

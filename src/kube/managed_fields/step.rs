@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json, quote};
 
 /// Values are held as compact JSON, so that equal ones have equal texts.
@@ -92,7 +92,7 @@ impl Step {
     }
 
     /// The place in the schema that this step leads to.
-    pub(crate) fn beneath<'a>(&self, place: Place<'a>) -> Place<'a> {
+    pub(crate) fn beneath<'a>(&self, place: SchemaPlace<'a>) -> SchemaPlace<'a> {
         match self.name() {
             Some(name) => place.member(name),
             None => place.element(),

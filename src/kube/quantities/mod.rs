@@ -13,9 +13,9 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 
 use crate::kube::go_types::{Opaque, Programs, Type};
-use crate::kube::schema::{Place, Shape};
+use crate::kube::schema::{SchemaPlace, Shape};
 
-pub use respeller::{Payload, Respeller};
+pub use respeller::{BodyShape, Respeller};
 
 /// Bounds the stack for a type that nests without end.
 const MAX_DEPTH: usize = 128;
@@ -44,7 +44,7 @@ enum Holder {
 
 impl Quantities {
     /// By the programs' types of this kind and API version. `root` is the kind's place in its schema.
-    pub fn of(programs: &Programs, kind: &str, version: &str, root: Place<'_>) -> Self {
+    pub fn of(programs: &Programs, kind: &str, version: &str, root: SchemaPlace<'_>) -> Self {
         let (own_version, others): (Vec<_>, Vec<_>) = programs
             .kinds(kind)
             .filter(|kind| !kind.is_built_in())
@@ -54,7 +54,7 @@ impl Quantities {
         } else {
             own_version
         };
-        let mut builder = Builder::default();
+        let mut builder = HolderBuilder::default();
         if !kinds.is_empty() {
             builder.add(kinds.iter().map(|kind| kind.root).collect(), root, 0);
         }
@@ -128,15 +128,15 @@ impl Quantities {
 }
 
 #[derive(Default)]
-struct Builder {
+struct HolderBuilder {
     quantities: Quantities,
     /// By the addresses of the types and of the schema's declaration.
     built: HashMap<(Vec<usize>, Option<usize>), HolderId>,
 }
 
-impl Builder {
+impl HolderBuilder {
     /// Adds the holder for a value that has one of these types. With none, the schema decides.
-    fn add(&mut self, mut types: Vec<Type<'_>>, place: Place<'_>, depth: usize) -> HolderId {
+    fn add(&mut self, mut types: Vec<Type<'_>>, place: SchemaPlace<'_>, depth: usize) -> HolderId {
         for of_type in &mut types {
             *of_type = of_type.pointee();
         }
@@ -164,7 +164,7 @@ impl Builder {
     }
 
     /// Where several types have a field, they have to agree on it.
-    fn by_types(&mut self, types: &[Type<'_>], place: Place<'_>, depth: usize) -> Holder {
+    fn by_types(&mut self, types: &[Type<'_>], place: SchemaPlace<'_>, depth: usize) -> Holder {
         if types
             .iter()
             .all(|of_type| of_type.opaque() == Some(Opaque::Quantity))
@@ -187,7 +187,7 @@ impl Builder {
         Holder::Fields(fields)
     }
 
-    fn by_schema(&mut self, place: Place<'_>, depth: usize) -> Holder {
+    fn by_schema(&mut self, place: SchemaPlace<'_>, depth: usize) -> Holder {
         let Some(field) = place.field() else {
             return Holder::Nothing;
         };

@@ -13,7 +13,7 @@ const MAX_TOKEN: usize = 256;
 
 /// What each of a stream's values is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Payload {
+pub enum BodyShape {
     Object,
     List,
     WatchEvent,
@@ -21,7 +21,7 @@ pub enum Payload {
 
 /// A value that may hold quantities.
 #[derive(Clone, Copy)]
-enum Value {
+enum Expected {
     /// A list or an event as a whole.
     Wrapper,
     /// A list's `items`.
@@ -31,7 +31,7 @@ enum Value {
 
 /// The token that is being read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Token {
+enum Lexeme {
     None,
     Key,
     /// A string that is passed on unread.
@@ -43,15 +43,15 @@ enum Token {
 /// One stream's place in its JSON.
 pub struct Respeller {
     quantities: Arc<Quantities>,
-    payload: Payload,
+    payload: BodyShape,
     /// The open containers that may hold quantities, each with whether it is a list.
-    open: Vec<(Value, bool)>,
+    open: Vec<(Expected, bool)>,
     /// How many containers without any are open inside those.
     skipped: usize,
     /// The value that comes next, if it may hold any.
-    next: Option<Value>,
+    next: Option<Expected>,
     is_key_next: bool,
-    token: Token,
+    token: Lexeme,
     /// What has been read of a key, or held back of a quantity.
     text: SmallVec<[u8; 32]>,
     /// Whether the last piece ended on a backslash.
@@ -59,7 +59,7 @@ pub struct Respeller {
 }
 
 /// One piece, and what is made of it.
-struct Output<'a> {
+struct Respelled<'a> {
     piece: &'a [u8],
     /// `None` for as long as nothing has changed.
     changed: Option<Vec<u8>>,
@@ -67,7 +67,7 @@ struct Output<'a> {
     done: usize,
 }
 
-impl Output<'_> {
+impl Respelled<'_> {
     /// Puts `text` in place of a range of the piece.
     fn replace(&mut self, range: std::ops::Range<usize>, text: &[u8]) {
         let changed = self
@@ -80,7 +80,7 @@ impl Output<'_> {
 }
 
 impl Respeller {
-    pub fn new(quantities: Arc<Quantities>, payload: Payload) -> Self {
+    pub fn new(quantities: Arc<Quantities>, payload: BodyShape) -> Self {
         let mut respeller = Self {
             quantities,
             payload,
@@ -88,7 +88,7 @@ impl Respeller {
             skipped: 0,
             next: None,
             is_key_next: false,
-            token: Token::None,
+            token: Lexeme::None,
             text: SmallVec::new(),
             is_escaped: false,
         };
@@ -102,7 +102,7 @@ impl Respeller {
 
     /// Takes in the next piece, and gives what stands for it. `None` if that is the piece itself.
     pub fn respell(&mut self, piece: &[u8]) -> Option<Vec<u8>> {
-        let mut output = Output {
+        let mut output = Respelled {
             piece,
             changed: None,
             done: 0,
@@ -110,10 +110,12 @@ impl Respeller {
         let mut at = 0;
         while at < piece.len() {
             at = match self.token {
-                Token::None => self.read_structure(piece, at),
-                Token::Key => self.read_key(piece, at),
-                Token::Text => self.end_of_string(piece, at).unwrap_or(piece.len()),
-                Token::QuotedQuantity | Token::BareQuantity => self.read_quantity(&mut output, at),
+                Lexeme::None => self.read_structure(piece, at),
+                Lexeme::Key => self.read_key(piece, at),
+                Lexeme::Text => self.end_of_string(piece, at).unwrap_or(piece.len()),
+                Lexeme::QuotedQuantity | Lexeme::BareQuantity => {
+                    self.read_quantity(&mut output, at)
+                }
             };
         }
         let mut changed = output.changed?;
@@ -127,16 +129,16 @@ impl Respeller {
             match byte {
                 b'"' | b'-' | b'0'..=b'9' if self.is_quantity_next() => {
                     self.token = if *byte == b'"' {
-                        Token::QuotedQuantity
+                        Lexeme::QuotedQuantity
                     } else {
-                        Token::BareQuantity
+                        Lexeme::BareQuantity
                     };
                     self.next = None;
                     return at;
                 }
                 b'"' => {
                     let is_key = std::mem::take(&mut self.is_key_next);
-                    self.token = if is_key { Token::Key } else { Token::Text };
+                    self.token = if is_key { Lexeme::Key } else { Lexeme::Text };
                     return at + 1;
                 }
                 b'{' | b'[' => self.enter(*byte == b'['),
@@ -149,7 +151,7 @@ impl Respeller {
     }
 
     fn is_quantity_next(&self) -> bool {
-        matches!(self.next, Some(Value::InObject(holder)) if self.quantities.is_quantity(holder))
+        matches!(self.next, Some(Expected::InObject(holder)) if self.quantities.is_quantity(holder))
     }
 
     fn enter(&mut self, is_list: bool) {
@@ -181,25 +183,25 @@ impl Respeller {
         self.next = match self.open.last() {
             Some((_, false)) => None,
             Some((list, true)) => self.inside(*list, b""),
-            None if self.payload == Payload::Object => self.object(),
-            None => Some(Value::Wrapper),
+            None if self.payload == BodyShape::Object => self.object(),
+            None => Some(Expected::Wrapper),
         };
     }
 
-    fn object(&self) -> Option<Value> {
-        self.quantities.root().map(Value::InObject)
+    fn object(&self) -> Option<Expected> {
+        self.quantities.root().map(Expected::InObject)
     }
 
-    fn inside(&self, container: Value, key: &[u8]) -> Option<Value> {
+    fn inside(&self, container: Expected, key: &[u8]) -> Option<Expected> {
         match (container, self.payload, key) {
-            (Value::InObject(holder), _, _) => {
-                self.quantities.inside(holder, key).map(Value::InObject)
+            (Expected::InObject(holder), _, _) => {
+                self.quantities.inside(holder, key).map(Expected::InObject)
             }
-            (Value::Wrapper, Payload::List, b"items") => Some(Value::Items),
-            (Value::Wrapper, Payload::WatchEvent, b"object") | (Value::Items, _, _) => {
+            (Expected::Wrapper, BodyShape::List, b"items") => Some(Expected::Items),
+            (Expected::Wrapper, BodyShape::WatchEvent, b"object") | (Expected::Items, _, _) => {
                 self.object()
             }
-            (Value::Wrapper, _, _) => None,
+            (Expected::Wrapper, _, _) => None,
         }
     }
 
@@ -209,7 +211,7 @@ impl Respeller {
         while let Some(found) = memchr::memchr2(b'"', b'\\', piece.get(at..)?) {
             at += found + 1;
             if piece[at - 1] == b'"' {
-                self.token = Token::None;
+                self.token = Lexeme::None;
                 return Some(at);
             }
             self.is_escaped = at == piece.len();
@@ -234,9 +236,9 @@ impl Respeller {
     }
 
     /// Reads on in a quantity, from its first byte or from the start of a piece.
-    fn read_quantity(&mut self, output: &mut Output<'_>, from: usize) -> usize {
+    fn read_quantity(&mut self, output: &mut Respelled<'_>, from: usize) -> usize {
         let piece = output.piece;
-        let is_quoted = self.token == Token::QuotedQuantity;
+        let is_quoted = self.token == Lexeme::QuotedQuantity;
         let end = if is_quoted {
             self.end_of_string(piece, from + usize::from(self.text.is_empty()))
         } else {
@@ -250,9 +252,9 @@ impl Respeller {
         if self.text.len() + range.len() > MAX_TOKEN {
             output.replace(from..from, &std::mem::take(&mut self.text));
             self.token = if is_quoted && end.is_none() {
-                Token::Text
+                Lexeme::Text
             } else {
-                Token::None
+                Lexeme::None
             };
             return range.end;
         }
@@ -269,7 +271,7 @@ impl Respeller {
             _ if was_cut => output.replace(range.clone(), &read),
             _ => {}
         }
-        self.token = Token::None;
+        self.token = Lexeme::None;
         range.end
     }
 }

@@ -68,7 +68,7 @@ fn quantities(kind: &str, version: &str) -> Arc<Quantities> {
         &programs,
         kind,
         version,
-        Place::root_of(schemas.kind("things")),
+        SchemaPlace::root_of(schemas.kind("things")),
     )
     .into()
 }
@@ -111,10 +111,10 @@ fn only_quantities_change_wherever_the_pieces_are_cut() {
         (&long, &long),
     ] {
         for (payload, around) in [
-            (Payload::Object, "O\n"),
-            (Payload::List, r#"{"items":[O,O],"spec":{"cpu":"4000m"}}"#),
+            (BodyShape::Object, "O\n"),
+            (BodyShape::List, r#"{"items":[O,O],"spec":{"cpu":"4000m"}}"#),
             (
-                Payload::WatchEvent,
+                BodyShape::WatchEvent,
                 "{\"type\":\"X\",\"object\":O}\n{\"object\":O}\n",
             ),
         ] {
@@ -165,7 +165,7 @@ fn a_quantity_that_comes_back_as_it_was_shown_gets_its_stored_spelling() {
             is_status: cells[0] == "status",
         };
         assert!(sent.has_any(), "{row}");
-        let restored = sent.restored(stored.root(), Place::Unknown);
+        let restored = sent.restored(stored.root(), SchemaPlace::Unknown);
         assert_eq!(
             restored.map(|text| serde_json::from_slice::<Value>(&text).unwrap()),
             yaml(cells[2]).pop(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::draft::Drafts;
-use super::{Id, KindRoot, SchemaNode, Schemas, Shape};
+use super::{KindRoot, NodeId, SchemaNode, Schemas, Shape};
 use crate::kube::wire::json::Json;
 
 const QUANTITY: &str = "io.k8s.apimachinery.pkg.api.resource.Quantity";
@@ -38,7 +38,7 @@ impl Schemas {
             ("metadata", drafts.read(OBJECT_META)?),
         ];
 
-        let mut builder = Builder::new(&drafts, &[]);
+        let mut builder = SchemaBuilder::new(&drafts, &[]);
         builder.implied =
             Vec::from(implied.map(|(name, draft)| (name.into(), builder.add(draft, false, 0))));
         let kind = KindRoot {
@@ -51,19 +51,19 @@ impl Schemas {
     }
 }
 
-pub(super) struct Builder<'a> {
+pub(super) struct SchemaBuilder<'a> {
     drafts: &'a Drafts,
     /// Sorted by name.
-    components: &'a [(Box<str>, Id)],
+    components: &'a [(Box<str>, NodeId)],
     /// By draft, and whether a CRD declares it.
-    built: HashMap<(Id, bool), Id>,
+    built: HashMap<(NodeId, bool), NodeId>,
     nodes: Vec<SchemaNode>,
     /// What the server adds to a resource's schema when it publishes a CRD.
-    implied: Vec<(Box<str>, Id)>,
+    implied: Vec<(Box<str>, NodeId)>,
 }
 
-impl<'a> Builder<'a> {
-    pub(super) fn new(drafts: &'a Drafts, components: &'a [(Box<str>, Id)]) -> Self {
+impl<'a> SchemaBuilder<'a> {
+    pub(super) fn new(drafts: &'a Drafts, components: &'a [(Box<str>, NodeId)]) -> Self {
         Self {
             drafts,
             components,
@@ -73,12 +73,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn push(&mut self, node: SchemaNode) -> Id {
+    fn push(&mut self, node: SchemaNode) -> NodeId {
         self.nodes.push(node);
-        (self.nodes.len() - 1) as Id
+        (self.nodes.len() - 1) as NodeId
     }
 
-    pub(super) fn component(&mut self, name: &str, custom: bool, depth: usize) -> Id {
+    pub(super) fn component(&mut self, name: &str, custom: bool, depth: usize) -> NodeId {
         match self
             .components
             .binary_search_by(|(own, _)| (**own).cmp(name))
@@ -92,7 +92,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add(&mut self, draft_id: Id, custom: bool, depth: usize) -> Id {
+    fn add(&mut self, draft_id: NodeId, custom: bool, depth: usize) -> NodeId {
         if let Some(id) = self.built.get(&(draft_id, custom)) {
             return *id;
         }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Id, SchemaNode, Shape};
+use super::{NodeId, SchemaNode, Shape};
 
 /// A node whose references have not been followed, and of which it is not yet known whether a CRD
 /// declares it.
@@ -26,12 +26,12 @@ pub(super) struct Draft {
 #[derive(Default)]
 pub(super) struct Drafts {
     pub(super) all: Vec<Draft>,
-    by_hash: HashMap<u64, Id>,
+    by_hash: HashMap<u64, NodeId>,
     hasher: RandomState,
 }
 
 impl Drafts {
-    fn keep(&mut self, draft: Draft) -> Id {
+    fn keep(&mut self, draft: Draft) -> NodeId {
         let hash = self.hasher.hash_one(&draft);
         if let Some(id) = self
             .by_hash
@@ -40,7 +40,7 @@ impl Drafts {
         {
             return *id;
         }
-        let id = self.all.len() as Id;
+        let id = self.all.len() as NodeId;
         self.all.push(draft);
         self.by_hash.insert(hash, id);
         id
@@ -50,7 +50,7 @@ impl Drafts {
         SchemaSeed(self)
     }
 
-    pub(super) fn read(&mut self, text: &str) -> Option<Id> {
+    pub(super) fn read(&mut self, text: &str) -> Option<NodeId> {
         let keywords = self
             .schema()
             .deserialize(&mut serde_json::Deserializer::from_str(text))
@@ -58,7 +58,7 @@ impl Drafts {
         Some(self.finish(keywords))
     }
 
-    pub(super) fn finish(&mut self, keywords: Keywords) -> Id {
+    pub(super) fn finish(&mut self, keywords: Keywords) -> NodeId {
         self.keep(keywords.into_draft())
     }
 }
@@ -199,7 +199,7 @@ impl<'de> Visitor<'de> for SchemaSeed<'_> {
                     own.draft.reference = own.draft.reference.or(parts.draft.reference);
                 }
                 Keyword::Properties => {
-                    node.properties = map.next_value_seed(Named::every(self.0))?.into()
+                    node.properties = map.next_value_seed(NamedDrafts::every(self.0))?.into()
                 }
                 Keyword::Items | Keyword::AdditionalProperties => {
                     let inner = map.next_value_seed(self.0.schema())?;
@@ -242,12 +242,12 @@ pub(super) fn component_name(reference: &str) -> Option<&str> {
 }
 
 /// Reads schemas by their names, and gives them sorted.
-pub(super) struct Named<'a> {
+pub(super) struct NamedDrafts<'a> {
     pub(super) drafts: &'a mut Drafts,
     pub(super) is_unwanted: &'a dyn Fn(&str) -> bool,
 }
 
-impl<'a> Named<'a> {
+impl<'a> NamedDrafts<'a> {
     fn every(drafts: &'a mut Drafts) -> Self {
         Self {
             drafts,
@@ -256,16 +256,16 @@ impl<'a> Named<'a> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Named<'_> {
-    type Value = Vec<(Box<str>, Id)>;
+impl<'de> DeserializeSeed<'de> for NamedDrafts<'_> {
+    type Value = Vec<(Box<str>, NodeId)>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Named<'_> {
-    type Value = Vec<(Box<str>, Id)>;
+impl<'de> Visitor<'de> for NamedDrafts<'_> {
+    type Value = Vec<(Box<str>, NodeId)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("schemas by name")

@@ -1,6 +1,6 @@
 //! What the comparison needs to know about a kind, as a compact tree.
 //!
-//! [`Schemas`] is built from an OpenAPI document or from a CRD. It is read through [`Place`], which
+//! [`Schemas`] is built from an OpenAPI document or from a CRD. It is read through [`SchemaPlace`], which
 //! follows an object step by step, and always has an answer: a declared field, or why there is none.
 
 mod build;
@@ -23,19 +23,19 @@ pub struct Schemas {
 
 #[derive(Debug, Clone, Copy)]
 struct KindRoot {
-    root: Id,
+    root: NodeId,
     status: bool,
 }
 
-type Id = u32;
+type NodeId = u32;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Hash)]
 struct SchemaNode {
     shape: Shape,
     /// Sorted by name.
-    properties: Box<[(Box<str>, Id)]>,
+    properties: Box<[(Box<str>, NodeId)]>,
     /// A map's values, or a list's elements.
-    inner: Option<Id>,
+    inner: Option<NodeId>,
     list_keys: Box<[Box<str>]>,
     /// As JSON. Only a custom resource's own fields have one.
     default: Option<Box<str>>,
@@ -72,7 +72,7 @@ pub struct Schema<'a> {
 
 /// What is known of one place in an object.
 #[derive(Debug, Clone, Copy)]
-pub enum Place<'a> {
+pub enum SchemaPlace<'a> {
     /// A declared property, or the object itself.
     Property(Field<'a>),
     /// A map's value, or a list's element.
@@ -125,7 +125,7 @@ impl Schemas {
 }
 
 impl<'a> Field<'a> {
-    fn at(self, id: Id) -> Self {
+    fn at(self, id: NodeId) -> Self {
         Self {
             node: &self.nodes[id as usize],
             ..self
@@ -170,7 +170,7 @@ impl<'a> Field<'a> {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> SchemaPlace<'a> {
     /// The place of the object itself.
     pub fn root_of(schema: Option<Schema<'a>>) -> Self {
         schema.map_or(Self::Unknown, |schema| Self::Property(schema.root))

@@ -7,9 +7,9 @@ use std::io::Read;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
-use super::build::Builder;
-use super::draft::{Drafts, Named, component_name};
-use super::{Id, KindRoot, Schemas};
+use super::build::SchemaBuilder;
+use super::draft::{Drafts, NamedDrafts, component_name};
+use super::{KindRoot, NodeId, Schemas};
 
 impl Schemas {
     /// `None` if this is no OpenAPI v3 document. The result is empty if that has no such kind.
@@ -29,7 +29,7 @@ impl Schemas {
         let Some((path, kind)) = kinds(&paths).find(|(_, kind)| kind.plural == plural) else {
             return Some(Self::default());
         };
-        let mut builder = Builder::new(&reading.drafts, &components);
+        let mut builder = SchemaBuilder::new(&reading.drafts, &components);
         let served = KindRoot {
             root: builder.component(kind.component, kind.is_custom, 0),
             status: paths.contains_key(&format!("{path}/status")),
@@ -57,12 +57,12 @@ struct Operation {
 #[serde(default)]
 struct RequestBody {
     /// By media type.
-    content: BTreeMap<String, Content>,
+    content: BTreeMap<String, MediaTypeObject>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Content {
+struct MediaTypeObject {
     schema: Reference,
 }
 
@@ -100,7 +100,7 @@ fn kinds(paths: &Paths) -> impl Iterator<Item = (&String, Updatable<'_>)> {
 struct Reading<'a> {
     plural: &'a str,
     paths: Option<Paths>,
-    components: Option<Vec<(Box<str>, Id)>>,
+    components: Option<Vec<(Box<str>, NodeId)>>,
     drafts: Drafts,
 }
 
@@ -130,7 +130,7 @@ impl<'de> Visitor<'de> for &mut Reading<'_> {
                     let others = self.paths.iter().flat_map(kinds).map(|(_, kind)| kind);
                     let others = others.filter(|kind| kind.is_custom && kind.plural != self.plural);
                     let others: HashSet<_> = others.map(|kind| kind.component).collect();
-                    let named = Named {
+                    let named = NamedDrafts {
                         drafts: &mut self.drafts,
                         is_unwanted: &|name| others.contains(name),
                     };

@@ -29,8 +29,8 @@ fn schemas(properties: &Value) -> Schemas {
 }
 
 /// `*` stands for a list's element.
-fn place<'a>(schemas: &'a Schemas, path: &str) -> Place<'a> {
-    let mut place = Place::Property(schemas.kind("things").unwrap().root);
+fn place<'a>(schemas: &'a Schemas, path: &str) -> SchemaPlace<'a> {
+    let mut place = SchemaPlace::Property(schemas.kind("things").unwrap().root);
     for step in path.split('/') {
         place = if step == "*" {
             place.element()
@@ -60,8 +60,8 @@ fn each_place_is_declared_or_says_why_not() {
     for (path, wanted, prunes_null) in cases {
         let place = place(&schemas, path);
         let found = match place {
-            Place::Property(field) => format!("property {:?}", field.shape()),
-            Place::Entry(field) => format!("entry {:?}", field.shape()),
+            SchemaPlace::Property(field) => format!("property {:?}", field.shape()),
+            SchemaPlace::Entry(field) => format!("entry {:?}", field.shape()),
             other => format!("{other:?}").to_lowercase(),
         };
         assert_eq!(

@@ -37,7 +37,7 @@ fn parse_with(content: &str, duplicates: DuplicateKeyPolicy) -> Result<Vec<Strin
     let content = content.trim_start_matches(BOM);
     let texts = match Document::parse_first(content.as_bytes()) {
         Ok((_, end)) if end == content.len() => vec![content.trim_start().to_owned()],
-        Err(json::Error::DuplicateKey(_) | json::Error::TooComplex) => {
+        Err(json::JsonError::DuplicateKey(_) | json::JsonError::TooComplex) => {
             vec![content.trim_start().to_owned()]
         }
         _ => text::documents_with::<Compact>(content, duplicates)?

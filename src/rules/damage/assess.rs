@@ -9,12 +9,12 @@ use super::delivery::Delivery;
 use super::findings::{Assessment, FieldClass, Grounds, TakenField};
 use super::managers::Manager;
 use super::style::Applier;
-use super::unowned::Search;
+use super::unowned::UnownedSearch;
 use super::{changes, list, paths, proof};
 use crate::kube::api::Target;
 use crate::kube::go_types::Programs;
 use crate::kube::managed_fields::Step;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::rules::decision::Basis;
 
 /// How likely a manager is to be the user's tool. The weightiest sign comes first.
@@ -168,7 +168,7 @@ impl<'a> Case<'a> {
             }
             for path in manager.fields.leaves() {
                 let pointer = match paths::locate(self.object, &path) {
-                    Some(_) if self.is_container(&path, Place::Unknown) => continue,
+                    Some(_) if self.is_container(&path, SchemaPlace::Unknown) => continue,
                     Some((pointer, _)) => pointer,
                     None if self.is_foreign(manager) => paths::spelled(&path),
                     None => continue,
@@ -196,9 +196,9 @@ impl<'a> Case<'a> {
     fn against(&self, manifest: &Value, target: &Target, basis: &Basis) -> Assessment {
         let applier = self.applier(Some(manifest));
         let is_custom = basis.is_custom(target);
-        let root = basis
-            .schema(target)
-            .map_or(Place::Unknown, |schema| Place::Property(schema.root));
+        let root = basis.schema(target).map_or(SchemaPlace::Unknown, |schema| {
+            SchemaPlace::Property(schema.root)
+        });
 
         if manifest
             .get("apiVersion")
@@ -225,7 +225,7 @@ impl<'a> Case<'a> {
         let foreigner = self
             .others(applier.as_ref())
             .find(|manager| self.is_foreign(manager));
-        let search = Search {
+        let search = UnownedSearch {
             taken: &fields,
             skips_empties: !is_custom && !is_server_side,
             foreign_owner: foreigner.map(|manager| manager.name.as_str()),
@@ -251,7 +251,7 @@ impl<'a> Case<'a> {
         &self,
         manifest: &Value,
         applier: Option<&Applier>,
-        root: Place<'_>,
+        root: SchemaPlace<'_>,
     ) -> Vec<TakenField> {
         let mut fields = Vec::new();
         for manager in self.others(applier) {
@@ -292,7 +292,7 @@ impl<'a> Case<'a> {
     }
 
     /// To own a map or a struct that is not atomic is to own nothing in it.
-    fn is_container(&self, path: &[Step], root: Place<'_>) -> bool {
+    fn is_container(&self, path: &[Step], root: SchemaPlace<'_>) -> bool {
         let place = path.iter().fold(root, |place, step| step.beneath(place));
         let stored = paths::locate(self.object, path).and_then(|(_, stored)| stored.as_object());
         let is_empty = stored.is_some_and(|members| members.is_empty());

@@ -9,7 +9,7 @@ use super::managers::Manager;
 use super::style::NextApply;
 use crate::kube::api::{Encoding, Target};
 use crate::kube::managed_fields::Step;
-use crate::kube::schema::{Place, Schemas};
+use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::push_step;
 use crate::rules::config::Removable;
 use crate::rules::decision::Basis;
@@ -103,15 +103,17 @@ impl Before {
             .schemas
             .as_ref()
             .and_then(|schemas| schemas.kind(&self.target.resource.plural));
-        let mut place = Place::root_of(schema);
+        let mut place = SchemaPlace::root_of(schema);
         let mut pointer = String::new();
         let mut parent = "";
         for step in path {
             place = step.beneath(place);
             let name = step.name().unwrap_or("*");
             let is_field = match place {
-                Place::Property(_) => true,
-                Place::Unknown if self.encoding == Encoding::Protobuf => !MAPS.contains(&parent),
+                SchemaPlace::Property(_) => true,
+                SchemaPlace::Unknown if self.encoding == Encoding::Protobuf => {
+                    !MAPS.contains(&parent)
+                }
                 _ => parent.is_empty(),
             };
             push_step(&mut pointer, if is_field { name } else { "*" });

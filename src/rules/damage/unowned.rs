@@ -8,13 +8,13 @@ use serde_json::Value;
 use super::changes::{self, is_within, joined};
 use super::findings::{Grounds, TakenField};
 use crate::kube::managed_fields::{FieldSet, Step};
-use crate::kube::schema::{Place, Shape};
+use crate::kube::schema::{SchemaPlace, Shape};
 
 /// The parts of a manifest's metadata that are stored as they are written.
 const STORED_METADATA: [&str; 3] = ["annotations", "finalizers", "labels"];
 
 /// One search through one object.
-pub(super) struct Search<'a> {
+pub(super) struct UnownedSearch<'a> {
     /// The fields that have been found by their owners.
     pub(super) taken: &'a [TakenField],
     /// Whether an absent empty value says nothing. The server leaves many out of its own kinds, and
@@ -26,24 +26,24 @@ pub(super) struct Search<'a> {
 }
 
 /// One place in the manifest.
-struct Spot<'a> {
+struct ManifestPlace<'a> {
     pointer: String,
     applied: &'a Value,
     stored: Option<&'a Value>,
-    place: Place<'a>,
+    place: SchemaPlace<'a>,
     /// What the user's tool owns here.
     own: Option<&'a FieldSet>,
 }
 
-impl Search<'_> {
+impl UnownedSearch<'_> {
     pub(super) fn run(
         mut self,
         manifest: &Value,
         object: &Value,
-        root: Place<'_>,
+        root: SchemaPlace<'_>,
         own: Option<&FieldSet>,
     ) -> Vec<TakenField> {
-        let whole = Spot {
+        let whole = ManifestPlace {
             pointer: String::new(),
             applied: manifest,
             stored: Some(object),
@@ -65,62 +65,62 @@ impl Search<'_> {
         self.found
     }
 
-    fn visit(&mut self, spot: &Spot<'_>) {
+    fn visit(&mut self, here: &ManifestPlace<'_>) {
         let is_known = self
             .taken
             .iter()
-            .any(|field| is_within(&spot.pointer, &field.pointer));
-        let is_pruned = spot.applied.is_null() || matches!(spot.place, Place::Undeclared);
-        if is_known || is_pruned || spot.stored == Some(spot.applied) {
+            .any(|field| is_within(&here.pointer, &field.pointer));
+        let is_pruned = here.applied.is_null() || matches!(here.place, SchemaPlace::Undeclared);
+        if is_known || is_pruned || here.stored == Some(here.applied) {
             return;
         }
 
-        let is_atomic = spot.place.field().is_some_and(|field| field.is_atomic());
-        match spot.applied {
+        let is_atomic = here.place.field().is_some_and(|field| field.is_atomic());
+        match here.applied {
             Value::Object(members) if !members.is_empty() && !is_atomic => {
                 for key in members.keys() {
-                    self.visit(&spot.member(key));
+                    self.visit(&here.member(key));
                 }
             }
-            Value::Array(elements) if spot.has_single_elements() => {
+            Value::Array(elements) if here.has_single_elements() => {
                 for element in elements {
-                    let element = spot.element(element);
+                    let element = here.element(element);
                     match element.stored {
                         Some(_) => self.visit(&element),
                         None => self.note(&element),
                     }
                 }
             }
-            _ => self.note(spot),
+            _ => self.note(here),
         }
     }
 
     /// Notes a value that differs. If the tool still owns it, the difference is a change in the
     /// manifest that has not been applied yet, or one that the server has made.
-    fn note(&mut self, spot: &Spot<'_>) {
-        if spot.own.is_some() {
+    fn note(&mut self, here: &ManifestPlace<'_>) {
+        if here.own.is_some() {
             return;
         }
         let is_filled_map =
-            spot.stored.is_some_and(Value::is_object) && changes::is_empty(spot.applied);
-        let (grounds, owner) = match (spot.stored, self.foreign_owner) {
-            (None, _) if self.skips_empties && changes::is_empty(spot.applied) => return,
+            here.stored.is_some_and(Value::is_object) && changes::is_empty(here.applied);
+        let (grounds, owner) = match (here.stored, self.foreign_owner) {
+            (None, _) if self.skips_empties && changes::is_empty(here.applied) => return,
             (None, _) => (Grounds::Erased, ""),
             (Some(_), Some(owner)) if !is_filled_map => (Grounds::OtherVersion, owner),
             (Some(_), _) => return,
         };
         self.found.push(TakenField {
-            pointer: spot.pointer.clone(),
+            pointer: here.pointer.clone(),
             owner: owner.to_owned(),
             grounds,
-            applied: Some(spot.applied.clone()),
-            changes: changes::between(&spot.pointer, Some(spot.applied), spot.stored),
+            applied: Some(here.applied.clone()),
+            changes: changes::between(&here.pointer, Some(here.applied), here.stored),
             path: Vec::new(),
         });
     }
 }
 
-impl<'a> Spot<'a> {
+impl<'a> ManifestPlace<'a> {
     fn member(&self, key: &str) -> Self {
         Self {
             pointer: joined(&self.pointer, key),

@@ -1,12 +1,12 @@
 //! Values that stand for "nothing set": empty values, zeros and defaults.
 
-use crate::kube::schema::{Place, Shape};
+use crate::kube::schema::{SchemaPlace, Shape};
 use crate::kube::wire::json::{Document, Json, Kind};
 
 /// Whether Go's `omitempty` could have left this value out. A quantity or an IntOrString is a
 /// struct in Go, which it never leaves out, so a 0 that vanishes there was removed.
-pub(super) fn is_omittable(value: Json<'_>, place: Place<'_>) -> bool {
-    let Place::Property(field) = place else {
+pub(super) fn is_omittable(value: Json<'_>, place: SchemaPlace<'_>) -> bool {
+    let SchemaPlace::Property(field) = place else {
         return false;
     };
     let digits = value.raw().split(['e', 'E']).next().unwrap_or_default();
@@ -21,16 +21,16 @@ pub(super) fn is_omittable(value: Json<'_>, place: Place<'_>) -> bool {
 /// its own.
 pub(super) fn appears_empty(
     value: Json<'_>,
-    place: Place<'_>,
+    place: SchemaPlace<'_>,
     keys: (Option<&str>, Option<&str>),
     strict: bool,
 ) -> bool {
     match (place, keys) {
         // Under strict validation the server refuses an undeclared field, which a patch must not
         // hide.
-        (Place::Undeclared, _) if strict => false,
+        (SchemaPlace::Undeclared, _) if strict => false,
         _ if is_unset_creation_time(value, keys) => true,
-        (Place::Property(field), _) => match value.kind() {
+        (SchemaPlace::Property(field), _) => match value.kind() {
             Kind::Null => true,
             Kind::Object => {
                 field.takes(Kind::Object) && members_appear_empty(value, place, keys.1, strict)
@@ -41,7 +41,7 @@ pub(super) fn appears_empty(
                     && !matches!(field.shape(), Shape::Quantity | Shape::Time)
             }
         },
-        (Place::Schemaless | Place::Unknown, (parent, Some("metadata"))) => {
+        (SchemaPlace::Schemaless | SchemaPlace::Unknown, (parent, Some("metadata"))) => {
             let is_in_template =
                 parent.is_some_and(|key| key == "template" || key.ends_with("Template"));
             value.kind() == Kind::Object
@@ -55,7 +55,7 @@ pub(super) fn appears_empty(
 /// Whether each member of an object does. `own_key` is the object's own.
 fn members_appear_empty(
     object: Json<'_>,
-    place: Place<'_>,
+    place: SchemaPlace<'_>,
     own_key: Option<&str>,
     strict: bool,
 ) -> bool {
@@ -70,8 +70,8 @@ pub(super) fn is_unset_creation_time(value: Json<'_>, keys: (Option<&str>, Optio
 }
 
 /// Whether the server would put exactly `stored` back, were this property left out.
-pub(super) fn is_default(stored: Json<'_>, place: Place<'_>) -> bool {
-    let Place::Property(field) = place else {
+pub(super) fn is_default(stored: Json<'_>, place: SchemaPlace<'_>) -> bool {
+    let SchemaPlace::Property(field) = place else {
         return false;
     };
     let default = field
@@ -81,7 +81,7 @@ pub(super) fn is_default(stored: Json<'_>, place: Place<'_>) -> bool {
 }
 
 /// Whether `stored` is what the server makes of `default`. A default is itself defaulted: `{}` becomes an object with each of its properties' defaults.
-fn is_filled_in(stored: Json<'_>, default: Json<'_>, place: Place<'_>) -> bool {
+fn is_filled_in(stored: Json<'_>, default: Json<'_>, place: SchemaPlace<'_>) -> bool {
     match (stored.kind(), default.kind()) {
         (Kind::Object, Kind::Object) => {
             stored
@@ -114,7 +114,7 @@ pub(super) enum Filling {
 
 /// What the server fills in beneath `value` if that is stored: see `Default` in
 /// <https://github.com/kubernetes/apiextensions-apiserver/blob/v0.34.3/pkg/apiserver/schema/defaulting/algorithm.go>.
-pub(super) fn filling_beneath(value: Json<'_>, place: Place<'_>) -> Filling {
+pub(super) fn filling_beneath(value: Json<'_>, place: SchemaPlace<'_>) -> Filling {
     let mut filling = Filling::Nothing;
     if value.kind() != Kind::Object {
         return filling;
@@ -132,8 +132,8 @@ pub(super) fn filling_beneath(value: Json<'_>, place: Place<'_>) -> Filling {
 }
 
 /// What the server fills in where this property is left out.
-pub(super) fn filling_in_place_of_nothing(place: Place<'_>) -> Filling {
-    let Place::Property(field) = place else {
+pub(super) fn filling_in_place_of_nothing(place: SchemaPlace<'_>) -> Filling {
+    let SchemaPlace::Property(field) = place else {
         return Filling::Nothing;
     };
     let Some(Ok(default)) = field.default().map(|text| Document::parse(text.as_bytes())) else {
@@ -146,7 +146,7 @@ pub(super) fn filling_in_place_of_nothing(place: Place<'_>) -> Filling {
     }
 }
 
-fn holds_only_zeros(value: Json<'_>, place: Place<'_>) -> bool {
+fn holds_only_zeros(value: Json<'_>, place: SchemaPlace<'_>) -> bool {
     if value.kind() != Kind::Object {
         return is_omittable(value, place);
     }
@@ -156,8 +156,8 @@ fn holds_only_zeros(value: Json<'_>, place: Place<'_>) -> bool {
 }
 
 /// Whether the value is or holds a field that the schema does not know.
-pub(super) fn has_undeclared(value: Json<'_>, place: Place<'_>) -> bool {
-    matches!(place, Place::Undeclared)
+pub(super) fn has_undeclared(value: Json<'_>, place: SchemaPlace<'_>) -> bool {
+    matches!(place, SchemaPlace::Undeclared)
         || value
             .members()
             .any(|(key, inner)| has_undeclared(inner, place.member(&key)))

@@ -5,7 +5,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::slot::Slot;
+use crate::kube::go_types::GoPlace;
 use crate::kube::scalar::{duration, quantity, time};
 use crate::kube::wire::json::{Json, Kind};
 
@@ -13,8 +13,8 @@ use crate::kube::wire::json::{Json, Kind};
 const NOTHING: u64 = 0;
 
 /// `overlooked` has paths within `value` that do not count, in which `*` is any key or index.
-pub(super) fn likeness<'a>(value: Json<'a>, slot: Slot<'a>, overlooked: &[&[String]]) -> u64 {
-    if matches!(slot, Slot::Lacking) || overlooked.iter().any(|path| path.is_empty()) {
+pub(super) fn likeness<'a>(value: Json<'a>, in_go: GoPlace<'a>, overlooked: &[&[String]]) -> u64 {
+    if matches!(in_go, GoPlace::Lacking) || overlooked.iter().any(|path| path.is_empty()) {
         return NOTHING;
     }
     // A sum, since the server sorts keys and Go does not.
@@ -22,15 +22,15 @@ pub(super) fn likeness<'a>(value: Json<'a>, slot: Slot<'a>, overlooked: &[&[Stri
     match value.kind() {
         Kind::Object => {
             for (key, member) in value.members() {
-                let inner_slot = slot.member(&key, Some(value));
-                let inner = likeness(member, inner_slot, &beneath(overlooked, &key));
+                let inner_in_go = in_go.member(&key, Some(value));
+                let inner = likeness(member, inner_in_go, &beneath(overlooked, &key));
                 sum = sum.wrapping_add(labelled(&key, inner));
             }
         }
         Kind::Array => {
             for (at, element) in value.elements().enumerate() {
                 let step = at.to_string();
-                let inner = likeness(element, slot.entries(), &beneath(overlooked, &step));
+                let inner = likeness(element, in_go.entries(), &beneath(overlooked, &step));
                 sum = sum.wrapping_add(labelled(&step, inner));
             }
         }

@@ -13,7 +13,7 @@ use super::verdict::{Decision, Verdict};
 use super::{respelling, view};
 use crate::kube::api::Encoding;
 use crate::kube::managed_fields::authorship;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json, Kind, quote, unescape};
 use crate::rules::config::Empties;
 
@@ -147,7 +147,7 @@ impl<'a> Merge<'a> {
             read: Some(read.root()),
             mine: Some(mine.root()),
             theirs: Some(theirs.root()),
-            place: Place::root_of(schema),
+            place: SchemaPlace::root_of(schema),
         };
         let text = sides.merge(&touched).ok()??.into_bytes();
         match self.write.encoding {
@@ -215,7 +215,7 @@ struct Sides<'a> {
     read: Option<Json<'a>>,
     mine: Option<Json<'a>>,
     theirs: Option<Json<'a>>,
-    place: Place<'a>,
+    place: SchemaPlace<'a>,
 }
 
 impl Sides<'_> {
@@ -287,7 +287,11 @@ fn members(object: Option<Json<'_>>) -> BTreeMap<Cow<'_, str>, Json<'_>> {
     object.into_iter().flat_map(Json::members).collect()
 }
 
-pub(super) fn is_same_but_for_spelling<'a>(a: Json<'a>, b: Json<'a>, place: Place<'a>) -> bool {
+pub(super) fn is_same_but_for_spelling<'a>(
+    a: Json<'a>,
+    b: Json<'a>,
+    place: SchemaPlace<'a>,
+) -> bool {
     match (a.kind(), b.kind()) {
         _ if a.raw() == b.raw() => true,
         (Kind::Object, Kind::Object) => a.join(b).all(|(key, a, b)| {

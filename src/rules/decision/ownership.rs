@@ -6,7 +6,7 @@
 use super::trail::{Name, Trail};
 use crate::kube::go_types::Type;
 use crate::kube::managed_fields::{self, FieldSet, Step};
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
 
 /// What one manager owns in the stored object.
@@ -36,7 +36,7 @@ impl Owned {
         }
 
         let mut owned = &self.fields;
-        let mut parent = Place::Unknown;
+        let mut parent = SchemaPlace::Unknown;
         for step in &trail.0 {
             if parent.field().is_some_and(|field| field.is_atomic()) {
                 return true;

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use super::likeness::likeness;
-use super::slot::Slot;
+use crate::kube::go_types::GoPlace;
 
 use crate::kube::go_types::Type;
 use crate::kube::wire::json::{Json, Kind};
@@ -62,18 +62,21 @@ pub(super) fn by_identity<'a>(
 pub(super) fn by_likeness<'a>(
     stored: Json<'a>,
     sent: Json<'a>,
-    slot: Slot<'a>,
+    in_go: GoPlace<'a>,
     ignored: &[&[String]],
 ) -> Paired<'a> {
-    let old_but_for_rules = likenesses(stored, slot, ignored);
-    let new_but_for_rules = likenesses(sent, slot, ignored);
+    let old_but_for_rules = likenesses(stored, in_go, ignored);
+    let new_but_for_rules = likenesses(sent, in_go, ignored);
     // Otherwise two ignored values that swap would pass as a new order.
     if old_but_for_rules == new_but_for_rules {
         return by_position(stored, sent, Certainty::Likely);
     }
 
     let mut matching = Matching::new(old_but_for_rules.len(), new_but_for_rules.len());
-    matching.pair_alike(&likenesses(stored, slot, &[]), &likenesses(sent, slot, &[]));
+    matching.pair_alike(
+        &likenesses(stored, in_go, &[]),
+        &likenesses(sent, in_go, &[]),
+    );
     matching.pair_alike(&old_but_for_rules, &new_but_for_rules);
     let is_edited_in_place = old_but_for_rules.len() == new_but_for_rules.len();
     matching.pair_the_rest(if is_edited_in_place {
@@ -84,9 +87,9 @@ pub(super) fn by_likeness<'a>(
     from_origins(&Vec::from_iter(stored.elements()), sent, matching.origins)
 }
 
-fn likenesses<'a>(list: Json<'a>, slot: Slot<'a>, overlooked: &[&[String]]) -> Vec<u64> {
+fn likenesses<'a>(list: Json<'a>, in_go: GoPlace<'a>, overlooked: &[&[String]]) -> Vec<u64> {
     list.elements()
-        .map(|element| likeness(element, slot, overlooked))
+        .map(|element| likeness(element, in_go, overlooked))
         .collect()
 }
 

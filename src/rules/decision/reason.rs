@@ -77,12 +77,12 @@ pub enum Reason {
     InternalError,
 }
 
-impl From<json::Error> for Reason {
-    fn from(error: json::Error) -> Self {
+impl From<json::JsonError> for Reason {
+    fn from(error: json::JsonError) -> Self {
         match error {
-            json::Error::Malformed(_) => Self::Malformed,
-            json::Error::DuplicateKey(_) => Self::DuplicateKey,
-            json::Error::TooComplex => Self::TooComplex,
+            json::JsonError::Malformed(_) => Self::Malformed,
+            json::JsonError::DuplicateKey(_) => Self::DuplicateKey,
+            json::JsonError::TooComplex => Self::TooComplex,
         }
     }
 }

@@ -10,14 +10,14 @@ type Splices<'a> = BTreeMap<usize, Splice<'a>>;
 
 #[derive(Default)]
 struct Splice<'a> {
-    fate: Fate<'a>,
+    fate: Treatment<'a>,
     /// For an object: the members that it gains, as text. Those under `Some(key)` go into a new map
     /// of that key, because the map that held them has vanished too.
     additions: BTreeMap<Option<&'a str>, Vec<String>>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
-enum Fate<'a> {
+enum Treatment<'a> {
     #[default]
     Kept,
     /// This stored text takes its place.
@@ -42,7 +42,7 @@ pub(super) fn repair<'a>(
         match (&difference.fix, &difference.sent, old) {
             (Some(Fix::Restore), Some(span), _) => {
                 splices.entry(span.start).or_default().fate =
-                    old.map_or(Fate::Dropped, Fate::Replaced);
+                    old.map_or(Treatment::Dropped, Treatment::Replaced);
             }
             (
                 Some(Fix::Insert {
@@ -65,14 +65,14 @@ pub(super) fn repair<'a>(
     text.into_bytes()
 }
 
-fn fate<'a>(value: Json<'_>, splices: &Splices<'a>) -> Fate<'a> {
+fn fate<'a>(value: Json<'_>, splices: &Splices<'a>) -> Treatment<'a> {
     splices
         .get(&value.span().start)
-        .map_or(Fate::Kept, |splice| splice.fate)
+        .map_or(Treatment::Kept, |splice| splice.fate)
 }
 
 fn write(value: Json<'_>, splices: &Splices<'_>, text: &mut String) {
-    if let Fate::Replaced(stored) = fate(value, splices) {
+    if let Treatment::Replaced(stored) = fate(value, splices) {
         return text.push_str(stored);
     }
     if splices.range(value.span()).next().is_none() {
@@ -99,7 +99,7 @@ fn write_object(object: Json<'_>, splices: &Splices<'_>, text: &mut String) {
     for (key, member) in object.members() {
         // A map that was sent as null makes way for the one that is put back.
         let is_put_back = additions.keys().any(|within| *within == Some(&*key));
-        if fate(member, splices) != Fate::Dropped && !is_put_back {
+        if fate(member, splices) != Treatment::Dropped && !is_put_back {
             text.push_str(&quote(&key));
             text.push(':');
             write(member, splices, text);

@@ -4,14 +4,14 @@ use super::difference::Cause;
 use super::trail::Trail;
 use crate::kube::go_types::{Opaque, Type};
 use crate::kube::scalar::{duration, quantity, time};
-use crate::kube::schema::{Place, Shape};
+use crate::kube::schema::{SchemaPlace, Shape};
 use crate::kube::wire::json::{Json, Kind};
 
 /// The kind of respelling that turns `stored` into `sent` at this place in the schema, if any does.
 pub(super) fn cause(
     stored: Json<'_>,
     sent: Json<'_>,
-    place: Place<'_>,
+    place: SchemaPlace<'_>,
     trail: &Trail<'_>,
 ) -> Option<Cause> {
     let kinds = [stored.kind(), sent.kind()];
@@ -36,7 +36,7 @@ pub(super) fn cause(
         ),
         (_, Some((Shape::Time, _))) => (Cause::Time, time::same(&stored.text(), &sent.text())),
         (_, Some((Shape::Duration, _))) => (Cause::Duration, is_gos_duration(stored, sent)),
-        (Place::Schemaless, _) if is_resource_amount(trail) => {
+        (SchemaPlace::Schemaless, _) if is_resource_amount(trail) => {
             (Cause::Quantity, is_gos_quantity(stored, sent))
         }
         _ => return None,
@@ -57,13 +57,13 @@ pub(super) fn by_type(stored: Json<'_>, sent: Json<'_>, of_type: Type<'_>) -> Op
 /// Whether this would be a respelled duration, at a string that nothing marks as one.
 ///
 /// A built-in kind stores its real durations as Go prints them, so another spelling there is only text.
-pub(super) fn may_be_duration(stored: Json<'_>, sent: Json<'_>, place: Place<'_>) -> bool {
-    matches!(place, Place::Property(field) if field.shape() == Shape::String && field.is_custom())
+pub(super) fn may_be_duration(stored: Json<'_>, sent: Json<'_>, place: SchemaPlace<'_>) -> bool {
+    matches!(place, SchemaPlace::Property(field) if field.shape() == Shape::String && field.is_custom())
         && is_gos_duration(stored, sent)
 }
 
 /// Whether two scalars are one value, whichever of them a serializer made from the other.
-pub(super) fn is_same_value(a: Json<'_>, b: Json<'_>, place: Place<'_>) -> bool {
+pub(super) fn is_same_value(a: Json<'_>, b: Json<'_>, place: SchemaPlace<'_>) -> bool {
     let is_quantity = place
         .field()
         .is_some_and(|field| field.shape() == Shape::Quantity);

@@ -6,10 +6,10 @@
 use super::likeness::likeness;
 use super::pairing;
 use super::respelling::is_gos_quantity;
-use super::slot::Slot;
+use crate::kube::go_types::GoPlace;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind, unescape};
 
 /// How many elements of a list are tried for one operation of a JSON patch.
@@ -27,16 +27,16 @@ pub struct SentQuantities<'a> {
 }
 
 /// A quantity that is sent, with the stored one in its place.
-type Pair<'a> = (Json<'a>, Option<Json<'a>>);
+type Twins<'a> = (Json<'a>, Option<Json<'a>>);
 
 impl<'a> SentQuantities<'a> {
     /// Whether the stored object is worth a lookup.
     pub fn has_any(self) -> bool {
-        !self.pairs(None, Place::Unknown).is_empty()
+        !self.pairs(None, SchemaPlace::Unknown).is_empty()
     }
 
     /// The body with the spellings of `stored`, whose schema is at `root`. `None` if it has them already.
-    pub fn restored(self, stored: Json<'a>, root: Place<'a>) -> Option<Vec<u8>> {
+    pub fn restored(self, stored: Json<'a>, root: SchemaPlace<'a>) -> Option<Vec<u8>> {
         let mut pairs = self.pairs(Some(stored), root);
         pairs.retain(|pair| is_equal(pair) && pair.1.map(Json::raw) != Some(pair.0.raw()));
         pairs.sort_by_key(|(sent, _)| sent.span().start);
@@ -51,7 +51,7 @@ impl<'a> SentQuantities<'a> {
         (!pairs.is_empty()).then(|| (text + &self.body.raw()[done..]).into_bytes())
     }
 
-    fn pairs(self, stored: Option<Json<'a>>, root: Place<'a>) -> Vec<Pair<'a>> {
+    fn pairs(self, stored: Option<Json<'a>>, root: SchemaPlace<'a>) -> Vec<Twins<'a>> {
         let mut pairs = Vec::new();
         if self.patch == Some(PatchKind::Json) {
             for operation in self.body.elements() {
@@ -80,8 +80,8 @@ impl<'a> SentQuantities<'a> {
         self,
         operation: Json<'a>,
         stored: Option<Json<'a>>,
-        root: Place<'a>,
-    ) -> Option<Vec<Pair<'a>>> {
+        root: SchemaPlace<'a>,
+    ) -> Option<Vec<Twins<'a>>> {
         let path: Vec<_> = operation
             .text_at("path")
             .split('/')
@@ -105,8 +105,8 @@ impl<'a> SentQuantities<'a> {
         }
         // An element that is inserted is new, unless it has only moved.
         if is_element && operation.text_at("op") == "add" {
-            let own = likeness(sent, Slot::Unknown, &[]);
-            candidates.retain(|stored| likeness(*stored, Slot::Unknown, &[]) == own);
+            let own = likeness(sent, GoPlace::Unknown, &[]);
+            candidates.retain(|stored| likeness(*stored, GoPlace::Unknown, &[]) == own);
         }
         let mut pairs = Vec::new();
         for stored in candidates.into_iter().map(Some).chain([None]) {
@@ -122,9 +122,9 @@ impl<'a> SentQuantities<'a> {
     fn gather(
         self,
         holder: HolderId,
-        (sent, stored): Pair<'a>,
-        place: Place<'a>,
-        pairs: &mut Vec<Pair<'a>>,
+        (sent, stored): Twins<'a>,
+        place: SchemaPlace<'a>,
+        pairs: &mut Vec<Twins<'a>>,
     ) {
         if self.quantities.is_quantity(holder) && sent.kind() == Kind::String {
             return pairs.push((sent, stored));
@@ -145,7 +145,7 @@ impl<'a> SentQuantities<'a> {
     }
 }
 
-fn is_equal((sent, stored): &Pair<'_>) -> bool {
+fn is_equal((sent, stored): &Twins<'_>) -> bool {
     stored.is_some_and(|stored| is_gos_quantity(stored, *sent))
 }
 
@@ -160,12 +160,16 @@ fn origins<'a>(stored: Json<'a>, step: &str) -> impl Iterator<Item = Json<'a>> +
         .chain(stored.elements())
 }
 
-fn paired_elements<'a>(sent: Json<'a>, stored: Option<Json<'a>>, list: Place<'a>) -> Vec<Pair<'a>> {
+fn paired_elements<'a>(
+    sent: Json<'a>,
+    stored: Option<Json<'a>>,
+    list: SchemaPlace<'a>,
+) -> Vec<Twins<'a>> {
     let Some(stored) = stored else {
         return sent.elements().map(|element| (element, None)).collect();
     };
     let paired = pairing::by_identity(stored, sent, list.list_keys(), |_| false)
-        .unwrap_or_else(|| pairing::by_likeness(stored, sent, Slot::Unknown, &[]));
+        .unwrap_or_else(|| pairing::by_likeness(stored, sent, GoPlace::Unknown, &[]));
     paired
         .pairs
         .filter_map(|pair| Some((pair.sent?, pair.stored)))

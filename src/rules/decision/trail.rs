@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::slot::Slot;
+use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::protobuf::is_unnamed;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind, push_step};
 use crate::rules::config::Pointer;
 
@@ -20,21 +20,21 @@ pub(super) enum Name<'a> {
 
 /// One step, and what it leads to.
 #[derive(Debug, Clone)]
-pub(super) struct Step<'a> {
+pub(super) struct TrailStep<'a> {
     pub(super) name: Name<'a>,
-    pub(super) place: Place<'a>,
-    pub(super) slot: Slot<'a>,
+    pub(super) place: SchemaPlace<'a>,
+    pub(super) in_go: GoPlace<'a>,
     pub(super) stored: Option<Json<'a>>,
     pub(super) sent: Option<Json<'a>>,
 }
 
-impl Step<'_> {
+impl TrailStep<'_> {
     /// A step that leads to nothing, for asking which rules would reach there.
-    pub(super) fn bare(name: Name<'_>) -> Step<'_> {
-        Step {
+    pub(super) fn bare(name: Name<'_>) -> TrailStep<'_> {
+        TrailStep {
             name,
-            place: Place::Unknown,
-            slot: Slot::Unknown,
+            place: SchemaPlace::Unknown,
+            in_go: GoPlace::Unknown,
             stored: None,
             sent: None,
         }
@@ -62,7 +62,7 @@ impl Step<'_> {
 
 /// The steps from the root, outermost first.
 #[derive(Debug, Default)]
-pub(super) struct Trail<'a>(pub(super) Vec<Step<'a>>);
+pub(super) struct Trail<'a>(pub(super) Vec<TrailStep<'a>>);
 
 impl Trail<'_> {
     /// The key of the step that is `back` steps before the last.
@@ -122,12 +122,12 @@ impl Trail<'_> {
     fn names_a_field(&self, depth: usize, key: &str) -> bool {
         let step = &self.0[depth];
         match step.place {
-            _ if matches!(step.slot, Slot::Field { .. }) => true,
+            _ if matches!(step.in_go, GoPlace::Field { .. }) => true,
             _ if is_unnamed(key) => false,
-            Place::Property(_) | Place::Undeclared => true,
-            Place::Entry(_) => false,
+            SchemaPlace::Property(_) | SchemaPlace::Undeclared => true,
+            SchemaPlace::Entry(_) => false,
             // With no schema to ask, only what every object has is taken for a field.
-            Place::Schemaless | Place::Unknown => {
+            SchemaPlace::Schemaless | SchemaPlace::Unknown => {
                 let is_in_metadata = depth == 1 && self.0[0].key() == Some("metadata");
                 depth == 0 || is_in_metadata || is_common(key)
             }

@@ -5,7 +5,7 @@
 
 use super::empty::is_default;
 use crate::kube::managed_fields::{self, FieldSet};
-use crate::kube::schema::{Place, Schema};
+use crate::kube::schema::{Schema, SchemaPlace};
 use crate::kube::wire::json::{Document, Json, Kind};
 
 /// In doubt it may.
@@ -18,14 +18,14 @@ pub fn may_show_defaults(object: &[u8], schema: Schema<'_>) -> bool {
         .root()
         .members()
         .filter(|(key, _)| !matches!(&**key, "apiVersion" | "kind" | "metadata"));
-    content.any(|(key, value)| is_in_doubt(&key, value, Place::Property(schema.root), &owned))
+    content.any(|(key, value)| is_in_doubt(&key, value, SchemaPlace::Property(schema.root), &owned))
 }
 
 /// Whether one member may be or hold such a default. `owned` is what anyone owns in its parent.
 ///
 /// What a manager owns has been written. Going by that also finds a default which the schema in
 /// hand is too old to know.
-fn is_in_doubt(key: &str, value: Json<'_>, parent: Place<'_>, owned: &FieldSet) -> bool {
+fn is_in_doubt(key: &str, value: Json<'_>, parent: SchemaPlace<'_>, owned: &FieldSet) -> bool {
     let Some(owned) = owned.member(key) else {
         return true;
     };
@@ -40,7 +40,7 @@ fn is_in_doubt(key: &str, value: Json<'_>, parent: Place<'_>, owned: &FieldSet) 
 }
 
 /// For a value that is owned as a whole: whether anything inside it equals its default.
-fn holds_default(value: Json<'_>, place: Place<'_>) -> bool {
+fn holds_default(value: Json<'_>, place: SchemaPlace<'_>) -> bool {
     for (key, inner) in value.members() {
         let place = place.member(&key);
         if is_default(inner, place) || holds_default(inner, place) {

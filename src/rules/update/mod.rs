@@ -38,9 +38,9 @@ use plan::Plan;
 pub(crate) use put::{Heading, Put};
 use replay::ReplayGuard;
 pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, RecentCopy, Span};
-pub(crate) use summary::{Inspected, Stranded, Summary};
+pub(crate) use summary::{Inspected, RefusedRebase, Summary};
 
-pub(crate) use unseen::{Sequel, Unseen};
+pub(crate) use unseen::{GuardChange, UnseenGuard};
 
 /// What the proxy knows before it has asked the server anything.
 #[derive(Debug, Clone, Default)]
@@ -55,7 +55,7 @@ pub(crate) struct Circumstances {
     /// See [`Basis::keys_beyond_type`].
     pub(crate) keys_beyond_type: BTreeSet<String>,
     /// What this caller's last write to the object was carried over.
-    pub(crate) unseen: Option<Arc<Unseen>>,
+    pub(crate) unseen: Option<Arc<UnseenGuard>>,
     /// For the pauses between attempts.
     pub(crate) seed: u64,
 }
@@ -79,7 +79,7 @@ pub(crate) struct Update {
     /// Set if the write has the version from a rebased write's reply.
     awareness: Option<Awareness>,
     /// Set if the write was compared with the version that it read, and could not be carried on.
-    stranded: Option<Stranded>,
+    refused_rebase: Option<RefusedRebase>,
     /// Times count from the request's arrival.
     now: Duration,
     /// When the present round of lookups must end.
@@ -156,7 +156,7 @@ impl Update {
             forgoes_wake: false,
             copy_use: CopyUse::Unused,
             awareness: None,
-            stranded: None,
+            refused_rebase: None,
             now: Duration::ZERO,
             deadline: Duration::ZERO,
         }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use crate::kube::api::{self, Encoding, Query, Target};
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
-use crate::kube::schema::{Place, Schemas};
+use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
 use crate::rules::damage::Before;
@@ -135,7 +135,7 @@ impl Heading {
         self.quantities.as_ref()?;
         let body = Document::parse(body).ok()?;
         let stored = Document::parse(&basis.stored).ok()?;
-        let root = Place::root_of(basis.schema(&self.target));
+        let root = SchemaPlace::root_of(basis.schema(&self.target));
         let restored = self
             .sent_quantities(body.root(), patch)?
             .restored(stored.root(), root)?;

@@ -12,7 +12,7 @@ use super::gather::Purpose;
 use super::plan::{Plan, Rebased};
 use super::replay::ReplayGuard;
 use super::steps::{FormKind, Miss, Next, Span};
-use super::{Awaiting, Stranded, Update};
+use super::{Awaiting, RefusedRebase, Update};
 use crate::rules::config::{Mode, Rebase, Settings};
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::{FinalizerChange, rebase};
@@ -217,7 +217,7 @@ impl Update {
         let result = rebased(write, plan, live.clone());
         if result.is_none() {
             let meant = plan.verdict.meant();
-            self.stranded = Some(Stranded {
+            self.refused_rebase = Some(RefusedRebase {
                 paths: meant.map(|difference| difference.folded.clone()).collect(),
                 passes_with: lowest_passing_level(write, plan, &live),
             });

@@ -38,7 +38,7 @@ pub(crate) struct Inspected<'a> {
     pub(crate) is_child: bool,
     /// Whether it is JSON that starts as a Go struct's does, with the `kind` of its TypeMeta.
     pub(crate) is_from_go_struct: bool,
-    pub(crate) stranded: Option<&'a Stranded>,
+    pub(crate) refused_rebase: Option<&'a RefusedRebase>,
     pub(crate) dry_run: bool,
     /// Whether it was compared without the schema that it needed.
     pub(crate) lacked_schema: bool,
@@ -48,7 +48,7 @@ pub(crate) struct Inspected<'a> {
 }
 
 /// A stale write that was not rebased.
-pub(crate) struct Stranded {
+pub(crate) struct RefusedRebase {
     /// What it changes, folded.
     pub(crate) paths: Vec<String>,
     /// The lowest level that would have carried it.
@@ -65,7 +65,7 @@ impl<'a> Inspected<'a> {
             manager: "",
             is_child: false,
             is_from_go_struct: false,
-            stranded: None,
+            refused_rebase: None,
             dry_run: false,
             lacked_schema: false,
             copy_use: CopyUse::Unused,
@@ -123,7 +123,7 @@ impl Update {
         inspected.manager = &heading.manager;
         inspected.is_from_go_struct = self.put.body.starts_with(b"{\"kind\":");
         inspected.is_child = self.put.sent.is_child;
-        inspected.stranded = self.stranded.as_ref();
+        inspected.refused_rebase = self.refused_rebase.as_ref();
         inspected.dry_run = heading.query.dry_run;
         inspected.lacked_schema = self.put.heading.encoding == Encoding::Json
             && plan.verdict.is_compared()

@@ -10,12 +10,12 @@ use super::plan::Plan;
 use super::steps::{FormKind, Next};
 use super::{Attempt, Update};
 use crate::rules::config::Rebase;
-use crate::rules::decision::{Awareness, Decision, Reason, Skipped, with_version};
+use crate::rules::decision::{Awareness, Decision, Reason, UnseenChanges, with_version};
 
 /// What a caller's earlier write was carried over.
 #[derive(Debug)]
-pub(crate) struct Unseen {
-    pub(crate) skipped: Skipped,
+pub(crate) struct UnseenGuard {
+    pub(crate) changes: UnseenChanges,
     /// The version that the caller had read, at which the server now refuses any write.
     pub(crate) read_version: String,
     /// The version in the last reply. It stays unset if that reply was too large to look at.
@@ -23,16 +23,16 @@ pub(crate) struct Unseen {
 }
 
 /// What an update leaves for its caller's next write to the same object.
-pub(crate) enum Sequel {
+pub(crate) enum GuardChange {
     Unchanged,
-    Forget,
-    Remember {
-        skipped: Skipped,
+    Lift,
+    Set {
+        changes: UnseenChanges,
         read_version: String,
     },
 }
 
-impl Unseen {
+impl UnseenGuard {
     /// Whether a write at this version may have it from the reply.
     fn concerns(&self, version: &str) -> bool {
         match self.reply_version.get() {
@@ -50,7 +50,7 @@ impl Update {
         if self.put.sent.is_unlocked() || !unseen.concerns(&self.put.sent.version) {
             return None;
         }
-        self.awareness = Some(unseen.skipped.judge(self.put.write()));
+        self.awareness = Some(unseen.changes.judge(self.put.write()));
         if self.awareness != Some(Awareness::Undoes) {
             return None;
         }
@@ -64,19 +64,19 @@ impl Update {
     }
 
     /// Call this once the update has finished.
-    pub(crate) fn sequel(&self) -> Sequel {
+    pub(crate) fn guard_change(&self) -> GuardChange {
         let Some(last) = self
             .attempts
             .last()
             .filter(|_| !self.put.heading.query.dry_run)
         else {
-            return Sequel::Unchanged;
+            return GuardChange::Unchanged;
         };
         if last.is_owed_conflict() {
-            return Sequel::Forget;
+            return GuardChange::Lift;
         }
         if !last.is_accepted() {
-            return Sequel::Unchanged;
+            return GuardChange::Unchanged;
         }
 
         let still_unseen = self
@@ -84,28 +84,28 @@ impl Update {
             .unseen
             .as_ref()
             .filter(|_| self.awareness == Some(Awareness::Harmless));
-        match (self.skipped(last), still_unseen) {
-            (Some(mut skipped), earlier) => {
+        match (self.changes(last), still_unseen) {
+            (Some(mut changes), earlier) => {
                 if let Some(earlier) = earlier {
-                    skipped.extend(&earlier.skipped);
+                    changes.extend(&earlier.changes);
                 }
-                Sequel::Remember {
-                    skipped,
+                GuardChange::Set {
+                    changes,
                     read_version: self.put.sent.version.clone(),
                 }
             }
             // This reply hands the caller yet another version, and it still has the old content.
-            (None, Some(earlier)) => Sequel::Remember {
-                skipped: earlier.skipped.clone(),
+            (None, Some(earlier)) => GuardChange::Set {
+                changes: earlier.changes.clone(),
                 read_version: earlier.read_version.clone(),
             },
-            (None, None) if self.known.unseen.is_some() => Sequel::Forget,
-            (None, None) => Sequel::Unchanged,
+            (None, None) if self.known.unseen.is_some() => GuardChange::Lift,
+            (None, None) => GuardChange::Unchanged,
         }
     }
 
     /// What the accepted attempt was carried over, if anything.
-    fn skipped(&self, accepted: &Attempt) -> Option<Skipped> {
+    fn changes(&self, accepted: &Attempt) -> Option<UnseenChanges> {
         let plan = self.plan.as_ref()?;
         // At the default level, nothing but finalizers is crossed.
         let is_guarded = self.put.heading.settings.rebase != Rebase::Auto;
@@ -117,6 +117,6 @@ impl Update {
             Decision::Repair(body) => body.to_vec(),
             Decision::Forward => return None,
         };
-        Skipped::between(self.put.write(), &plan.basis, &result)
+        UnseenChanges::between(self.put.write(), &plan.basis, &result)
     }
 }

@@ -14,14 +14,14 @@ use crate::sidecar::proxy::Proxy;
 const INTERVAL: Duration = Duration::from_secs(1);
 
 /// A file's text, or why it cannot be read.
-type Content = Result<String, String>;
+type FileText = Result<String, String>;
 
 /// A config file that is followed.
 pub(crate) struct ConfigFile {
     path: PathBuf,
     preset: Option<Preset>,
     /// What was last acted on.
-    known: Content,
+    known: FileText,
     /// Why the file could not be used at the start, if putpatch started all the same.
     first_error: Option<String>,
 }
@@ -95,7 +95,7 @@ impl ConfigFile {
     }
 
     /// Reads on another thread, so that a slow disk holds up no request.
-    async fn read(&self) -> Content {
+    async fn read(&self) -> FileText {
         let path = self.path.clone();
         match tokio::task::spawn_blocking(move || read_text(&path)).await {
             Ok(text) => text.map_err(|error| error.to_string()),

@@ -22,9 +22,9 @@ use crate::client::upstream::{UnusableConfig, Upstream};
 use crate::client::upstream_config::UpstreamConfigError;
 use crate::files::FileError;
 use crate::sidecar::live_config::LiveConfig;
-use crate::sidecar::own_credentials::{OwnCredentialsError, PodFolder, StateFolder, Token};
+use crate::sidecar::own_credentials::{BearerToken, OwnCredentialsError, PodFolder, StateFolder};
 use crate::sidecar::proxy::{
-    self, Capacity, Lookups, Proxy, Spellings, UnseenChanges, Wakes, WriteQueue,
+    self, Capacity, Lookups, Proxy, Spellings, UnseenGuards, Wakes, WriteQueue,
 };
 use crate::sidecar::telemetry::Telemetry;
 use crate::sidecar::type_sources::TypeSources;
@@ -129,7 +129,7 @@ impl App {
 fn assemble(
     options: &Options,
     upstream: Upstream,
-    token: Option<Token>,
+    token: Option<BearerToken>,
 ) -> Result<Proxy, StartError> {
     let may_change = options.config_file.is_some();
     let config = Arc::new(LiveConfig::new(
@@ -153,7 +153,7 @@ fn assemble(
         wakes: Arc::new(Wakes::new(Arc::clone(&telemetry), capacity.clone())),
         telemetry,
         token,
-        unseen: UnseenChanges::default(),
+        unseen: UnseenGuards::default(),
         spellings: Spellings::default(),
         writes: WriteQueue::default(),
         capacity,

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::options::Options;
 use crate::client::upstream_config::UpstreamConfig;
 use crate::sidecar::own_credentials::{
-    Authority, Login, OwnCredentialsError, PodFolder, Redirect, StateFolder, Token,
+    Authority, BearerToken, Login, OwnCredentialsError, PodFolder, Redirect, StateFolder,
 };
 
 pub(super) struct CallerFiles {
     pub(super) state: StateFolder,
     pub(super) authority: Arc<Authority>,
     /// What callers must show when putpatch holds the credentials.
-    pub(super) token: Option<Token>,
+    pub(super) token: Option<BearerToken>,
     pub(super) kubeconfig: Option<PathBuf>,
     pub(super) pod: Option<PodFolder>,
 }
@@ -31,10 +31,10 @@ impl CallerFiles {
 
         let mut token = None;
         if upstream_config.holds_credentials() {
-            token = Some(Token::open(&state.folder)?);
+            token = Some(BearerToken::open(&state.folder)?);
         }
         let login = match (&token, &upstream_config.in_cluster) {
-            (Some(token), _) => Login::Token(token.expose()),
+            (Some(token), _) => Login::BearerToken(token.expose()),
             (None, Some(service_account)) => Login::TokenFile(&service_account.join("token")),
             (None, None) => Login::Nothing,
         };

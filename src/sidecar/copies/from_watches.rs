@@ -26,7 +26,7 @@ use crate::sync::lock;
 const MANY_BYTES: usize = 64 << 10;
 
 /// What all the events of one watch have in common.
-struct Watch {
+struct TappedWatch {
     /// Its target is the watched collection.
     key: Key,
     /// When the watch began, by the server's clock.
@@ -36,7 +36,7 @@ struct Watch {
 /// Listens to one watch, and sets its whole events aside.
 pub(crate) struct Tap {
     copies: Arc<Copies>,
-    watch: Arc<Watch>,
+    watch: Arc<TappedWatch>,
     boundaries: Boundaries,
     /// The start of the event that is arriving. `None` if that event is not being copied.
     unfinished: Option<Vec<u8>>,
@@ -51,13 +51,13 @@ pub(super) struct WaitingEvents {
 
 #[derive(Default)]
 struct Queue {
-    pieces: Vec<Piece>,
+    pieces: Vec<WatchPiece>,
     bytes: usize,
 }
 
 /// One or more whole events of one watch.
-struct Piece {
-    watch: Arc<Watch>,
+struct WatchPiece {
+    watch: Arc<TappedWatch>,
     /// The fingerprint of the schema that was current when they arrived.
     schema: Option<u64>,
     events: Vec<u8>,
@@ -86,7 +86,7 @@ impl Tap {
         };
         Some(Self {
             copies: Arc::clone(copies),
-            watch: Arc::new(Watch {
+            watch: Arc::new(TappedWatch {
                 key,
                 opened: date(response),
             }),
@@ -111,7 +111,7 @@ impl Tap {
                     Some(start) => [&start, &piece[..last_end]].concat(),
                     None => piece[first_end..last_end].to_vec(),
                 };
-                self.copies.events.offer(Piece {
+                self.copies.events.offer(WatchPiece {
                     watch: Arc::clone(&self.watch),
                     schema: self.copies.schemas.held(&key.target),
                     events,
@@ -139,7 +139,7 @@ fn date<B>(response: &Response<B>) -> Option<Timestamp> {
 
 impl WaitingEvents {
     /// Sets events aside, if there is room.
-    fn offer(&self, piece: Piece) {
+    fn offer(&self, piece: WatchPiece) {
         let mut queue = lock(&self.queue);
         let bytes = piece.events.len();
         if bytes > 0 && queue.bytes + bytes <= budgets::WAITING_EVENTS {
@@ -231,7 +231,7 @@ struct ReadEvent<'a> {
     is_of_a_write: bool,
 }
 
-impl Watch {
+impl TappedWatch {
     fn may_show(&self, object: &Key) -> bool {
         self.key.caller == object.caller
             && self.key.encoding == object.encoding
@@ -239,7 +239,7 @@ impl Watch {
     }
 }
 
-impl Piece {
+impl WatchPiece {
     fn frames(&self) -> impl Iterator<Item = &[u8]> {
         let mut rest = &self.events[..];
         std::iter::from_fn(move || take_frame(self.watch.key.encoding, &mut rest))

@@ -27,14 +27,14 @@ pub(crate) struct Key {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct HeldCopy {
     copy: RecentCopy,
     /// The copy's `resourceVersion`. It is unknown for the reply to a GET, which is not parsed.
     version: Option<u64>,
     relayed: Instant,
 }
 
-impl Entry {
+impl HeldCopy {
     fn is_fresh(&self) -> bool {
         self.relayed.elapsed() < MAX_AGE
     }
@@ -47,19 +47,23 @@ impl Entry {
 }
 
 #[derive(Clone)]
-struct BySize;
+struct ByCopySize;
 
-impl Weighter<Key, Entry> for BySize {
-    fn weight(&self, _: &Key, entry: &Entry) -> u64 {
+impl Weighter<Key, HeldCopy> for ByCopySize {
+    fn weight(&self, _: &Key, entry: &HeldCopy) -> u64 {
         entry.copy.object.len() as u64 + OVERHEAD
     }
 }
 
-pub(super) struct Store(Cache<Key, Entry, BySize>);
+pub(super) struct Store(Cache<Key, HeldCopy, ByCopySize>);
 
 impl Store {
     pub(super) fn new(bytes: usize) -> Self {
-        Self(Cache::with_weighter(EXPECTED_ITEMS, bytes as u64, BySize))
+        Self(Cache::with_weighter(
+            EXPECTED_ITEMS,
+            bytes as u64,
+            ByCopySize,
+        ))
     }
 
     /// Whether objects of this resource are kept at all. Secrets never are.
@@ -68,14 +72,14 @@ impl Store {
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<RecentCopy> {
-        let entry = self.0.get(key).filter(Entry::is_fresh)?;
+        let entry = self.0.get(key).filter(HeldCopy::is_fresh)?;
         Some(entry.copy)
     }
 
     /// Keeps a copy, unless a newer one is held. That happens because a watch lags behind the
     /// replies to writes.
     pub(super) fn insert(&self, key: Key, mut copy: RecentCopy, version: Option<u64>) {
-        if let Some(known) = self.0.peek(&key).filter(Entry::is_fresh) {
+        if let Some(known) = self.0.peek(&key).filter(HeldCopy::is_fresh) {
             if known.is_newer_than(version) {
                 return;
             }
@@ -85,7 +89,7 @@ impl Store {
         }
         self.0.insert(
             key,
-            Entry {
+            HeldCopy {
                 copy,
                 version,
                 relayed: Instant::now(),

@@ -22,7 +22,7 @@ pub(crate) struct History {
 
 /// How far a read has come through the span that it was asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
+enum HistoryProgress {
     /// The span's last version has not come yet.
     BeforeItsEnd,
     /// It has, and one more version is needed.
@@ -31,7 +31,7 @@ enum Progress {
     Enough,
 }
 
-impl Progress {
+impl HistoryProgress {
     fn after(self, version: &str, span: &Span) -> Self {
         match self {
             Self::BeforeItsEnd if version != span.until => Self::BeforeItsEnd,
@@ -67,9 +67,9 @@ impl History {
         // How many of the held bytes are whole events that have been looked at.
         let mut seen = 0;
         let mut progress = if self.at == span.until {
-            Progress::AtItsEnd
+            HistoryProgress::AtItsEnd
         } else {
-            Progress::BeforeItsEnd
+            HistoryProgress::BeforeItsEnd
         };
 
         while self
@@ -96,10 +96,10 @@ impl History {
         &mut self,
         subject: Subject<'_>,
         held: &mut Held,
-        progress: Progress,
+        progress: HistoryProgress,
         deadline: Instant,
     ) -> Result<bool, Miss> {
-        let has_enough = progress == Progress::Enough;
+        let has_enough = progress == HistoryProgress::Enough;
         let deadline = if has_enough { Instant::now() } else { deadline };
         match subject
             .allowance

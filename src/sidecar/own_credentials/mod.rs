@@ -16,7 +16,7 @@ pub(crate) use authority::Authority;
 pub(crate) use error::OwnCredentialsError;
 pub(crate) use pod::PodFolder;
 pub(crate) use redirect::{Login, Redirect};
-pub(crate) use token::Token;
+pub(crate) use token::BearerToken;
 
 /// The state folder, held by this process alone.
 pub(crate) struct StateFolder {

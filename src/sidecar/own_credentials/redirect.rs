@@ -17,7 +17,7 @@ const NAME: &str = "putpatch";
 
 /// What the client authenticates with.
 pub(crate) enum Login<'a> {
-    Token(&'a str),
+    BearerToken(&'a str),
     TokenFile(&'a Path),
     /// It brings its own.
     Nothing,
@@ -38,7 +38,7 @@ impl Redirect {
             "certificate-authority-data": BASE64_STANDARD.encode(ca),
         });
         let user = match login {
-            Login::Token(token) => json!({ "token": token }),
+            Login::BearerToken(token) => json!({ "token": token }),
             Login::TokenFile(file) => json!({ "tokenFile": file.to_string_lossy() }),
             Login::Nothing => json!({}),
         };

@@ -8,12 +8,12 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use super::error::OwnCredentialsError;
 use crate::files::{read_text, write_atomically};
 
-pub(crate) struct Token {
+pub(crate) struct BearerToken {
     text: String,
     digest: Digest,
 }
 
-impl Token {
+impl BearerToken {
     /// Loads the token from `folder`, or makes one there. It outlives restarts, as the callers that
     /// hold it do.
     pub(crate) fn open(folder: &Path) -> Result<Self, OwnCredentialsError> {
@@ -59,8 +59,8 @@ mod tests {
     #[test]
     fn only_the_whole_token_authorizes() {
         let folder = tempfile::tempdir().unwrap();
-        let token = Token::open(folder.path()).unwrap();
-        let reopened = Token::open(folder.path()).unwrap();
+        let token = BearerToken::open(folder.path()).unwrap();
+        let reopened = BearerToken::open(folder.path()).unwrap();
         let text = token.expose();
         for (header, wanted) in [
             (format!("Bearer {text}"), true),
@@ -80,7 +80,7 @@ mod tests {
         let file = folder.path().join("caller.token");
         for content in ["", "short", &"two words ".repeat(5)] {
             std::fs::write(&file, content).unwrap();
-            assert!(Token::open(folder.path()).is_err(), "{content}");
+            assert!(BearerToken::open(folder.path()).is_err(), "{content}");
             assert_eq!(read_text(&file).unwrap(), content);
         }
     }

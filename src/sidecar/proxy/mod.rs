@@ -41,7 +41,7 @@ use crate::rules::config::Mode;
 use crate::sidecar::copies::Tap;
 use crate::sidecar::live_config::LiveConfig;
 use crate::sidecar::lookup::Cut;
-use crate::sidecar::own_credentials::Token;
+use crate::sidecar::own_credentials::BearerToken;
 use crate::sidecar::telemetry::{Telemetry, Verb};
 use crate::sidecar::type_sources::TypeSources;
 pub(crate) use capacity::Capacity;
@@ -52,7 +52,7 @@ use spelling::Spelling;
 pub(crate) use spelling::Spellings;
 use status::Refusal;
 use stream::Link;
-pub(crate) use unseen::UnseenChanges;
+pub(crate) use unseen::UnseenGuards;
 use wake::Splicer;
 pub(crate) use wake::Wakes;
 use write::queue::Turn;
@@ -66,7 +66,7 @@ pub(crate) struct Proxy {
     pub(crate) config: Arc<LiveConfig>,
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) lookups: Lookups,
-    pub(crate) unseen: UnseenChanges,
+    pub(crate) unseen: UnseenGuards,
     pub(crate) wakes: Arc<Wakes>,
     pub(crate) spellings: Spellings,
     pub(crate) capacity: Capacity,
@@ -74,7 +74,7 @@ pub(crate) struct Proxy {
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,
     /// What callers must show when putpatch holds the credentials.
-    pub(crate) token: Option<Token>,
+    pub(crate) token: Option<BearerToken>,
     pub(crate) lookup_timeout: Duration,
     /// Cancelled when the shutdown begins.
     pub(crate) stopping: CancellationToken,

@@ -10,7 +10,7 @@ use super::Reply;
 use crate::budgets;
 use crate::kube::api::Target;
 use crate::rules::decision::ObjectMeta;
-use crate::rules::update::{Sequel, Unseen};
+use crate::rules::update::{GuardChange, UnseenGuard};
 use crate::sidecar::lookup::{self, Principal};
 
 /// The key, the entry and the allocator's share.
@@ -22,28 +22,28 @@ const EXPECTED_ITEMS: usize = 32;
 type CallerAndObject = (Principal, Target);
 
 #[derive(Clone)]
-struct BySize;
+struct ByGuardSize;
 
-impl Weighter<CallerAndObject, Arc<Unseen>> for BySize {
-    fn weight(&self, _: &CallerAndObject, unseen: &Arc<Unseen>) -> u64 {
-        (unseen.skipped.bytes() + OVERHEAD) as u64
+impl Weighter<CallerAndObject, Arc<UnseenGuard>> for ByGuardSize {
+    fn weight(&self, _: &CallerAndObject, unseen: &Arc<UnseenGuard>) -> u64 {
+        (unseen.changes.bytes() + OVERHEAD) as u64
     }
 }
 
-pub(crate) struct UnseenChanges(Cache<CallerAndObject, Arc<Unseen>, BySize>);
+pub(crate) struct UnseenGuards(Cache<CallerAndObject, Arc<UnseenGuard>, ByGuardSize>);
 
-impl Default for UnseenChanges {
+impl Default for UnseenGuards {
     fn default() -> Self {
         Self(Cache::with_weighter(
             EXPECTED_ITEMS,
-            budgets::SKIPPED_CHANGES as u64,
-            BySize,
+            budgets::UNSEEN_CHANGES as u64,
+            ByGuardSize,
         ))
     }
 }
 
-impl UnseenChanges {
-    pub(super) fn get(&self, caller: Principal, target: &Target) -> Option<Arc<Unseen>> {
+impl UnseenGuards {
+    pub(super) fn get(&self, caller: Principal, target: &Target) -> Option<Arc<UnseenGuard>> {
         if self.0.is_empty() {
             return None;
         }
@@ -55,19 +55,19 @@ impl UnseenChanges {
         &self,
         caller: Principal,
         target: &Target,
-        sequel: Sequel,
+        guard_change: GuardChange,
         response: &mut Response<Reply>,
     ) {
-        let (skipped, read_version) = match sequel {
-            Sequel::Unchanged => return,
-            Sequel::Forget => return drop(self.0.remove(&key(caller, target))),
-            Sequel::Remember {
-                skipped,
+        let (changes, read_version) = match guard_change {
+            GuardChange::Unchanged => return,
+            GuardChange::Lift => return drop(self.0.remove(&key(caller, target))),
+            GuardChange::Set {
+                changes,
                 read_version,
-            } => (skipped, read_version),
+            } => (changes, read_version),
         };
-        let unseen = Arc::new(Unseen {
-            skipped,
+        let unseen = Arc::new(UnseenGuard {
+            changes,
             read_version,
             reply_version: OnceLock::new(),
         });

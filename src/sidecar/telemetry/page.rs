@@ -52,7 +52,7 @@ pub(super) struct Page {
     unprotected: Counts<Noise>,
     sent_empties: Counts<String>,
     read_differently: Counts<String>,
-    blocking: BTreeMap<(String, Class), Evidence>,
+    blocking: BTreeMap<(String, Class), BlockingTotal>,
     hasher: RandomState,
 }
 
@@ -66,7 +66,7 @@ struct Noise {
 
 /// How often a path kept writes from being patches, from which a rule for it may be suggested.
 #[derive(Default)]
-struct Evidence {
+struct BlockingTotal {
     writes: u64,
     with_finalizers: u64,
     /// A hash of each object that those writes with finalizers went to.
@@ -97,16 +97,16 @@ impl Page {
     /// Adds a write whose caller got a 409.
     pub(super) fn add_conflict(&mut self, summary: &Summary<'_>) {
         let write = summary.inspected.as_ref();
-        let stranded = write.and_then(|write| write.stranded);
+        let refused_rebase = write.and_then(|write| write.refused_rebase);
         self.conflicts.returned += 1;
-        match stranded.and_then(|stranded| stranded.passes_with) {
+        match refused_rebase.and_then(|refused_rebase| refused_rebase.passes_with) {
             Some(Rebase::Always) => self.conflicts.passing_with_always += 1,
             Some(_) => self.conflicts.passing_with_merge += 1,
             None => self.conflicts.in_status += u64::from(summary.is_status),
         }
-        match (stranded, write) {
-            (Some(stranded), _) => self.conflict_paths.add(
-                stranded
+        match (refused_rebase, write) {
+            (Some(refused_rebase), _) => self.conflict_paths.add(
+                refused_rebase
                     .paths
                     .iter()
                     .filter(|path| path.len() <= MAX_PATH_BYTES)

@@ -17,7 +17,7 @@ pub(crate) use load::load;
 use other_build::OtherBuilds;
 use peer::Executables;
 pub(crate) use peer::Peer;
-use pod::{HookFiles, Saved};
+use pod::{HookFiles, HookOutput};
 
 #[derive(Debug, Default)]
 pub(crate) struct TypeOptions {
@@ -77,7 +77,7 @@ impl TypeSources {
     pub(crate) async fn inventory(&self) -> Inventory {
         let mut saved = match &self.hooks {
             Some(hooks) => hooks.saved().await,
-            None => Saved::default(),
+            None => HookOutput::default(),
         };
         // Types from `--types` are the remedy for any container that gives none.
         if self.given.is_empty() {

@@ -19,12 +19,12 @@ pub(super) struct HookFiles {
     /// Whether a write has waited in vain. The next ones then do not wait, until every file is there.
     has_given_up: AtomicBool,
     /// With the stamp of each file. A hook writes its file again for each program that starts.
-    read: Mutex<(Vec<Option<Stamp>>, Saved)>,
+    read: Mutex<(Vec<Option<Stamp>>, HookOutput)>,
 }
 
 /// What the hooks have saved.
 #[derive(Clone, Default)]
-pub(super) struct Saved {
+pub(super) struct HookOutput {
     pub(super) programs: Programs,
     /// A sentence for each container that should have given types, and has not.
     pub(super) missing: Vec<String>,
@@ -56,7 +56,7 @@ impl HookFiles {
     }
 
     /// What there is now, without waiting.
-    pub(super) async fn saved(&self) -> Saved {
+    pub(super) async fn saved(&self) -> HookOutput {
         self.saved_at(self.stamps()).await
     }
 
@@ -64,7 +64,7 @@ impl HookFiles {
         self.files.iter().map(|file| Stamp::of(file)).collect()
     }
 
-    async fn saved_at(&self, stamps: Vec<Option<Stamp>>) -> Saved {
+    async fn saved_at(&self, stamps: Vec<Option<Stamp>>) -> HookOutput {
         if !stamps.contains(&None) {
             self.has_given_up.store(false, Relaxed);
         }
@@ -78,7 +78,7 @@ impl HookFiles {
     }
 }
 
-fn read_all(files: &[PathBuf]) -> Saved {
+fn read_all(files: &[PathBuf]) -> HookOutput {
     let mut programs = Vec::new();
     let mut missing = Vec::new();
 
@@ -102,7 +102,7 @@ fn read_all(files: &[PathBuf]) -> Saved {
             }
         }
     }
-    Saved {
+    HookOutput {
         programs: programs.into_iter().map(Arc::new).collect(),
         missing,
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Fleet, Member, admin_page};
+use super::{Fleet, FleetPod, admin_page};
 use crate::kube::api::Resource;
 use crate::kube::go_types::{Programs, saved};
 use crate::report::Report;
@@ -20,7 +20,7 @@ pub(crate) struct Controllers<'a> {
     /// Where to look if the user may not list the pods of the whole cluster.
     namespace: Option<&'a str>,
     /// Read when the first taken field is found.
-    sidecars: Option<Vec<Member>>,
+    sidecars: Option<Vec<FleetPod>>,
     /// Why some sidecars may have been missed.
     pub(crate) blind_spot: Option<String>,
     /// By index in `sidecars`.
@@ -76,7 +76,7 @@ impl<'a> Controllers<'a> {
             }
         }
         let members = result.unwrap_or_default();
-        for Member { pod, report } in &members {
+        for FleetPod { pod, report } in &members {
             if let Err(silence) = report {
                 self.blind_spot
                     .get_or_insert(format!("pod {}/{}: {silence}", pod.namespace, pod.name));
@@ -152,7 +152,7 @@ fn is_tied_by_types(types: &Programs, taker: Taker<'_>) -> bool {
 }
 
 /// An older sidecar has no such page, and then gives none.
-async fn fetch_types(client: &Client, member: &Member) -> Programs {
+async fn fetch_types(client: &Client, member: &FleetPod) -> Programs {
     let page = admin_page(client, &member.pod, "types")
         .await
         .unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Member, Pod, Silence};
+use super::{FleetPod, Pod, Silence};
 use crate::report::Report;
 use crate::report::{Concern, Standing, Trouble};
 use crate::rules::config::Mode;
@@ -19,7 +19,7 @@ pub(crate) struct Health {
     pub(crate) has_sidecar: bool,
     pub(crate) is_ready: bool,
     #[serde(flatten)]
-    pub(crate) facts: Option<Facts>,
+    pub(crate) facts: Option<SelfReport>,
     pub(crate) findings: Vec<Concern>,
     /// What is worth knowing, and may well be meant.
     pub(crate) notes: Vec<String>,
@@ -28,7 +28,7 @@ pub(crate) struct Health {
 /// What a sidecar says of itself.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Facts {
+pub(crate) struct SelfReport {
     pub(crate) mode: Mode,
     pub(crate) version: Option<String>,
     pub(crate) commit: Option<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Facts {
 }
 
 impl Health {
-    pub(crate) fn of(Member { pod, report }: &Member) -> Self {
+    pub(crate) fn of(FleetPod { pod, report }: &FleetPod) -> Self {
         let mut findings = Vec::from_iter(on_sidecar(pod));
         let mut notes = Vec::from_iter(
             pod.warnings
@@ -77,14 +77,14 @@ impl Health {
                 .sidecar
                 .as_ref()
                 .is_some_and(|sidecar| sidecar.not_ready.is_none()),
-            facts: report.as_ref().ok().map(Facts::of),
+            facts: report.as_ref().ok().map(SelfReport::of),
             findings,
             notes,
         }
     }
 }
 
-impl Facts {
+impl SelfReport {
     fn of(report: &Report) -> Self {
         let rows = report.resources.iter().flat_map(|resource| &resource.types);
         let fitted = rows.clone().filter(|row| row.types == Typing::Fitted);

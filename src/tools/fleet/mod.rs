@@ -31,12 +31,12 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 
 /// The pods that have a sidecar, or were meant to.
 pub(crate) struct Fleet {
-    pub(crate) members: Vec<Member>,
+    pub(crate) members: Vec<FleetPod>,
     /// What the user may not do, without which a part of this is unknown.
     pub(crate) lacking: BTreeSet<String>,
 }
 
-pub(crate) struct Member {
+pub(crate) struct FleetPod {
     pub(crate) pod: Pod,
     pub(crate) report: Result<Report, Silence>,
 }
@@ -83,7 +83,7 @@ impl Fleet {
     pub(crate) async fn sidecars(
         client: &Client,
         namespace: Option<&str>,
-    ) -> Result<Vec<Member>, ScanError> {
+    ) -> Result<Vec<FleetPod>, ScanError> {
         client.log_in().await?;
         let mut pods = pods(client, namespace, &HashSet::new()).await?;
         pods.retain(|pod| pod.sidecar.is_some());
@@ -154,7 +154,7 @@ async fn pods(
     }
 }
 
-async fn ask_all(client: &Client, pods: Vec<Pod>) -> Vec<Member> {
+async fn ask_all(client: &Client, pods: Vec<Pod>) -> Vec<FleetPod> {
     let asking = stream::iter(pods).map(|pod| ask(client, pod));
     let mut members: Vec<_> = asking.buffer_unordered(AT_ONCE).collect().await;
     members.sort_by(|one, other| {
@@ -163,12 +163,12 @@ async fn ask_all(client: &Client, pods: Vec<Pod>) -> Vec<Member> {
     members
 }
 
-async fn ask(client: &Client, pod: Pod) -> Member {
+async fn ask(client: &Client, pod: Pod) -> FleetPod {
     let report = admin_page(client, &pod, "report").await.and_then(|page| {
         serde_json::from_slice(&page)
             .map_err(|_| Silence::Unreachable("its answer is not a report".to_owned()))
     });
-    Member { pod, report }
+    FleetPod { pod, report }
 }
 
 /// Reads a page of a sidecar's admin listener through the apiserver's proxy: `ResourceLocation` in

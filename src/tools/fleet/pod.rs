@@ -12,7 +12,7 @@ pub(crate) struct Pod {
     pub(crate) name: String,
     /// What it belongs to, such as `Deployment/operator`.
     pub(crate) workload: String,
-    pub(crate) sidecar: Option<Sidecar>,
+    pub(crate) sidecar: Option<SidecarStatus>,
     /// Why the admission policy has left it without one.
     pub(super) skipped: Option<String>,
     /// What `inject` or the policy has warned of.
@@ -21,7 +21,7 @@ pub(crate) struct Pod {
     pub(super) preset: Option<Preset>,
 }
 
-pub(crate) struct Sidecar {
+pub(crate) struct SidecarStatus {
     pub(super) admin_port: u64,
     /// Why it is not ready, such as `ImagePullBackOff`.
     pub(super) not_ready: Option<String>,
@@ -37,7 +37,7 @@ impl Pod {
             return None;
         }
 
-        let sidecar = Sidecar::of(object);
+        let sidecar = SidecarStatus::of(object);
         let skipped = annotation(object, "putpatch/skipped");
         let is_wanted = annotation(object, INJECT_KEY)
             .map_or(is_in_labelled_namespace, |wish| is_enabling(&wish));
@@ -61,7 +61,7 @@ impl Pod {
     }
 }
 
-impl Sidecar {
+impl SidecarStatus {
     fn of(pod: &Value) -> Option<Self> {
         let container = named_putpatch(pod, ["/spec/initContainers", "/spec/containers"])?;
         let admin = list(container, "/ports")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Health, Member, Pod, Silence};
+use super::{FleetPod, Health, Pod, Silence};
 use crate::objects::edited;
 use crate::report::Trouble;
 
@@ -30,7 +30,7 @@ fn report(changes: Value) -> Value {
 
 /// The standing and the codes of the findings.
 fn judged(pod: &Value, report: Result<Value, Silence>) -> Value {
-    let member = Member {
+    let member = FleetPod {
         pod: Pod::of(pod, true).unwrap(),
         report: report.map(|report| serde_json::from_value(report).unwrap()),
     };

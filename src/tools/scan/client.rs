@@ -144,13 +144,13 @@ pub(crate) struct Pages<'a> {
 }
 
 /// One page, whose items are kept as text until each is needed.
-pub(crate) struct Page(Vec<String>);
+pub(crate) struct ListPage(Vec<String>);
 
 impl Pages<'_> {
     /// A token expires when etcd is compacted, every five minutes. The refusal has a new one that goes
     /// on from the same key: `handleCompactedErrorForPaging` in
     /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/storage/etcd3/errors.go>.
-    pub(crate) async fn next(&mut self) -> Result<Option<Page>, ScanError> {
+    pub(crate) async fn next(&mut self) -> Result<Option<ListPage>, ScanError> {
         let Some(token) = self.token.take() else {
             return Ok(None);
         };
@@ -171,7 +171,7 @@ impl Pages<'_> {
             .get("items")
             .into_iter()
             .flat_map(Json::elements);
-        Ok(Some(Page(
+        Ok(Some(ListPage(
             items.map(|item| item.raw().to_owned()).collect(),
         )))
     }
@@ -182,7 +182,7 @@ impl Pages<'_> {
     }
 }
 
-impl Page {
+impl ListPage {
     pub(crate) fn items(self) -> impl Iterator<Item = Result<Value, ScanError>> {
         self.0.into_iter().map(|item| parse(item.as_bytes()))
     }

@@ -119,7 +119,7 @@ async fn read(
 /// Helm compresses a record and encodes it, and the Secret encodes that again.
 fn manifest_in(data: &str) -> Option<String> {
     #[derive(Deserialize)]
-    struct Record {
+    struct ReleaseRecord {
         #[serde(default)]
         manifest: String,
     }
@@ -127,7 +127,7 @@ fn manifest_in(data: &str) -> Option<String> {
         .decode(BASE64_STANDARD.decode(data).ok()?)
         .ok()?;
     let json = BufReader::new(GzDecoder::new(&compressed[..]).take(MAX_RECORD));
-    serde_json::from_reader::<_, Record>(json)
+    serde_json::from_reader::<_, ReleaseRecord>(json)
         .ok()
         .map(|record| record.manifest)
 }

@@ -56,7 +56,7 @@ pub(crate) async fn scan(
 
     let batches = selection.batches(&served)?;
     progress.start(batches.len());
-    let mut reader = Reader {
+    let mut reader = ClusterReader {
         client,
         selection,
         examiner: Examiner::new(client, selection, progress, finder, found),
@@ -69,13 +69,13 @@ pub(crate) async fn scan(
     Ok(())
 }
 
-struct Reader<'a, T, F> {
+struct ClusterReader<'a, T, F> {
     client: &'a Client,
     selection: &'a Selection,
     examiner: Examiner<'a, T, F>,
 }
 
-impl<T: TypeFinder, F: AsyncFnMut(Finding<'_>)> Reader<'_, T, F> {
+impl<T: TypeFinder, F: AsyncFnMut(Finding<'_>)> ClusterReader<'_, T, F> {
     async fn read(&mut self, batch: &Batch<'_>) -> Result<(), ScanError> {
         let mut target = batch.served.collection.clone();
         target.namespace = encode(&batch.namespace);

@@ -8,12 +8,12 @@ use crate::kube::wire::json::{Json, Kind};
 use crate::kube::wire::protobuf::{numbers, put_bytes, put_integer};
 
 /// Encoded fields by their number, which is the order in which generated code writes them.
-type Fields = BTreeMap<u64, Vec<u8>>;
+type EncodedFields = BTreeMap<u64, Vec<u8>>;
 
 /// `None` if `view` is no view of this type.
 pub fn encode(of_type: Type<'_>, view: Json<'_>) -> Option<Vec<u8>> {
-    let mut own = Fields::new();
-    let mut embedded = BTreeMap::<u64, Fields>::new();
+    let mut own = EncodedFields::new();
+    let mut embedded = BTreeMap::<u64, EncodedFields>::new();
     for within in of_type.members().filter_map(|member| member.field.within) {
         embedded.entry(within.into()).or_default();
     }
@@ -30,7 +30,7 @@ pub fn encode(of_type: Type<'_>, view: Json<'_>) -> Option<Vec<u8>> {
     Some(join(own))
 }
 
-fn join(fields: Fields) -> Vec<u8> {
+fn join(fields: EncodedFields) -> Vec<u8> {
     fields.into_values().collect::<Vec<_>>().concat()
 }
 

@@ -30,11 +30,11 @@ pub fn view(root: Type<'_>, object: &Message<'_>) -> Option<View> {
 }
 
 /// A message's fields, by the embedded message that holds them and their number.
-type Fields<'a> = BTreeMap<(Option<u64>, u64), Vec<WireField<'a>>>;
+type ViewedFields<'a> = BTreeMap<(Option<u64>, u64), Vec<WireField<'a>>>;
 
 /// Lifts the fields of embedded messages beside the message's own, as JSON has them.
-fn flatten<'a>(of_type: Type<'_>, message: &Message<'a>) -> Option<Fields<'a>> {
-    let mut fields = Fields::new();
+fn flatten<'a>(of_type: Type<'_>, message: &Message<'a>) -> Option<ViewedFields<'a>> {
+    let mut fields = ViewedFields::new();
     for field in &message.0 {
         let mut embedded = of_type.members().filter_map(|member| member.field.within);
         if !embedded.any(|within| u64::from(within) == field.number) {

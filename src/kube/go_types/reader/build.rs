@@ -16,7 +16,7 @@ pub(super) fn build(
     descriptors: &mut Descriptors<'_>,
     addresses: &[u64],
 ) -> Result<(Vec<KindEntry>, Vec<Layout>)> {
-    let mut builder = Builder {
+    let mut builder = FormBuilder {
         descriptors,
         forms: Vec::new(),
         ids: HashMap::new(),
@@ -36,7 +36,7 @@ pub(super) fn build(
     Ok((kinds, builder.forms))
 }
 
-struct Builder<'a, 'b> {
+struct FormBuilder<'a, 'b> {
     descriptors: &'a mut Descriptors<'b>,
     forms: Vec<Layout>,
     /// By descriptor.
@@ -48,7 +48,7 @@ struct Builder<'a, 'b> {
     bytes: usize,
 }
 
-impl Builder<'_, '_> {
+impl FormBuilder<'_, '_> {
     fn kind(&mut self, descriptor: u64) -> Result<Option<KindEntry>> {
         let qualified = self.descriptors.name(descriptor)?;
         let (_, name) = qualified.split_once('.').ok_or(ReadError::Layout)?;

@@ -31,16 +31,16 @@ pub(super) struct Embedding {
     pub(super) number: Option<u16>,
 }
 
-struct Holder {
+struct Embedder {
     descriptor: u64,
     through: Vec<Embedding>,
     index: Vec<usize>,
 }
 
 #[derive(Default)]
-struct Search {
+struct FieldSearch {
     found: Vec<VisibleField>,
-    next_level: Vec<Holder>,
+    next_level: Vec<Embedder>,
     pointers: u16,
     /// Whether a map or raw JSON is embedded, which takes every key that has no field.
     takes_any_key: bool,
@@ -51,8 +51,8 @@ pub(super) fn visible(
     descriptors: &mut Descriptors<'_>,
     descriptor: u64,
 ) -> Result<Option<Vec<VisibleField>>> {
-    let mut search = Search::default();
-    let mut level = vec![Holder {
+    let mut search = FieldSearch::default();
+    let mut level = vec![Embedder {
         descriptor,
         through: Vec::new(),
         index: Vec::new(),
@@ -92,11 +92,11 @@ pub(super) fn visible(
     Err(ReadError::TooLarge)
 }
 
-impl Search {
+impl FieldSearch {
     fn add(
         &mut self,
         descriptors: &mut Descriptors<'_>,
-        holder: &Holder,
+        holder: &Embedder,
         at: usize,
         field: DeclaredField,
         is_doubled: bool,
@@ -126,7 +126,7 @@ impl Search {
                 number,
             };
             let through = [&holder.through[..], &[embedding]].concat();
-            self.next_level.push(Holder {
+            self.next_level.push(Embedder {
                 descriptor: target,
                 through,
                 index,

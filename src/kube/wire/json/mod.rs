@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-pub use parser::{Error, MAX_DEPTH, MAX_VALUES};
+pub use parser::{JsonError, MAX_DEPTH, MAX_VALUES};
 
 /// A parsed text.
 #[derive(Debug)]
@@ -59,15 +59,15 @@ pub struct Json<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, JsonError> {
         match parser::parse(bytes, MAX_VALUES)? {
             (document, end) if end == bytes.len() => Ok(document),
-            (_, end) => Err(Error::Malformed(end)),
+            (_, end) => Err(JsonError::Malformed(end)),
         }
     }
 
     /// Parses the first of several values, however large, and says where the next one starts.
-    pub fn parse_first(bytes: &'a [u8]) -> Result<(Self, usize), Error> {
+    pub fn parse_first(bytes: &'a [u8]) -> Result<(Self, usize), JsonError> {
         parser::parse(bytes, usize::MAX)
     }
 

@@ -8,7 +8,7 @@ pub const MAX_DEPTH: usize = 128;
 pub const MAX_VALUES: usize = crate::budgets::JSON_VALUES;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
+pub enum JsonError {
     #[error("not valid JSON at byte {0}")]
     Malformed(usize),
     #[error("a key occurs twice in the object that ends at byte {0}")]
@@ -18,9 +18,10 @@ pub enum Error {
 }
 
 /// Parses one value, and returns the offset after it and any white space.
-pub(super) fn parse(bytes: &[u8], max_values: usize) -> Result<(Document<'_>, usize), Error> {
-    let text = std::str::from_utf8(bytes).map_err(|error| Error::Malformed(error.valid_up_to()))?;
-    u32::try_from(text.len()).map_err(|_| Error::TooComplex)?;
+pub(super) fn parse(bytes: &[u8], max_values: usize) -> Result<(Document<'_>, usize), JsonError> {
+    let text =
+        std::str::from_utf8(bytes).map_err(|error| JsonError::Malformed(error.valid_up_to()))?;
+    u32::try_from(text.len()).map_err(|_| JsonError::TooComplex)?;
     let tokens = Vec::with_capacity((text.len() / 6).min(1 << 12));
     let mut parser = Parser {
         text,
@@ -74,19 +75,19 @@ impl Parser<'_> {
         found
     }
 
-    fn require(&self, condition: bool) -> Result<(), Error> {
+    fn require(&self, condition: bool) -> Result<(), JsonError> {
         if condition {
             Ok(())
         } else {
-            Err(Error::Malformed(self.at))
+            Err(JsonError::Malformed(self.at))
         }
     }
 
-    fn value(&mut self, depth: usize) -> Result<(), Error> {
+    fn value(&mut self, depth: usize) -> Result<(), JsonError> {
         let first = self.peek();
         let index = self.tokens.len();
         if depth > MAX_DEPTH || index >= self.max_values {
-            return Err(Error::TooComplex);
+            return Err(JsonError::TooComplex);
         }
         if first == Some(b'"') {
             return self.string().map(drop);
@@ -122,8 +123,8 @@ impl Parser<'_> {
     fn sequence(
         &mut self,
         close: u8,
-        mut item: impl FnMut(&mut Self) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        mut item: impl FnMut(&mut Self) -> Result<(), JsonError>,
+    ) -> Result<(), JsonError> {
         self.at += 1;
         if self.punctuation(close) {
             return Ok(());
@@ -137,7 +138,7 @@ impl Parser<'_> {
         }
     }
 
-    fn object(&mut self, depth: usize) -> Result<Kind, Error> {
+    fn object(&mut self, depth: usize) -> Result<Kind, JsonError> {
         let first = self.keys.len();
         self.sequence(b'}', |parser| {
             let quoted = parser.peek() == Some(b'"');
@@ -149,14 +150,14 @@ impl Parser<'_> {
             parser.value(depth + 1)
         })?;
         if has_duplicate(&self.keys[first..], self.text) {
-            return Err(Error::DuplicateKey(self.at));
+            return Err(JsonError::DuplicateKey(self.at));
         }
         self.keys.truncate(first);
         Ok(Kind::Object)
     }
 
     #[inline]
-    fn string(&mut self) -> Result<Token, Error> {
+    fn string(&mut self) -> Result<Token, JsonError> {
         let bytes = self.text.as_bytes();
         let start = self.at;
         let mut at = start + 1;
@@ -169,7 +170,7 @@ impl Parser<'_> {
                     escapes.max(Escapes::Needed)
                 }
                 (Some(b'\\'), Some(b'/' | b'u')) => Escapes::Any,
-                _ => return Err(Error::Malformed(at)),
+                _ => return Err(JsonError::Malformed(at)),
             };
             at += 2;
         }
@@ -188,13 +189,13 @@ impl Parser<'_> {
         Ok(token)
     }
 
-    fn word(&mut self, word: &str, kind: Kind) -> Result<Kind, Error> {
+    fn word(&mut self, word: &str, kind: Kind) -> Result<Kind, JsonError> {
         self.require(self.text.as_bytes()[self.at..].starts_with(word.as_bytes()))?;
         self.at += word.len();
         Ok(kind)
     }
 
-    fn number(&mut self) -> Result<Kind, Error> {
+    fn number(&mut self) -> Result<Kind, JsonError> {
         self.take(b"-");
         if !self.take(b"0") {
             self.digits()?;
@@ -209,7 +210,7 @@ impl Parser<'_> {
         Ok(Kind::Number)
     }
 
-    fn digits(&mut self) -> Result<(), Error> {
+    fn digits(&mut self) -> Result<(), JsonError> {
         let start = self.at;
         while self.byte().is_some_and(|byte| byte.is_ascii_digit()) {
             self.at += 1;

@@ -1,4 +1,4 @@
-use crate::kube::wire::json::{Document, Error, MAX_DEPTH, MAX_VALUES};
+use crate::kube::wire::json::{Document, JsonError, MAX_DEPTH, MAX_VALUES};
 
 #[test]
 fn what_readers_could_take_differently_is_refused() {
@@ -19,7 +19,7 @@ fn what_readers_could_take_differently_is_refused() {
     ];
     for text in malformed {
         assert!(
-            matches!(Document::parse(text), Err(Error::Malformed(_))),
+            matches!(Document::parse(text), Err(JsonError::Malformed(_))),
             "{text:?}"
         );
     }
@@ -27,7 +27,7 @@ fn what_readers_could_take_differently_is_refused() {
         assert!(
             matches!(
                 Document::parse(text.as_bytes()),
-                Err(Error::DuplicateKey(_))
+                Err(JsonError::DuplicateKey(_))
             ),
             "{text}"
         );
@@ -38,7 +38,7 @@ fn what_readers_could_take_differently_is_refused() {
     ] {
         assert_eq!(
             Document::parse(text.as_bytes()).err(),
-            Some(Error::TooComplex)
+            Some(JsonError::TooComplex)
         );
     }
 }

@@ -16,11 +16,11 @@ use super::input::{Basis, Write};
 use super::ownership::Owned;
 use super::pairing::{Certainty, Paired};
 use super::reason::Reason;
-use super::slot::Slot;
-use super::trail::{Name, Step, Trail};
+use super::trail::{Name, Trail, TrailStep};
 use super::{empty, metadata, pairing, respelling};
+use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::{Answer, Type};
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind};
 
 /// Bounds the memory that one write's differences take.
@@ -38,8 +38,8 @@ pub(super) fn compare<'a>(
     is_beside_finalizers: bool,
 ) -> Result<Vec<Difference>, Reason> {
     let schema = basis.schema(write.target);
-    let root = of_type.map_or(Slot::Unknown, Slot::Entry);
-    let place = Place::root_of(schema);
+    let root = of_type.map_or(GoPlace::Unknown, GoPlace::Entry);
+    let place = SchemaPlace::root_of(schema);
     // A ServiceCIDR has a status subresource, but its main PUT stores status too:
     // <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/registry/networking/servicecidr/strategy.go>.
     let has_status = schema.is_some_and(|schema| schema.has_status_subresource)
@@ -78,7 +78,7 @@ struct Walk<'a> {
     stored: Json<'a>,
     sent: Json<'a>,
     /// The Go type of the whole object.
-    root: Slot<'a>,
+    root: GoPlace<'a>,
     /// Whether the server ignores the status in a PUT to the object itself.
     has_status: bool,
     is_beside_finalizers: bool,
@@ -92,11 +92,17 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn objects(&mut self, stored: Json<'a>, sent: Json<'a>, place: Place<'a>, slot: Slot<'a>) {
+    fn objects(
+        &mut self,
+        stored: Json<'a>,
+        sent: Json<'a>,
+        place: SchemaPlace<'a>,
+        in_go: GoPlace<'a>,
+    ) {
         for (key, old, new) in stored.join(sent) {
             if old.map(Json::raw) != new.map(Json::raw) {
-                let slot = slot.member(&key, Some(stored));
-                self.member(key, (old, new), place, slot);
+                let in_go = in_go.member(&key, Some(stored));
+                self.member(key, (old, new), place, in_go);
             }
         }
     }
@@ -105,19 +111,19 @@ impl<'a> Walk<'a> {
         &mut self,
         key: Cow<'a, str>,
         (stored, sent): (Option<Json<'a>>, Option<Json<'a>>),
-        parent: Place<'a>,
-        slot: Slot<'a>,
+        parent: SchemaPlace<'a>,
+        in_go: GoPlace<'a>,
     ) {
-        self.step(Step {
+        self.step(TrailStep {
             place: parent.member(&key),
-            slot,
+            in_go,
             name: Name::Key(key),
             stored,
             sent,
         });
     }
 
-    fn step(&mut self, step: Step<'a>) {
+    fn step(&mut self, step: TrailStep<'a>) {
         if self.bytes <= MAX_BYTES {
             self.trail.0.push(step.clone());
             self.class(&step);
@@ -126,8 +132,8 @@ impl<'a> Walk<'a> {
     }
 
     /// Records the differences at and beneath the end of the trail.
-    fn class(&mut self, step: &Step<'a>) {
-        let &Step {
+    fn class(&mut self, step: &TrailStep<'a>) {
+        let &TrailStep {
             place,
             stored,
             sent,
@@ -160,7 +166,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Records a stored value that is left out, and that the server would put back as its default.
-    fn omits_default(&mut self, stored: Json<'a>, step: &Step<'a>) {
+    fn omits_default(&mut self, stored: Json<'a>, step: &TrailStep<'a>) {
         // Go leaves a zero out by itself, and a rule holds whatever the default is.
         let is_dropped = self.type_drops(stored, step) == Answer::Yes;
         if is_dropped || empty::is_omittable(stored, step.place) || self.is_ignored(step) {
@@ -176,7 +182,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The cause at a place where the server has a rule of its own.
-    fn by_the_server(&self, step: &Step<'a>) -> Option<Cause> {
+    fn by_the_server(&self, step: &TrailStep<'a>) -> Option<Cause> {
         match (self.trail.0.len(), self.trail.0[0].key()?) {
             // These have been checked, and may be absent from a built-in kind or from a list's
             // item.
@@ -207,12 +213,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the server would refuse this status, although it would not store it.
-    fn is_refused_as_status(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
+    fn is_refused_as_status(&self, sent: Json<'a>, step: &TrailStep<'a>) -> bool {
         !matches!(sent.kind(), Kind::Object | Kind::Null) || self.is_refused_as_unknown(sent, step)
     }
 
     /// Whether an `ignore` rule covers this place. One for every element covers the whole list.
-    fn is_ignored(&self, step: &Step<'a>) -> bool {
+    fn is_ignored(&self, step: &TrailStep<'a>) -> bool {
         let rules = &self.write.settings.ignore;
         match step.name {
             // An element can be restored in place, but not put back into a list whose other
@@ -226,9 +232,9 @@ impl<'a> Walk<'a> {
     }
 
     /// Compares two values that both exist.
-    fn values(&mut self, stored: Json<'a>, sent: Json<'a>, step: &Step<'a>) {
+    fn values(&mut self, stored: Json<'a>, sent: Json<'a>, step: &TrailStep<'a>) {
         match (stored.kind(), sent.kind()) {
-            (Kind::Object, Kind::Object) => self.objects(stored, sent, step.place, step.slot),
+            (Kind::Object, Kind::Object) => self.objects(stored, sent, step.place, step.in_go),
             (Kind::Array, Kind::Array) => self.lists(stored, sent, step),
             _ if stored.same(sent) => {}
             (Kind::Null, _) if self.type_adds(sent, step) == Answer::Yes => {
@@ -236,7 +242,7 @@ impl<'a> Walk<'a> {
             }
             // The type shows that no serializer did this, however alike the two are.
             _ if step
-                .slot
+                .in_go
                 .of_type()
                 .is_some_and(|of_type| of_type.pointee().is_plain_string()) =>
             {
@@ -247,9 +253,9 @@ impl<'a> Walk<'a> {
     }
 
     /// Classes two values that differ, and that cannot be compared part by part.
-    fn scalars(&mut self, stored: Json<'a>, sent: Json<'a>, step: &Step<'a>) {
+    fn scalars(&mut self, stored: Json<'a>, sent: Json<'a>, step: &TrailStep<'a>) {
         let proven = respelling::cause(stored, sent, step.place, &self.trail)
-            .or_else(|| respelling::by_type(stored, sent, step.slot.of_type()?))
+            .or_else(|| respelling::by_type(stored, sent, step.in_go.of_type()?))
             .or_else(|| self.was_shown(stored, sent).then_some(Cause::Quantity));
         if proven.is_some() || !respelling::may_be_duration(stored, sent, step.place) {
             return self.record(proven.unwrap_or(Cause::Changed));
@@ -279,9 +285,9 @@ impl<'a> Walk<'a> {
             && respelling::is_gos_quantity(stored, sent)
     }
 
-    fn lists(&mut self, stored: Json<'a>, sent: Json<'a>, list: &Step<'a>) {
+    fn lists(&mut self, stored: Json<'a>, sent: Json<'a>, list: &TrailStep<'a>) {
         let first = self.found.len();
-        let slot = list.slot.entries();
+        let in_go = list.in_go.entries();
         let paired = self.pair_elements(stored, sent, list);
         if paired.reordered {
             self.record(Cause::Reordered);
@@ -293,13 +299,13 @@ impl<'a> Walk<'a> {
                 continue;
             }
             let before = self.found.len();
-            self.step(Step {
+            self.step(TrailStep {
                 name: Name::Index {
                     at: pair.at,
                     moved: pair.moved,
                 },
                 place: list.place.element(),
-                slot,
+                in_go,
                 stored: pair.stored,
                 sent: pair.sent,
             });
@@ -324,22 +330,27 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn pair_elements(&mut self, stored: Json<'a>, sent: Json<'a>, list: &Step<'a>) -> Paired<'a> {
+    fn pair_elements(
+        &mut self,
+        stored: Json<'a>,
+        sent: Json<'a>,
+        list: &TrailStep<'a>,
+    ) -> Paired<'a> {
         let keys = list.place.list_keys();
         if let Some(paired) =
             pairing::by_identity(stored, sent, keys, |key| self.element_key_is_ignored(key))
         {
             return paired;
         }
-        let slot = list.slot.entries();
+        let in_go = list.in_go.entries();
         // What a rule ignores would keep an element from equalling its own round trip.
         let ignored = self
             .trail
             .rules_within_elements(&self.write.settings.ignore);
         if !ignored.is_empty() {
-            return pairing::by_likeness(stored, sent, slot, &ignored);
+            return pairing::by_likeness(stored, sent, in_go, &ignored);
         }
-        match slot.of_type() {
+        match in_go.of_type() {
             Some(of_type) if of_type.pointee().is_container() => {
                 pairing::by_round_trip(stored, sent, of_type)
             }
@@ -351,15 +362,15 @@ impl<'a> Walk<'a> {
     fn element_key_is_ignored(&mut self, key: &'a str) -> bool {
         self.trail
             .0
-            .push(Step::bare(Name::Index { at: 0, moved: true }));
-        self.trail.0.push(Step::bare(Name::Key(key.into())));
+            .push(TrailStep::bare(Name::Index { at: 0, moved: true }));
+        self.trail.0.push(TrailStep::bare(Name::Key(key.into())));
         let ignored = self.trail.is_ignored(&self.write.settings.ignore, 0);
         self.trail.0.truncate(self.trail.0.len() - 2);
         ignored
     }
 
     /// Classes a value that is sent and not stored.
-    fn appears(&mut self, sent: Json<'a>, step: &Step<'a>) {
+    fn appears(&mut self, sent: Json<'a>, step: &TrailStep<'a>) {
         let type_adds = self.type_adds(sent, step);
         if type_adds == Answer::Yes {
             return self.record(Cause::TypeAdds);
@@ -375,7 +386,7 @@ impl<'a> Walk<'a> {
             }
             return self.record(Cause::EmptyAppears);
         }
-        if matches!(place, Place::Undeclared) {
+        if matches!(place, SchemaPlace::Undeclared) {
             return self.record(Cause::Undeclared);
         }
         if !self.has_ignored_members(sent, place) {
@@ -384,7 +395,7 @@ impl<'a> Walk<'a> {
         // The new object may hold nothing but what a rule ignores, so its members are judged singly.
         let first = self.found.len();
         for (key, value) in sent.members() {
-            self.member(key, (None, Some(value)), place, Slot::Unknown);
+            self.member(key, (None, Some(value)), place, GoPlace::Unknown);
         }
         if self.found[first..]
             .iter()
@@ -400,15 +411,15 @@ impl<'a> Walk<'a> {
 
     /// Whether storing the empty struct `sent` makes the server fill in a value that the controller
     /// may rely on. An `ignore` rule that reaches into the struct goes first.
-    fn fills_defaults(&self, sent: Json<'a>, place: Place<'a>) -> bool {
+    fn fills_defaults(&self, sent: Json<'a>, place: SchemaPlace<'a>) -> bool {
         empty::filling_beneath(sent, place) == Filling::Values
             && !self.trail.has_rule_beneath(&self.write.settings.ignore)
     }
 
     /// Whether `sent` is the `{}` that apimachinery, since 0.34, writes for an unset ObjectMeta. Where no schema says that it is
     /// one, a `spec` beside it does.
-    fn is_unset_metadata(&self, sent: Json<'a>, place: Place<'a>) -> bool {
-        matches!(place, Place::Schemaless | Place::Unknown)
+    fn is_unset_metadata(&self, sent: Json<'a>, place: SchemaPlace<'a>) -> bool {
+        matches!(place, SchemaPlace::Schemaless | SchemaPlace::Unknown)
             && self.trail.key(0) == Some("metadata")
             && sent.kind() == Kind::Object
             && sent.is_blank()
@@ -433,7 +444,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Classes a value that is stored and not sent.
-    fn vanishes(&mut self, stored: Json<'a>, step: &Step<'a>) {
+    fn vanishes(&mut self, stored: Json<'a>, step: &TrailStep<'a>) {
         let type_drops = self.type_drops(stored, step);
         if type_drops == Answer::Yes {
             return self.dropped_by_type(step);
@@ -454,7 +465,7 @@ impl<'a> Walk<'a> {
         let is_map = self.is_labels() || place.field().is_some_and(|field| field.is_map());
         if is_map && self.has_ignored_members(stored, place) {
             for (key, value) in stored.members() {
-                self.member(key, (Some(value), None), place, Slot::Unknown);
+                self.member(key, (Some(value), None), place, GoPlace::Unknown);
             }
         } else {
             self.record(Cause::Removed)
@@ -463,8 +474,8 @@ impl<'a> Walk<'a> {
 
     /// Whether a rule reaches into this object. A new or removed map entry or list element is
     /// always taken whole.
-    fn has_ignored_members(&self, value: Json<'a>, place: Place<'a>) -> bool {
-        (matches!(place, Place::Property(_)) || self.is_labels())
+    fn has_ignored_members(&self, value: Json<'a>, place: SchemaPlace<'a>) -> bool {
+        (matches!(place, SchemaPlace::Property(_)) || self.is_labels())
             && value.kind() == Kind::Object
             && !value.is_blank()
             && self.trail.has_rule_beneath(&self.write.settings.ignore)
@@ -495,7 +506,7 @@ impl<'a> Walk<'a> {
     }
 
     /// How a repair could put the stored value back. A removed list element has no place to go.
-    fn fix(&self, step: &Step<'a>) -> Option<Fix> {
+    fn fix(&self, step: &TrailStep<'a>) -> Option<Fix> {
         if step.sent.is_some() {
             return Some(Fix::Restore);
         }

@@ -2,37 +2,37 @@
 
 use super::Walk;
 use crate::kube::api::Encoding;
+use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::protobuf::is_unnamed;
 use crate::kube::go_types::{Answer, Type};
 use crate::kube::wire::json::{Json, Kind};
 use crate::rules::config::Empties;
 use crate::rules::decision::difference::{Cause, Class};
 use crate::rules::decision::empty;
-use crate::rules::decision::slot::Slot;
-use crate::rules::decision::trail::Step;
+use crate::rules::decision::trail::TrailStep;
 
 impl<'a> Walk<'a> {
     /// Whether the type leaves `stored` out by itself.
-    pub(super) fn type_drops(&self, stored: Json<'a>, step: &Step<'a>) -> Answer {
-        match step.slot {
-            Slot::Unknown => Answer::Unknown,
-            Slot::Lacking
+    pub(super) fn type_drops(&self, stored: Json<'a>, step: &TrailStep<'a>) -> Answer {
+        match step.in_go {
+            GoPlace::Unknown => Answer::Unknown,
+            GoPlace::Lacking
                 if step
                     .key()
                     .is_some_and(|key| self.basis.keys_beyond_type.contains(key)) =>
             {
                 Answer::No
             }
-            Slot::Lacking => Answer::Yes,
-            Slot::Entry(_) => Answer::No,
+            GoPlace::Lacking => Answer::Yes,
+            GoPlace::Entry(_) => Answer::No,
             // This is a null, which the server prunes.
-            Slot::Field { .. } if step.sent.is_some() => Answer::No,
-            Slot::Field { member, .. } => member.omits(stored, self.write.encoding),
+            GoPlace::Field { .. } if step.sent.is_some() => Answer::No,
+            GoPlace::Field { member, .. } => member.omits(stored, self.write.encoding),
         }
     }
 
     /// Records a value that the type leaves out by itself. That is noise, unless the caller owns it.
-    pub(super) fn dropped_by_type(&mut self, step: &Step<'a>) {
+    pub(super) fn dropped_by_type(&mut self, step: &TrailStep<'a>) {
         let is_a_number =
             self.write.encoding == Encoding::Protobuf && step.key().is_some_and(is_unnamed);
         let is_own = if is_a_number {
@@ -40,9 +40,9 @@ impl<'a> Walk<'a> {
         } else {
             self.owns_trail()
         };
-        self.record(match step.slot {
+        self.record(match step.in_go {
             _ if is_own => Cause::Withdrawn,
-            Slot::Lacking => Cause::TypeLacks,
+            GoPlace::Lacking => Cause::TypeLacks,
             _ => Cause::TypeOmits,
         });
     }
@@ -57,47 +57,47 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether `sent` is what the type writes where nothing is stored, or null.
-    pub(super) fn type_adds(&self, sent: Json<'a>, step: &Step<'a>) -> Answer {
-        match step.slot {
+    pub(super) fn type_adds(&self, sent: Json<'a>, step: &TrailStep<'a>) -> Answer {
+        match step.in_go {
             _ if self.is_refused_as_unknown(sent, step) => Answer::Unknown,
-            Slot::Unknown | Slot::Lacking => Answer::Unknown,
-            Slot::Entry(_) if step.stored.is_none() => Answer::No,
-            Slot::Entry(of_type) => of_type.writes_for_null(sent),
-            Slot::Field {
+            GoPlace::Unknown | GoPlace::Lacking => Answer::Unknown,
+            GoPlace::Entry(_) if step.stored.is_none() => Answer::No,
+            GoPlace::Entry(of_type) => of_type.writes_for_null(sent),
+            GoPlace::Field {
                 is_allocated: false,
                 ..
             } => Answer::No,
-            Slot::Field { member, .. } => member.writes_for_unset(sent, self.write.encoding),
+            GoPlace::Field { member, .. } => member.writes_for_unset(sent, self.write.encoding),
         }
     }
 
     /// Whether strict validation would refuse `sent` for an unknown field. A patch must not hide that.
-    pub(super) fn is_refused_as_unknown(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
+    pub(super) fn is_refused_as_unknown(&self, sent: Json<'a>, step: &TrailStep<'a>) -> bool {
         self.write.query.strict && empty::has_undeclared(sent, step.place)
     }
 
     /// Whether `sent` is a struct that was there in memory, although nothing is stored.
-    pub(super) fn is_unset_struct(&self, sent: Json<'a>, step: &Step<'a>) -> bool {
-        let exists = match step.slot {
-            Slot::Field { is_allocated, .. } => is_allocated,
+    pub(super) fn is_unset_struct(&self, sent: Json<'a>, step: &TrailStep<'a>) -> bool {
+        let exists = match step.in_go {
+            GoPlace::Field { is_allocated, .. } => is_allocated,
             _ => step.stored.is_some(),
         };
         exists
             && step.stored.is_none_or(Json::is_null)
             && sent.kind() == Kind::Object
-            && step.slot.of_type().is_some_and(Type::is_struct)
+            && step.in_go.of_type().is_some_and(Type::is_struct)
             && !self.is_refused_as_unknown(sent, step)
     }
 
     /// Judges such a struct by its fields, since the caller may have set only some.
-    pub(super) fn struct_appears(&mut self, sent: Json<'a>, step: &Step<'a>) {
+    pub(super) fn struct_appears(&mut self, sent: Json<'a>, step: &TrailStep<'a>) {
         let first = self.found.len();
         for (key, value) in sent.members() {
-            let slot = step.slot.member(&key, None);
-            self.member(key, (None, Some(value)), step.place, slot);
+            let in_go = step.in_go.member(&key, None);
+            self.member(key, (None, Some(value)), step.place, in_go);
         }
-        let is_written_when_zero = match step.slot {
-            Slot::Field { member, .. } => member.is_always_written(self.write.encoding),
+        let is_written_when_zero = match step.in_go {
+            GoPlace::Field { member, .. } => member.is_always_written(self.write.encoding),
             _ => true,
         };
         let has_rule = self.found[first..]

@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::spot::Spot;
+use super::place::OwnedPlace;
 use crate::kube::managed_fields::Step;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
 
 /// How one list's elements are named.
 pub(super) struct Naming<'a> {
     /// Empty for a set, whose elements are named by their values.
     keys: BTreeSet<&'a str>,
-    element: Place<'a>,
+    element: SchemaPlace<'a>,
 }
 
 impl<'a> Naming<'a> {
     /// `None` for a list that is owned as a whole.
-    pub(super) fn of(list: &Spot<'a>) -> Option<Self> {
+    pub(super) fn of(list: &OwnedPlace<'a>) -> Option<Self> {
         let mut is_granular = list.holds_marks();
         let mut keys = BTreeSet::new();
         for step in list.owners.steps() {

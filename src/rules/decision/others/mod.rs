@@ -4,13 +4,13 @@
 //! server-side apply would leave it. `managedFields` says whose each entry is, and which lists have
 //! keys, so the rule needs a schema only for details.
 //!
-//! `walk` goes through both objects, `spot` says what may happen at one place, and `elements` pairs
+//! `walk` goes through both objects, `place` says what may happen at one place, and `elements` pairs
 //! the elements of lists. `domain` has the exception for the caller's own labels.
 
 mod domain;
 mod elements;
 mod owners;
-mod spot;
+mod place;
 mod walk;
 
 use std::ops::Range;
@@ -18,16 +18,16 @@ use std::ops::Range;
 use super::input::{Basis, Write};
 use super::object::ObjectMeta;
 use super::reason::Reason;
-use super::slot::Slot;
+use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::Type;
 use crate::kube::managed_fields;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
 pub(crate) use domain::OwnDomains;
 use owners::Managers;
 pub(crate) use owners::may_be_the_caller;
-use spot::{Rules, Spot};
-use walk::Walk;
+use place::{OwnedPlace, Rules};
+use walk::Keeper;
 
 /// One entry that a write would have removed or changed, and that stays as it is stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,14 +87,14 @@ pub(crate) fn keep<'a>(
         domains: OwnDomains::of(write.target, stored_meta),
     };
     let managers = Managers::of(stored, write.manager);
-    let root = Spot::root(
+    let root = OwnedPlace::root(
         &rules,
         managers.owners(),
-        Place::root_of(schema),
-        objects.viewed_as.map_or(Slot::Unknown, Slot::Entry),
+        SchemaPlace::root_of(schema),
+        objects.viewed_as.map_or(GoPlace::Unknown, GoPlace::Entry),
     );
 
-    let mut walk = Walk {
+    let mut walk = Keeper {
         ignores_status,
         is_unlocked: objects.is_unlocked,
         is_being_deleted: !stored_meta.deletion.is_empty(),

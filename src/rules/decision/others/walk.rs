@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use super::Kept;
 use super::elements::Naming;
-use super::spot::Spot;
+use super::place::OwnedPlace;
 use crate::kube::wire::json::{Json, Kind, quote};
 
-pub(super) struct Walk {
+pub(super) struct Keeper {
     /// Whether the server ignores the status in a write to the object itself.
     pub(super) ignores_status: bool,
     pub(super) is_unlocked: bool,
@@ -29,11 +29,11 @@ enum Unowned {
     Stay,
 }
 
-impl Walk {
+impl Keeper {
     /// The text for a value that both objects have. `None` if that is the sent text.
     pub(super) fn value(
         &mut self,
-        spot: &Spot<'_>,
+        here: &OwnedPlace<'_>,
         stored: Json<'_>,
         sent: Json<'_>,
     ) -> Option<String> {
@@ -41,26 +41,31 @@ impl Walk {
             return None;
         }
         match (stored.kind(), sent.kind()) {
-            (Kind::Object, Kind::Object) if !spot.is_atomic() => self.members(spot, stored, sent),
-            (Kind::Array, Kind::Array) if let Some(naming) = Naming::of(spot) => {
-                self.elements(spot, &naming, stored, sent)
+            (Kind::Object, Kind::Object) if !here.is_atomic() => self.members(here, stored, sent),
+            (Kind::Array, Kind::Array) if let Some(naming) = Naming::of(here) => {
+                self.elements(here, &naming, stored, sent)
             }
             _ => {
                 // Operators stop a workload this way, and an autoscaler then stands still.
-                let is_a_stop = spot.name() == "replicas" && sent.raw() == "0";
-                let is_held = spot.is_held() && !is_a_stop && !stored.same(sent);
-                is_held.then(|| self.keep_whole(spot, stored))
+                let is_a_stop = here.name() == "replicas" && sent.raw() == "0";
+                let is_held = here.is_held() && !is_a_stop && !stored.same(sent);
+                is_held.then(|| self.keep_whole(here, stored))
             }
         }
     }
 
-    fn members(&mut self, spot: &Spot<'_>, stored: Json<'_>, sent: Json<'_>) -> Option<String> {
+    fn members(
+        &mut self,
+        here: &OwnedPlace<'_>,
+        stored: Json<'_>,
+        sent: Json<'_>,
+    ) -> Option<String> {
         let mut members = Vec::new();
         let mut is_changed = false;
         for (key, old, new) in stored.join(sent) {
             let mut text = None;
             if let Some(old) = old.filter(|old| Some(old.raw()) != new.map(Json::raw)) {
-                text = self.member(&spot.member(key.clone()), old, new);
+                text = self.member(&here.member(key.clone()), old, new);
             }
             is_changed |= text.is_some();
             let text = text.map(Cow::Owned).or(new.map(|new| new.raw().into()));
@@ -72,35 +77,35 @@ impl Walk {
     /// The text for one stored member. `None` if it is as it was sent, or stays absent.
     fn member(
         &mut self,
-        spot: &Spot<'_>,
+        here: &OwnedPlace<'_>,
         stored: Json<'_>,
         sent: Option<Json<'_>>,
     ) -> Option<String> {
-        if self.ignores_status && spot.is_at(&["status"]) {
+        if self.ignores_status && here.is_at(&["status"]) {
             return None;
         }
         // The server believes the list that it is sent. One from a stale read lacks the newer owners.
-        if spot.is_at(&["metadata", "managedFields"]) {
+        if here.is_at(&["metadata", "managedFields"]) {
             let is_copied = sent?.elements().any(|entry| entry.get("manager").is_some());
             return (self.is_unlocked && is_copied).then(|| stored.raw().to_owned());
         }
 
-        if let Some(sent) = sent.filter(|sent| !spot.is_unset(*sent)) {
-            return self.value(spot, stored, sent);
+        if let Some(sent) = sent.filter(|sent| !here.is_unset(*sent)) {
+            return self.value(here, stored, sent);
         }
-        let is_in_metadata = spot.name() == "metadata" || spot.holds_marks() || spot.is_mark();
+        let is_in_metadata = here.name() == "metadata" || here.holds_marks() || here.is_mark();
         let unowned = if is_in_metadata {
             Unowned::MarksStay
         } else {
             Unowned::Go
         };
-        self.remains(spot, stored, unowned)
+        self.remains(here, stored, unowned)
     }
 
     /// An element that stays follows the stored element that it followed before, or else goes first.
     fn elements(
         &mut self,
-        list: &Spot<'_>,
+        list: &OwnedPlace<'_>,
         naming: &Naming<'_>,
         stored: Json<'_>,
         sent: Json<'_>,
@@ -122,10 +127,10 @@ impl Walk {
         let mut removes_any = false;
         for (at, old) in stored.elements().enumerate() {
             let steps = naming.steps(old);
-            let spot = list.element(at, old, &steps);
+            let here = list.element(at, old, &steps);
             match positions.get(&steps[0]).map(Vec::as_slice) {
                 Some(&[position]) if is_new[position] => {
-                    texts[position] = self.value(&spot, old, sent[position]);
+                    texts[position] = self.value(&here, old, sent[position]);
                     is_new[position] = false;
                     gap = position + 1;
                 }
@@ -136,7 +141,7 @@ impl Walk {
                         is_new[*position] = false;
                     }
                 }
-                None => match self.remains_of_element(&spot, naming, old, Unowned::MarksStay) {
+                None => match self.remains_of_element(&here, naming, old, Unowned::MarksStay) {
                     Some(text) => gaps[gap].push(text),
                     None => removes_any = true,
                 },
@@ -163,7 +168,7 @@ impl Walk {
     /// Whether this is a list of finalizers that may be from a stale read, on an object that can get
     /// no new one: `ValidateNoNewFinalizers` in
     /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/api/validation/objectmeta.go>.
-    fn refuses_additions(&self, list: &Spot<'_>) -> bool {
+    fn refuses_additions(&self, list: &OwnedPlace<'_>) -> bool {
         self.is_being_deleted
             && self.is_unlocked
             && list.keeps_others()
@@ -171,42 +176,47 @@ impl Walk {
     }
 
     /// What stays of a stored value that the write leaves out.
-    fn remains(&mut self, spot: &Spot<'_>, stored: Json<'_>, unowned: Unowned) -> Option<String> {
+    fn remains(
+        &mut self,
+        here: &OwnedPlace<'_>,
+        stored: Json<'_>,
+        unowned: Unowned,
+    ) -> Option<String> {
         match stored.kind() {
-            Kind::Object if !stored.is_blank() && !spot.is_atomic() => {
+            Kind::Object if !stored.is_blank() && !here.is_atomic() => {
                 let mut members = Vec::new();
                 for (key, value) in stored.members() {
-                    let text = self.remains(&spot.member(key.clone()), value, unowned);
+                    let text = self.remains(&here.member(key.clone()), value, unowned);
                     members.extend(text.map(|text| (key, text.into())));
                 }
                 (!members.is_empty()).then(|| object(members))
             }
-            Kind::Array if let Some(naming) = Naming::of(spot) => {
+            Kind::Array if let Some(naming) = Naming::of(here) => {
                 let mut elements = Vec::new();
                 for (at, value) in stored.elements().enumerate() {
-                    let element = spot.element(at, value, &naming.steps(value));
+                    let element = here.element(at, value, &naming.steps(value));
                     elements.extend(self.remains_of_element(&element, &naming, value, unowned));
                 }
                 (!elements.is_empty()).then(|| format!("[{}]", elements.join(",")))
             }
-            _ => stays(spot, spot.owners.has_caller(), unowned)
-                .then(|| self.keep_whole(spot, stored)),
+            _ => stays(here, here.owners.has_caller(), unowned)
+                .then(|| self.keep_whole(here, stored)),
         }
     }
 
     /// An element of the caller's goes whole. Another's stays, without what the caller owns in it.
     fn remains_of_element(
         &mut self,
-        spot: &Spot<'_>,
+        here: &OwnedPlace<'_>,
         naming: &Naming<'_>,
         stored: Json<'_>,
         unowned: Unowned,
     ) -> Option<String> {
-        if !stays(spot, spot.owners.is_callers_own(), unowned) {
+        if !stays(here, here.owners.is_callers_own(), unowned) {
             return None;
         }
-        if stored.kind() != Kind::Object || spot.is_atomic() || spot.is_held() {
-            return Some(self.keep_whole(spot, stored));
+        if stored.kind() != Kind::Object || here.is_atomic() || here.is_held() {
+            return Some(self.keep_whole(here, stored));
         }
 
         // It is noted once, and not value by value.
@@ -216,23 +226,23 @@ impl Walk {
             let text = if naming.is_key(&key) {
                 Some(value.raw().to_owned())
             } else {
-                self.remains(&spot.member(key.clone()), value, Unowned::Stay)
+                self.remains(&here.member(key.clone()), value, Unowned::Stay)
             };
             members.extend(text.map(|text| (key, text.into())));
         }
         self.kept.truncate(noted);
-        self.note(spot, stored);
+        self.note(here, stored);
         Some(object(members))
     }
 
-    fn keep_whole(&mut self, spot: &Spot<'_>, stored: Json<'_>) -> String {
-        self.note(spot, stored);
+    fn keep_whole(&mut self, here: &OwnedPlace<'_>, stored: Json<'_>) -> String {
+        self.note(here, stored);
         stored.raw().to_owned()
     }
 
-    fn note(&mut self, spot: &Spot<'_>, stored: Json<'_>) {
+    fn note(&mut self, here: &OwnedPlace<'_>, stored: Json<'_>) {
         if self.bytes <= crate::budgets::DIFFERENCES {
-            let kept = spot.kept(stored);
+            let kept = here.kept(stored);
             self.bytes +=
                 size_of::<Kept>() + kept.path.len() + kept.folded.len() + kept.owner.len();
             self.kept.push(kept);
@@ -241,17 +251,17 @@ impl Walk {
 }
 
 /// Whether a value stays that the write leaves out. This is the rule itself.
-fn stays(spot: &Spot<'_>, is_callers: bool, unowned: Unowned) -> bool {
-    if spot.is_held() {
+fn stays(here: &OwnedPlace<'_>, is_callers: bool, unowned: Unowned) -> bool {
+    if here.is_held() {
         return true;
     }
-    if is_callers || spot.is_free() {
+    if is_callers || here.is_free() {
         return false;
     }
     match unowned {
-        _ if spot.owners.other().is_some() => true,
+        _ if here.owners.other().is_some() => true,
         Unowned::Go => false,
-        Unowned::MarksStay => spot.is_mark(),
+        Unowned::MarksStay => here.is_mark(),
         Unowned::Stay => true,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::kube::patch_kind::PatchKind;
-use crate::rules::decision::{ObjectMeta, Reason, Skipped};
+use crate::rules::decision::{ObjectMeta, Reason, UnseenChanges};
 
 #[test]
 fn a_write_is_inspected_only_if_it_names_its_target_and_the_server_would_take_it() {
@@ -144,12 +144,12 @@ fn a_write_without_a_version_gets_the_stored_managers_in_place_of_those_that_it_
 }
 
 /// What a rebased addition of a finalizer to `read` has skipped, if others made these changes.
-fn skipped(url: &str, read: &Value, theirs: Value) -> Skipped {
+fn skipped(url: &str, read: &Value, theirs: Value) -> UnseenChanges {
     let sent = with_finalizers(read, &[MINE]);
     let [read, result, sent] =
         [read.clone(), edited(&sent, theirs), sent].map(|object| object.to_string().into_bytes());
     with_write(url, Encoding::Json, (&read, &sent), "", |write, basis| {
-        Skipped::between(write, basis, &result)
+        UnseenChanges::between(write, basis, &result)
     })
     .unwrap()
 }

@@ -13,8 +13,8 @@ mod patches;
 mod properties;
 mod protobuf;
 mod rebase;
-mod skipped;
 mod typed;
+mod unseen_changes;
 mod views;
 
 use std::sync::{Arc, LazyLock};

@@ -2,8 +2,8 @@
 
 use super::json::check;
 use super::*;
+use crate::kube::go_types::GoPlace;
 use crate::rules::decision::likeness::likeness;
-use crate::rules::decision::slot::Slot;
 
 #[test]
 fn a_rule_names_an_index_only_for_an_element_that_has_not_moved() {
@@ -28,7 +28,7 @@ fn a_guessed_pair_is_restored_only_while_its_list_has_no_edit() {
 fn likeness_of(value: &Value) -> u64 {
     let text = value.to_string();
     let document = Document::parse(text.as_bytes()).unwrap();
-    likeness(document.root(), Slot::Unknown, &[])
+    likeness(document.root(), GoPlace::Unknown, &[])
 }
 
 #[test]

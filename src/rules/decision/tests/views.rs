@@ -5,7 +5,7 @@ use super::*;
 use crate::kube::go_types::saved;
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::rebase;
-use crate::rules::decision::{Awareness, ObjectMeta, Skipped, with_version};
+use crate::rules::decision::{Awareness, ObjectMeta, UnseenChanges, with_version};
 
 const POD: &str = "/api/v1/namespaces/n/pods/p";
 
@@ -13,7 +13,7 @@ const POD: &str = "/api/v1/namespaces/n/pods/p";
 const PROGRAM: &str = "
 name: manager
 go: go1.24
-kinds: [{name: Pod, package: core/v1, form: 0}]
+kinds: [{name: ViewedPod, package: core/v1, form: 0}]
 forms:
   - struct:
       - {name: metadata, form: 2, omit: never, number: 1}
@@ -40,7 +40,7 @@ forms:
 ";
 
 #[derive(Clone, Copy, Default)]
-struct Pod {
+struct ViewedPod {
     version: &'static str,
     finalizer: Option<&'static str>,
     /// Who owns what in the spec, and through which subresource.
@@ -52,7 +52,7 @@ struct Pod {
     phase: &'static str,
 }
 
-const READ: Pod = Pod {
+const READ: ViewedPod = ViewedPod {
     version: "7",
     finalizer: None,
     manager: None,
@@ -62,7 +62,7 @@ const READ: Pod = Pod {
     phase: "",
 };
 
-impl Pod {
+impl ViewedPod {
     fn encoded(self) -> Vec<u8> {
         let mut metadata = vec![
             field(1, "p"),
@@ -99,8 +99,8 @@ impl Pod {
 }
 
 fn with_pods<T>(
-    stored: Pod,
-    sent: Pod,
+    stored: ViewedPod,
+    sent: ViewedPod,
     rule: &str,
     work: impl FnOnce(Write<'_>, &Basis) -> T,
 ) -> T {
@@ -119,7 +119,7 @@ fn with_pods<T>(
     )
 }
 
-fn repair_of(pod: Pod) -> Decision {
+fn repair_of(pod: ViewedPod) -> Decision {
     Decision::Repair(pod.encoded().into())
 }
 
@@ -130,18 +130,18 @@ fn a_field_that_the_type_lacks_is_put_back_unless_the_caller_may_own_it() {
         (["me", "image", ""], true),
         (["me", "newer", ""], false),
     ] {
-        let stored = Pod {
+        let stored = ViewedPod {
             newer: Some("x"),
             manager: Some(manager),
             ..READ
         };
-        let sent = Pod {
+        let sent = ViewedPod {
             newer: None,
             image: "b",
             ..stored
         };
         let wanted = if is_put_back {
-            repair_of(Pod {
+            repair_of(ViewedPod {
                 image: "b",
                 ..stored
             })
@@ -158,12 +158,12 @@ fn a_field_that_the_type_lacks_is_put_back_unless_the_caller_may_own_it() {
 
 #[test]
 fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
-    let stored = Pod {
+    let stored = ViewedPod {
         manager: Some(["scheduler", "node", ""]),
         ..READ
     };
     for version in ["7", ""] {
-        let sent = Pod {
+        let sent = ViewedPod {
             version,
             image: "b",
             node: "",
@@ -171,13 +171,13 @@ fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
         };
         assert_eq!(
             with_pods(stored, sent, "others: keep", decide).decision,
-            repair_of(Pod {
+            repair_of(ViewedPod {
                 image: "b",
                 ..stored
             })
         );
     }
-    let unlocked = Pod {
+    let unlocked = ViewedPod {
         version: "",
         ..stored
     };
@@ -194,13 +194,13 @@ fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
 
 #[test]
 fn a_new_value_in_protobuf_replaces_anothers() {
-    let stored = Pod {
+    let stored = ViewedPod {
         manager: Some(["scheduler", "node", ""]),
         ..READ
     };
     let verdict = with_pods(
         stored,
-        Pod {
+        ViewedPod {
             node: "m",
             ..stored
         },
@@ -212,8 +212,8 @@ fn a_new_value_in_protobuf_replaces_anothers() {
 
 #[test]
 fn a_merge_works_on_the_view() {
-    let sent = Pod { image: "b", ..READ };
-    let moved = Pod {
+    let sent = ViewedPod { image: "b", ..READ };
+    let moved = ViewedPod {
         version: "8",
         node: "m",
         ..READ
@@ -221,13 +221,13 @@ fn a_merge_works_on_the_view() {
     for (live, wanted) in [
         (
             moved,
-            Some(repair_of(Pod {
+            Some(repair_of(ViewedPod {
                 image: "b",
                 ..moved
             })),
         ),
         (
-            Pod {
+            ViewedPod {
                 image: "c",
                 ..moved
             },
@@ -248,14 +248,14 @@ fn a_merge_works_on_the_view() {
 
 #[test]
 fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
-    let tracked = Pod {
+    let tracked = ViewedPod {
         manager: Some(["kubelet", "node", "status"]),
         version: "8",
         ..READ
     };
     let cases = [
         (
-            Pod {
+            ViewedPod {
                 finalizer: Some(THEIRS),
                 ..tracked
             },
@@ -263,7 +263,7 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
             true,
         ),
         (
-            Pod {
+            ViewedPod {
                 phase: "Running",
                 ..tracked
             },
@@ -271,7 +271,7 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
             false,
         ),
         (
-            Pod {
+            ViewedPod {
                 phase: "Running",
                 ..tracked
             },
@@ -279,7 +279,7 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
             false,
         ),
         (
-            Pod {
+            ViewedPod {
                 image: "b",
                 ..tracked
             },
@@ -298,10 +298,10 @@ fn a_finalizer_is_rebased_over_the_same_changes_with_and_without_types() {
     }
 }
 
-fn is_rebased(live: Pod, rule: &str) -> bool {
+fn is_rebased(live: ViewedPod, rule: &str) -> bool {
     with_pods(
         READ,
-        Pod {
+        ViewedPod {
             finalizer: Some(MINE),
             ..READ
         },
@@ -318,21 +318,21 @@ fn is_rebased(live: Pod, rule: &str) -> bool {
 
 #[test]
 fn what_a_rebase_skipped_is_known_in_protobuf_too() {
-    let sent = Pod {
+    let sent = ViewedPod {
         finalizer: Some(MINE),
         ..READ
     };
-    let only_newer = Pod {
+    let only_newer = ViewedPod {
         version: "9",
         ..sent
     };
-    let result = Pod {
+    let result = ViewedPod {
         image: "theirs",
         ..only_newer
     };
-    let skipped = |result: Pod| {
+    let skipped = |result: ViewedPod| {
         with_pods(READ, sent, "", |write, basis| {
-            Skipped::between(write, basis, &result.encoded())
+            UnseenChanges::between(write, basis, &result.encoded())
         })
     };
     assert!(skipped(only_newer).is_none());
@@ -340,7 +340,7 @@ fn what_a_rebase_skipped_is_known_in_protobuf_too() {
     for (next, wanted) in [
         (only_newer, Awareness::Undoes),
         (
-            Pod {
+            ViewedPod {
                 node: "m",
                 ..result
             },
@@ -380,7 +380,7 @@ fn two_types_that_agree_decide_as_one() {
     let both = [PROGRAM.to_owned(), PROGRAM.replace("core/v1", "copy/v1")].map(|text| yaml(&text));
     let file = json!({"format": "putpatch-types", "version": 1, "programs": both.concat()});
     let programs = saved::read(file.to_string().as_bytes()).unwrap();
-    let stored = Pod {
+    let stored = ViewedPod {
         newer: Some("x"),
         ..READ
     };

@@ -72,7 +72,7 @@ fn edit() -> Bytes {
 }
 
 #[derive(Clone)]
-struct Case {
+struct Scene {
     body: Bytes,
     encoding: Encoding,
     config: &'static str,
@@ -81,7 +81,7 @@ struct Case {
     known: Circumstances,
 }
 
-impl Case {
+impl Scene {
     fn of(body: Bytes) -> Self {
         let known = Circumstances {
             lookup_timeout: Duration::from_secs(2),

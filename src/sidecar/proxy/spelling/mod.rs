@@ -20,8 +20,8 @@ use tokio::time::Instant;
 use super::{Proxy, Reply};
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::go_types::Programs;
-use crate::kube::quantities::{Payload, Quantities};
-use crate::kube::schema::{Place, Schemas};
+use crate::kube::quantities::{BodyShape, Quantities};
+use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::rules::config::{Mode, Settings, TypeUse};
 use crate::rules::update::Freshness;
 use crate::sidecar::lookup::{self, Caller, Principal};
@@ -39,12 +39,12 @@ type Latest = Mutex<Option<Arc<Quantities>>>;
 type Watcher = (Principal, Vec<usize>, String);
 
 /// Some programs by their addresses, a kind's path, and the fingerprint of its schema.
-type Source = (Vec<usize>, String, Option<u64>);
+type SpellingKey = (Vec<usize>, String, Option<u64>);
 
 /// What has been worked out so far. None of it is about any object, so a restart loses nothing.
 pub(crate) struct Spellings {
     /// Each keeps its programs, so that their addresses stay theirs.
-    built: Cache<Source, (Programs, Arc<Quantities>)>,
+    built: Cache<SpellingKey, (Programs, Arc<Quantities>)>,
     watched: Mutex<HashMap<Watcher, Weak<Latest>>>,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Spelling {
     /// `None` if the caller sees what is stored.
     pub(super) quantities: Option<Arc<Quantities>>,
     target: Target,
-    payload: Payload,
+    payload: BodyShape,
     /// For a watch.
     latest: Option<Arc<Latest>>,
     room_to_inflate: Option<OwnedSemaphorePermit>,
@@ -79,9 +79,9 @@ impl Spelling {
             quantities = Box::pin(find(proxy, peer, head, &target)).await;
         }
         let payload = match head.method {
-            _ if is_watch => Payload::WatchEvent,
-            Method::GET | Method::DELETE if target.name.is_empty() => Payload::List,
-            _ => Payload::Object,
+            _ if is_watch => BodyShape::WatchEvent,
+            Method::GET | Method::DELETE if target.name.is_empty() => BodyShape::List,
+            _ => BodyShape::Object,
         };
         let mut room_to_inflate = None;
         if quantities.is_some() && !is_watch && head.headers.contains_key(ACCEPT_ENCODING) {
@@ -206,7 +206,7 @@ impl Spellings {
             programs,
             kind,
             &target.version,
-            Place::root_of(schema),
+            SchemaPlace::root_of(schema),
         ));
         self.built
             .insert(source, (programs.clone(), Arc::clone(&quantities)));

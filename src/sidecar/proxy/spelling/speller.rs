@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::{Latest, is_shown_in};
 use crate::client::upstream::Error;
 use crate::kube::api::Resource;
-use crate::kube::quantities::{Payload, Quantities, Respeller};
+use crate::kube::quantities::{BodyShape, Quantities, Respeller};
 use crate::sidecar::live_config::LiveConfig;
 use crate::sidecar::proxy::stage::{MAX_PIECE, Stage, paid_by, take_front};
 use crate::sync::lock;
@@ -28,7 +28,7 @@ struct Following {
 }
 
 impl Speller {
-    pub(super) fn of_reply(quantities: Arc<Quantities>, payload: Payload) -> Self {
+    pub(super) fn of_reply(quantities: Arc<Quantities>, payload: BodyShape) -> Self {
         Self {
             respeller: Some(Respeller::new(quantities, payload)),
             input: Bytes::new(),
@@ -66,7 +66,7 @@ impl Speller {
                     .map_or(MAX_PIECE, |at| MAX_PIECE.min(at + 1));
             }
             self.respeller =
-                wanted.map(|quantities| Respeller::new(quantities, Payload::WatchEvent));
+                wanted.map(|quantities| Respeller::new(quantities, BodyShape::WatchEvent));
         }
         if self.respeller.is_some() {
             MAX_PIECE

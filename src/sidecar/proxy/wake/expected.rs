@@ -20,11 +20,11 @@ pub(super) struct Informer(pub(super) u64);
 
 pub(super) struct Expected {
     pub(super) wake: OwedWake,
-    state: Mutex<Progress>,
+    state: Mutex<WakeProgress>,
     _room: OwnedSemaphorePermit,
 }
 
-struct Progress {
+struct WakeProgress {
     /// That of the write's event, from the reply or from the event, whichever comes first.
     version: Option<u64>,
     /// Whether any watch has shown that very event.
@@ -35,7 +35,7 @@ struct Progress {
 
 impl Expected {
     pub(super) fn new(wake: OwedWake, room: OwnedSemaphorePermit) -> Self {
-        let progress = Progress {
+        let progress = WakeProgress {
             version: None,
             was_seen: false,
             served: Vec::new(),

@@ -37,7 +37,7 @@ pub(in crate::sidecar::proxy) struct Splicer {
     boundaries: Boundaries,
     input: Bytes,
     unfinished: Unfinished,
-    phase: Phase,
+    phase: SplicePhase,
 }
 
 /// One open watch, as the wakes know it.
@@ -59,7 +59,7 @@ enum Unfinished {
     HeldBack(Vec<u8>, Vec<OwnedSemaphorePermit>),
 }
 
-enum Phase {
+enum SplicePhase {
     /// The watch begins with the objects that exist. Wakes that are overdue follow those.
     Listing(Box<CatchUp>),
     CatchingUp(BoxStream<'static, Bytes>),
@@ -98,9 +98,11 @@ impl Splicer {
         let start =
             api::parameter(query, "resourceVersion").and_then(|version| version.parse().ok());
         splicer.phase = match (CatchUp::of(proxy, &splicer.watch, request, target), start) {
-            (Some(catch_up), _) if api::is_watch_list(query) => Phase::Listing(Box::new(catch_up)),
-            (Some(catch_up), Some(start @ 1..)) => Phase::CatchingUp(catch_up.at(start)),
-            _ => Phase::Following,
+            (Some(catch_up), _) if api::is_watch_list(query) => {
+                SplicePhase::Listing(Box::new(catch_up))
+            }
+            (Some(catch_up), Some(start @ 1..)) => SplicePhase::CatchingUp(catch_up.at(start)),
+            _ => SplicePhase::Following,
         };
         Some(splicer)
     }
@@ -112,7 +114,7 @@ impl Splicer {
             watch,
             input: Bytes::new(),
             unfinished: Unfinished::None,
-            phase: Phase::Following,
+            phase: SplicePhase::Following,
         }
     }
 
@@ -161,11 +163,12 @@ impl Splicer {
     /// Looks at one whole event, and gives the extra one that is to go before it.
     fn look_at(&mut self, frame: &[u8]) -> Option<Vec<u8>> {
         let encoding = self.watch.encoding;
-        if matches!(self.phase, Phase::Listing(_))
+        if matches!(self.phase, SplicePhase::Listing(_))
             && let Some(version) = end_of_initial_events(encoding, frame)
-            && let Phase::Listing(catch_up) = std::mem::replace(&mut self.phase, Phase::Following)
+            && let SplicePhase::Listing(catch_up) =
+                std::mem::replace(&mut self.phase, SplicePhase::Following)
         {
-            self.phase = Phase::CatchingUp(catch_up.at(version));
+            self.phase = SplicePhase::CatchingUp(catch_up.at(version));
         }
         if encoding == Encoding::Json && !self.watch.may_be_expected(frame) {
             return None;
@@ -196,10 +199,10 @@ impl Stage for Splicer {
     }
 
     fn poll_output(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
-        if let Phase::CatchingUp(events) = &mut self.phase {
+        if let SplicePhase::CatchingUp(events) = &mut self.phase {
             match ready!(events.poll_next_unpin(cx)) {
                 Some(events) => return Poll::Ready(Some(Ok(events))),
-                None => self.phase = Phase::Following,
+                None => self.phase = SplicePhase::Following,
             }
         }
         if self.input.is_empty() {

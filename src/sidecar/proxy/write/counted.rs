@@ -13,7 +13,7 @@ use crate::kube::go_types::Programs;
 use crate::rules::config::Settings;
 use crate::rules::decision::Reason;
 use crate::rules::update::{
-    Circumstances, CopyUse, Event, Inspected, Next, Put, Summary, Unseen, Update,
+    Circumstances, CopyUse, Event, Inspected, Next, Put, Summary, UnseenGuard, Update,
 };
 use crate::sidecar::copies::Key;
 use crate::sidecar::lookup::{Principal, Subject};
@@ -75,7 +75,7 @@ pub(super) struct Writer {
     pub(super) types: Programs,
     /// Whether its own executable has Go types.
     pub(super) is_go: bool,
-    pub(super) unseen: Option<Arc<Unseen>>,
+    pub(super) unseen: Option<Arc<UnseenGuard>>,
 }
 
 /// An update, shared with the thread that works on large objects. Its last owner counts it.

@@ -61,7 +61,7 @@ pub(super) async fn drive(
     let update = update.get();
     proxy
         .unseen
-        .follow(principal, &target, update.sequel(), &mut response);
+        .follow(principal, &target, update.guard_change(), &mut response);
     after::check_spelling(
         proxy,
         &target.resource,

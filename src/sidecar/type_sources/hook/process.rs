@@ -15,12 +15,12 @@ use crate::sidecar::type_sources::load::{self, Stamp};
 /// One process, and what it runs.
 pub(super) struct Process {
     folder: PathBuf,
-    pub(super) executable: Executable,
+    pub(super) executable: ExecutableId,
 }
 
 /// Tells executables apart, so that each is read once.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Executable {
+pub(super) enum ExecutableId {
     Own(Stamp),
     /// That of another user's process cannot even be looked at. A new command line shows a new one.
     OtherUsers {
@@ -30,7 +30,7 @@ pub(super) enum Executable {
 
 /// What an executable holds.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Content {
+pub(super) enum ExecutableContent {
     Types(Program),
     /// It is not Go, or has no Kubernetes kinds.
     NoController,
@@ -43,7 +43,7 @@ pub(super) enum Content {
 /// This container's processes, but for putpatch's own. The oldest is first: that is its main process.
 pub(super) fn neighbours() -> Vec<Process> {
     let own = Path::new("/proc/self");
-    let own_executable = Stamp::of(&own.join("exe")).map(Executable::Own);
+    let own_executable = Stamp::of(&own.join("exe")).map(ExecutableId::Own);
     let mut found = Vec::new();
     for folder in load::processes().filter(|folder| share_mounts(folder, own)) {
         if let Some(executable) = executable_of(&folder)
@@ -75,26 +75,28 @@ fn first_mount(process: &Path) -> Option<String> {
 }
 
 /// `None` for a process that has ended.
-fn executable_of(process: &Path) -> Option<Executable> {
+fn executable_of(process: &Path) -> Option<ExecutableId> {
     if let Some(stamp) = Stamp::of(&process.join("exe")) {
-        return Some(Executable::Own(stamp));
+        return Some(ExecutableId::Own(stamp));
     }
     let command_line = std::fs::read(process.join("cmdline")).ok()?;
-    (!command_line.is_empty()).then_some(Executable::OtherUsers { command_line })
+    (!command_line.is_empty()).then_some(ExecutableId::OtherUsers { command_line })
 }
 
 impl Process {
-    pub(super) fn read(&self) -> Content {
+    pub(super) fn read(&self) -> ExecutableContent {
         match self.executable {
-            Executable::Own(_) => read(&self.folder.join("exe")),
-            Executable::OtherUsers { .. } => self.read_as_its_user().unwrap_or(Content::Forbidden),
+            ExecutableId::Own(_) => read(&self.folder.join("exe")),
+            ExecutableId::OtherUsers { .. } => self
+                .read_as_its_user()
+                .unwrap_or(ExecutableContent::Forbidden),
         }
     }
 
     /// For an entry point that has dropped root. The hook is still root, but without `CAP_SYS_PTRACE`
     /// that does not let it read the executable. It can become that user, as the entry point did:
     /// "Ptrace access mode checking" in <https://man7.org/linux/man-pages/man2/ptrace.2.html>.
-    fn read_as_its_user(&self) -> Option<Content> {
+    fn read_as_its_user(&self) -> Option<ExecutableContent> {
         let status = std::fs::read_to_string(self.folder.join("status")).ok()?;
         let child = Command::new(std::env::current_exe().ok()?)
             .args(["hook", "--read-for-parent"])
@@ -116,16 +118,18 @@ pub(crate) fn read_for_parent(executable: &Path) -> serde_json::Result<()> {
     serde_json::to_writer(io::BufWriter::new(io::stdout()), &read(executable))
 }
 
-fn read(executable: &Path) -> Content {
+fn read(executable: &Path) -> ExecutableContent {
     let mut file = match File::open(executable) {
         Ok(file) => file,
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => return Content::Forbidden,
-        Err(_) => return Content::NoController,
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            return ExecutableContent::Forbidden;
+        }
+        Err(_) => return ExecutableContent::NoController,
     };
     let name = load::program_name(executable);
     match reader::read(&name, &mut file) {
-        Ok(program) => Content::Types(program),
-        Err(ReadError::NotGo | ReadError::NoKinds) => Content::NoController,
-        Err(error) => Content::Unreadable(format!("{name}: {error}")),
+        Ok(program) => ExecutableContent::Types(program),
+        Err(ReadError::NotGo | ReadError::NoKinds) => ExecutableContent::NoController,
+        Err(error) => ExecutableContent::Unreadable(format!("{name}: {error}")),
     }
 }

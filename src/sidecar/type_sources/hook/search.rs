@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::problem_file;
-use super::process::{self, Content, Executable, Process};
+use super::process::{self, ExecutableContent, ExecutableId, Process};
 use crate::files::{FileError, write_atomically};
 use crate::kube::go_types::saved;
 
@@ -17,9 +17,9 @@ const FORBIDDEN: &str = "the hook may not read the main process's executable, as
 pub(super) struct Search {
     output: PathBuf,
     /// Each executable that has been read.
-    known: HashMap<Executable, Content>,
+    known: HashMap<ExecutableId, ExecutableContent>,
     /// Those that the output was last written for. `None` while there is no output.
-    published: Option<Vec<Executable>>,
+    published: Option<Vec<ExecutableId>>,
 }
 
 impl Search {
@@ -40,7 +40,7 @@ impl Search {
             self.publish(&running)?;
 
             let main = running.first().map(|main| &self.known[&main.executable]);
-            if let Some(Content::Types(_)) = main {
+            if let Some(ExecutableContent::Types(_)) = main {
                 return Ok(true);
             }
             if started.elapsed() > limit || !self.output.exists() {
@@ -74,11 +74,11 @@ impl Search {
         for (at, process) in running.iter().enumerate() {
             match &self.known[&process.executable] {
                 _ if executables.contains(&process.executable) => continue,
-                Content::Types(program) => programs.push(program),
-                Content::Unreadable(cause) => problem = Some(cause.as_str()),
+                ExecutableContent::Types(program) => programs.push(program),
+                ExecutableContent::Unreadable(cause) => problem = Some(cause.as_str()),
                 // Any other may well be a worker of some server that is no controller.
-                Content::Forbidden if at == 0 => problem = Some(FORBIDDEN),
-                Content::Forbidden | Content::NoController => continue,
+                ExecutableContent::Forbidden if at == 0 => problem = Some(FORBIDDEN),
+                ExecutableContent::Forbidden | ExecutableContent::NoController => continue,
             }
             executables.push(process.executable.clone());
         }

@@ -7,11 +7,11 @@ use super::domain::OwnDomains;
 use super::owners::Owners;
 use crate::kube::api::Encoding;
 use crate::kube::go_types::Answer;
+use crate::kube::go_types::GoPlace;
 use crate::kube::managed_fields::Step;
-use crate::kube::schema::Place;
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, push_step};
 use crate::rules::config::{Others, Pointer, Settings};
-use crate::rules::decision::slot::Slot;
 
 /// What holds for the whole write.
 pub(super) struct Rules<'a> {
@@ -19,25 +19,25 @@ pub(super) struct Rules<'a> {
     pub(super) domains: OwnDomains,
 }
 
-pub(super) struct Spot<'a> {
+pub(super) struct OwnedPlace<'a> {
     rules: &'a Rules<'a>,
-    parent: Option<&'a Spot<'a>>,
+    parent: Option<&'a OwnedPlace<'a>>,
     /// A member's key, or an element's index in the stored list.
     name: Cow<'a, str>,
     /// For an element that is a string, such as a finalizer: that string.
     element_text: Option<Cow<'a, str>>,
     pub(super) owners: Owners<'a>,
-    pub(super) place: Place<'a>,
+    pub(super) place: SchemaPlace<'a>,
     /// Known only in a view of protobuf.
-    slot: Slot<'a>,
+    in_go: GoPlace<'a>,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> OwnedPlace<'a> {
     pub(super) fn root(
         rules: &'a Rules<'a>,
         owners: Owners<'a>,
-        place: Place<'a>,
-        slot: Slot<'a>,
+        place: SchemaPlace<'a>,
+        in_go: GoPlace<'a>,
     ) -> Self {
         Self {
             rules,
@@ -46,7 +46,7 @@ impl<'a> Spot<'a> {
             element_text: None,
             owners,
             place,
-            slot,
+            in_go,
         }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Spot<'a> {
             element_text: None,
             owners: self.owners.beneath(&[Step::member(&key)]),
             place: self.place.member(&key),
-            slot: self.slot.member(&key, None),
+            in_go: self.in_go.member(&key, None),
             name: key,
         }
     }
@@ -71,7 +71,7 @@ impl<'a> Spot<'a> {
             element_text: element.str(),
             owners: self.owners.beneath(steps),
             place: self.place.element(),
-            slot: self.slot.entries(),
+            in_go: self.in_go.entries(),
         }
     }
 
@@ -79,10 +79,10 @@ impl<'a> Spot<'a> {
         &self.name
     }
 
-    /// The spots from the top-level field down to this one.
+    /// The places from the top-level field down to this one.
     fn trail(&self) -> Vec<&Self> {
-        let upwards = std::iter::successors(Some(self), |spot| spot.parent);
-        let mut trail: Vec<_> = upwards.filter(|spot| spot.parent.is_some()).collect();
+        let upwards = std::iter::successors(Some(self), |here| here.parent);
+        let mut trail: Vec<_> = upwards.filter(|here| here.parent.is_some()).collect();
         trail.reverse();
         trail
     }
@@ -125,13 +125,13 @@ impl<'a> Spot<'a> {
     /// Whether the server takes a sent value for an absent one.
     pub(super) fn is_unset(&self, sent: Json<'_>) -> bool {
         // Protobuf has a zero wherever the JSON would have nothing.
-        if let Slot::Field { member, .. } = self.slot {
+        if let GoPlace::Field { member, .. } = self.in_go {
             let is_scalar = !member.of_type.pointee().is_container();
             return is_scalar && member.omits(sent, Encoding::Json) == Answer::Yes;
         }
         let is_custom = self.place.field().is_some_and(|field| field.is_custom());
         let keeps_null =
-            matches!(self.place, Place::Schemaless) || is_custom && !self.place.prunes_null();
+            matches!(self.place, SchemaPlace::Schemaless) || is_custom && !self.place.prunes_null();
         sent.is_null() && !keeps_null
     }
 
@@ -157,10 +157,10 @@ impl<'a> Spot<'a> {
     /// Whether a rule names this place or one above it. It can name an element of a set by its value.
     fn is_within(&self, rule: &Pointer) -> bool {
         let trail = self.trail();
-        let by_index = trail.iter().map(|spot| Some(&spot.name));
+        let by_index = trail.iter().map(|here| Some(&here.name));
         let by_value = trail
             .iter()
-            .map(|spot| spot.element_text.as_ref().or(Some(&spot.name)));
+            .map(|here| here.element_text.as_ref().or(Some(&here.name)));
         rule.depth() <= trail.len() && (rule.agrees(by_index) || rule.agrees(by_value))
     }
 
@@ -168,11 +168,11 @@ impl<'a> Spot<'a> {
     pub(super) fn kept(&self, stored: Json<'_>) -> Kept {
         let mut path = String::new();
         let mut folded = String::new();
-        for (depth, spot) in self.trail().into_iter().enumerate() {
+        for (depth, here) in self.trail().into_iter().enumerate() {
             let is_field =
-                depth == 0 || spot.holds_marks() || matches!(spot.place, Place::Property(_));
-            push_step(&mut path, &spot.name);
-            push_step(&mut folded, if is_field { &spot.name } else { "*" });
+                depth == 0 || here.holds_marks() || matches!(here.place, SchemaPlace::Property(_));
+            push_step(&mut path, &here.name);
+            push_step(&mut folded, if is_field { &here.name } else { "*" });
         }
         Kept {
             path,

@@ -2,7 +2,7 @@
 //!
 //! The reply to a rebased write has the newest `resourceVersion`. A controller that takes only that
 //! from the reply still holds the old object, and its next write would no longer get a 409.
-//! [`Skipped::between`] notes what it has missed, and [`Skipped::judge`] holds that next write
+//! [`UnseenChanges::between`] notes what it has missed, and [`UnseenChanges::judge`] holds that next write
 //! against it.
 
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use super::input::{Basis, Write};
 use super::merge::is_same_but_for_spelling;
 use crate::kube::api::Encoding;
 use crate::kube::managed_fields::authorship;
-use crate::kube::schema::{Place, Schemas};
+use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::{Document, Json, Kind};
 use crate::kube::wire::protobuf::{Envelope, numbers};
 
@@ -27,9 +27,9 @@ const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"
 
 /// What others had changed between a caller's read and the version that its write was carried to.
 #[derive(Debug, Clone)]
-pub struct Skipped {
+pub struct UnseenChanges {
     /// `None` if there were too many to note, or if they must not be kept.
-    changes: Option<Vec<Change>>,
+    changes: Option<Vec<UnseenChange>>,
     encoding: Encoding,
     schemas: Option<Arc<Schemas>>,
     /// Whether a PUT to the object itself leaves its status alone.
@@ -38,7 +38,7 @@ pub struct Skipped {
 
 /// One value that has changed. A list is one value. Each text is JSON, and absent if the value is.
 #[derive(Debug, Clone)]
-struct Change {
+struct UnseenChange {
     keys: Vec<String>,
     /// What the caller read.
     read: Option<String>,
@@ -58,7 +58,7 @@ pub enum Awareness {
     Undoes,
 }
 
-impl Skipped {
+impl UnseenChanges {
     /// `result` is the object that the rebased `write` stores. `None` if nothing was skipped.
     pub fn between(write: Write<'_>, basis: &Basis, result: &[u8]) -> Option<Self> {
         let has_status_subresource = write.target.is_status()
@@ -126,19 +126,19 @@ impl Skipped {
         awareness
     }
 
-    fn root_place(&self, write: Write<'_>) -> Place<'_> {
+    fn root_place(&self, write: Write<'_>) -> SchemaPlace<'_> {
         let schema = self
             .schemas
             .as_ref()
             .and_then(|schemas| schemas.kind(&write.target.resource.plural));
         match schema {
-            Some(schema) if self.encoding == Encoding::Json => Place::Property(schema.root),
-            _ => Place::Unknown,
+            Some(schema) if self.encoding == Encoding::Json => SchemaPlace::Property(schema.root),
+            _ => SchemaPlace::Unknown,
         }
     }
 
     /// Whether the server would store what this request has at the change's path.
-    fn stores(&self, write: Write<'_>, change: &Change) -> bool {
+    fn stores(&self, write: Write<'_>, change: &UnseenChange) -> bool {
         let top = change.keys.first().map_or("", String::as_str);
         if !write.target.is_status() {
             return top != "status" || !self.has_status_subresource;
@@ -152,9 +152,9 @@ impl Skipped {
     }
 }
 
-impl Change {
+impl UnseenChange {
     /// Whether a write that has `value` here leaves this change in effect.
-    fn is_kept_by(&self, value: Option<Json<'_>>, place: Place<'_>) -> bool {
+    fn is_kept_by(&self, value: Option<Json<'_>>, place: SchemaPlace<'_>) -> bool {
         let [read, sent, now] = [&self.read, &self.sent, &self.now].map(parse);
         let [read, sent, now] =
             [&read, &sent, &now].map(|document| document.as_ref().map(Document::root));
@@ -172,7 +172,10 @@ impl Change {
 }
 
 /// Whether the `next` list has each element that others added, and none that they removed.
-fn keeps_elements<'a>([read, sent, now, next]: [Option<Json<'a>>; 4], place: Place<'a>) -> bool {
+fn keeps_elements<'a>(
+    [read, sent, now, next]: [Option<Json<'a>>; 4],
+    place: SchemaPlace<'a>,
+) -> bool {
     for element in now.into_iter().flat_map(Json::elements) {
         let is_theirs = !holds(read, element, place) && !holds(sent, element, place);
         if is_theirs && !holds(next, element, place) {
@@ -188,7 +191,7 @@ fn keeps_elements<'a>([read, sent, now, next]: [Option<Json<'a>>; 4], place: Pla
     true
 }
 
-fn holds<'a>(list: Option<Json<'a>>, element: Json<'a>, place: Place<'a>) -> bool {
+fn holds<'a>(list: Option<Json<'a>>, element: Json<'a>, place: SchemaPlace<'a>) -> bool {
     let mut elements = list.into_iter().flat_map(Json::elements);
     elements.any(|own| is_same_but_for_spelling(element, own, place))
 }
@@ -198,14 +201,14 @@ fn parse(text: &Option<String>) -> Option<Document<'_>> {
 }
 
 /// No part of a Secret is kept beyond its request, but for its finalizers.
-fn holds_secrets(write: Write<'_>, changes: &[Change]) -> bool {
+fn holds_secrets(write: Write<'_>, changes: &[UnseenChange]) -> bool {
     write.target.resource.is("", "secrets")
         && changes
             .iter()
             .any(|change| change.keys != ["metadata", "finalizers"])
 }
 
-fn bytes(changes: &[Change]) -> usize {
+fn bytes(changes: &[UnseenChange]) -> usize {
     let mut total = 0;
     for change in changes {
         let texts = change
@@ -220,7 +223,7 @@ fn bytes(changes: &[Change]) -> usize {
 }
 
 /// What `result` has that the caller neither read nor sent. `None` if an object cannot be read.
-fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<Change>> {
+fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<UnseenChange>> {
     let read = as_json(write.encoding, read)?;
     let sent = as_json(write.encoding, write.body)?;
     let result = as_json(write.encoding, result)?;
@@ -242,7 +245,7 @@ fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<Change>> 
     Some(found)
 }
 
-fn gather(sides: [Option<Json<'_>>; 3], keys: &mut Vec<String>, found: &mut Vec<Change>) {
+fn gather(sides: [Option<Json<'_>>; 3], keys: &mut Vec<String>, found: &mut Vec<UnseenChange>) {
     let [read, sent, now] = sides.map(|side| side.filter(|value| !value.is_null()));
     if is_same(read, now) || is_same(sent, now) || is_bookkeeping(keys) {
         return;
@@ -253,7 +256,7 @@ fn gather(sides: [Option<Json<'_>>; 3], keys: &mut Vec<String>, found: &mut Vec<
         .all(|value| value.kind() == Kind::Object)
         && now.is_some_and(|now| read.is_some() || !now.is_blank());
     if !is_new_or_changed_object {
-        return found.push(Change {
+        return found.push(UnseenChange {
             keys: keys.clone(),
             read: text(read),
             sent: text(sent),

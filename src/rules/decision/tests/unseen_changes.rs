@@ -1,7 +1,7 @@
 //! The write that follows a rebased one.
 
 use super::*;
-use crate::rules::decision::{Awareness, Skipped};
+use crate::rules::decision::{Awareness, UnseenChanges};
 
 /// A finalizer was added over `theirs`. Then the caller makes `mine` in the object that it first
 /// read, or in the reply.
@@ -22,7 +22,7 @@ fn judged(theirs: &Value, builds_on_reply: bool, mine: &Value, subresource: &str
         Encoding::Json,
         (&read, &sent),
         "",
-        |write, basis| Skipped::between(write, basis, &result),
+        |write, basis| UnseenChanges::between(write, basis, &result),
     );
     let url = format!("{WIDGET}{subresource}");
     with_write(&url, Encoding::Json, (&result, &next), "", |write, _| {
@@ -134,10 +134,10 @@ fn a_write_that_builds_on_the_reply_may_take_back_only_its_own_changes() {
 }
 
 /// What the write `sent` has skipped, if it was made from `read` and has stored `result`.
-fn skipped(url: &str, [read, sent, result]: [&Value; 3], rule: &str) -> Option<Skipped> {
+fn skipped(url: &str, [read, sent, result]: [&Value; 3], rule: &str) -> Option<UnseenChanges> {
     let [read, sent, result] = [read, sent, result].map(|object| object.to_string().into_bytes());
     with_write(url, Encoding::Json, (&read, &sent), rule, |write, basis| {
-        Skipped::between(write, basis, &result)
+        UnseenChanges::between(write, basis, &result)
     })
 }
 

@@ -1,10 +1,10 @@
 //! What the caller's Go type has at one place in an object.
 
-use crate::kube::go_types::{Member, Type};
+use super::{Member, Type};
 use crate::kube::wire::json::Json;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Slot<'a> {
+pub(crate) enum GoPlace<'a> {
     /// There are no types, or this is inside an opaque part.
     Unknown,
     /// A key that its struct has no field for.
@@ -18,8 +18,8 @@ pub(super) enum Slot<'a> {
     Entry(Type<'a>),
 }
 
-impl<'a> Slot<'a> {
-    pub(super) fn of_type(self) -> Option<Type<'a>> {
+impl<'a> GoPlace<'a> {
+    pub(crate) fn of_type(self) -> Option<Type<'a>> {
         match self {
             Self::Field { member, .. } => Some(member.of_type),
             Self::Entry(of_type) => Some(of_type),
@@ -27,8 +27,8 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// The slot of an object's member. `stored` is that object.
-    pub(super) fn member(self, key: &str, stored: Option<Json<'a>>) -> Self {
+    /// The place of an object's member. `stored` is that object.
+    pub(crate) fn member(self, key: &str, stored: Option<Json<'a>>) -> Self {
         let Some(parent) = self
             .of_type()
             .map(Type::pointee)
@@ -45,7 +45,7 @@ impl<'a> Slot<'a> {
         }
     }
 
-    pub(super) fn entries(self) -> Self {
+    pub(crate) fn entries(self) -> Self {
         let entries = self
             .of_type()
             .and_then(|of_type| of_type.pointee().entries());
