@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kube::wire::json::{Document, Json, Kind, push_step, quote};
+use crate::kube::wire::json::{Document, Json, Kind, array, push_step, quote, with_member};
 use crate::rules::config::{Others, Settings};
 
 /// The kinds of patch that are inspected.
@@ -137,7 +137,7 @@ impl PatchKind {
                 .to_string();
             let mut operations: Vec<_> = patch.elements().map(Json::raw).collect();
             operations.push(&lock);
-            return (patch.kind() == Kind::Array).then(|| format!("[{}]", operations.join(",")));
+            return (patch.kind() == Kind::Array).then(|| array(&operations));
         }
         let metadata = patch.get("metadata");
         if patch.kind() != Kind::Object
@@ -170,20 +170,7 @@ pub fn patch_between(stored: Json<'_>, wanted: &str) -> Option<String> {
             operations.push(format!(r#"{{"op":"remove","path":{path}}}"#));
         }
     }
-    Some(format!("[{}]", operations.join(",")))
-}
-
-/// An object's text with one member set. Every other value keeps its text.
-pub(crate) fn with_member(object: Option<Json<'_>>, key: &str, value: &str) -> String {
-    let mut text = "{".to_owned();
-    for (own, other) in object
-        .into_iter()
-        .flat_map(Json::members)
-        .filter(|(own, _)| own != key)
-    {
-        text += &format!("{}:{},", quote(&own), other.raw());
-    }
-    format!("{text}{}:{value}}}", quote(key))
+    Some(array(&operations))
 }
 
 fn is_version(value: Json<'_>) -> bool {

@@ -8,7 +8,7 @@
 
 mod respeller;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kube::wire::json::{push_step, unescape};
+use crate::kube::wire::json::{self, push_step, unescape};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PointerError {
@@ -108,7 +108,7 @@ impl Pointer {
 
     /// Whether it and the JSON pointer `path` agree as far as both go.
     pub fn covers(&self, path: &str) -> bool {
-        self.agrees(path.split('/').skip(1).map(unescape).map(Some))
+        self.agrees(json::steps(path).map(Some))
     }
 
     /// The steps that follow the first `depth`.

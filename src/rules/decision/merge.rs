@@ -14,7 +14,7 @@ use super::{respelling, view};
 use crate::kube::api::Encoding;
 use crate::kube::managed_fields::authorship;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Document, Json, Kind, quote, unescape};
+use crate::kube::wire::json::{Document, Json, Kind, object, steps};
 use crate::rules::config::Empties;
 
 /// A write that has been compared with the version that its caller read.
@@ -177,11 +177,8 @@ struct Touched {
 
 impl Touched {
     fn add(&mut self, pointer: &str) {
-        let steps = pointer.split('/').skip(1);
-        steps
-            .fold(self, |node, step| {
-                node.members.entry(unescape(step)).or_default()
-            })
+        steps(pointer)
+            .fold(self, |node, step| node.members.entry(step).or_default())
             .is_whole = true;
     }
 
@@ -260,7 +257,7 @@ impl Sides<'_> {
             .iter()
             .filter(|(key, _)| !touched.members.contains_key(&***key))
         {
-            merged.push(format!("{}:{}", quote(key), value.raw()));
+            merged.push((&**key, value.raw().to_owned()));
         }
         for (key, inner) in &touched.members {
             let sides = Self {
@@ -269,13 +266,9 @@ impl Sides<'_> {
                 theirs: theirs.get(key.as_str()).copied(),
                 place: self.place.member(key),
             };
-            merged.extend(
-                sides
-                    .merge(inner)?
-                    .map(|value| format!("{}:{value}", quote(key))),
-            );
+            merged.extend(sides.merge(inner)?.map(|value| (&**key, value)));
         }
-        Ok(format!("{{{}}}", merged.join(",")))
+        Ok(object(merged))
     }
 }
 

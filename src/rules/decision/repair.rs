@@ -1,19 +1,20 @@
 //! Rewrites a sent object with stored values put back. Every other value keeps its text.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::difference::{Difference, Fix};
-use crate::kube::wire::json::{Json, Kind, quote};
+use crate::kube::wire::json::{Json, Kind, array, object};
 
 /// What happens to the sent values, each by the offset at which it starts.
 type Splices<'a> = BTreeMap<usize, Splice<'a>>;
 
 #[derive(Default)]
 struct Splice<'a> {
-    fate: Treatment<'a>,
-    /// For an object: the members that it gains, as text. Those under `Some(key)` go into a new map
+    treatment: Treatment<'a>,
+    /// For an object: the members that it gains. Those under `Some(key)` go into a new map
     /// of that key, because the map that held them has vanished too.
-    additions: BTreeMap<Option<&'a str>, Vec<String>>,
+    additions: BTreeMap<Option<&'a str>, Vec<(&'a str, &'a str)>>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
@@ -41,85 +42,61 @@ pub(super) fn repair<'a>(
             .map(|span| &stored.raw()[span.start - offset..span.end - offset]);
         match (&difference.fix, &difference.sent, old) {
             (Some(Fix::Restore), Some(span), _) => {
-                splices.entry(span.start).or_default().fate =
+                splices.entry(span.start).or_default().treatment =
                     old.map_or(Treatment::Dropped, Treatment::Replaced);
             }
             (
                 Some(Fix::Insert {
-                    object,
+                    object: start,
                     within,
                     key,
                 }),
                 _,
                 Some(old),
             ) => {
-                let additions = &mut splices.entry(*object).or_default().additions;
+                let additions = &mut splices.entry(*start).or_default().additions;
                 let members = additions.entry(within.as_deref()).or_default();
-                members.push(format!("{}:{old}", quote(key)));
+                members.push((key, old));
             }
             _ => {}
         }
     }
-    let mut text = String::with_capacity(sent.raw().len());
-    write(sent, &splices, &mut text);
-    text.into_bytes()
+    spliced(sent, &splices).into_owned().into_bytes()
 }
 
-fn fate<'a>(value: Json<'_>, splices: &Splices<'a>) -> Treatment<'a> {
-    splices
-        .get(&value.span().start)
-        .map_or(Treatment::Kept, |splice| splice.fate)
+fn treatment<'a>(value: Json<'_>, splices: &Splices<'a>) -> Treatment<'a> {
+    let splice = splices.get(&value.span().start);
+    splice.map_or(Treatment::Kept, |splice| splice.treatment)
 }
 
-fn write(value: Json<'_>, splices: &Splices<'_>, text: &mut String) {
-    if let Treatment::Replaced(stored) = fate(value, splices) {
-        return text.push_str(stored);
+/// The text of a sent value, with the splices at and beneath it.
+fn spliced<'a>(value: Json<'a>, splices: &Splices<'a>) -> Cow<'a, str> {
+    if let Treatment::Replaced(stored) = treatment(value, splices) {
+        return stored.into();
     }
     if splices.range(value.span()).next().is_none() {
-        return text.push_str(value.raw());
+        return value.raw().into();
     }
     if value.kind() == Kind::Array {
-        text.push('[');
-        for element in value.elements() {
-            write(element, splices, text);
-            text.push(',');
-        }
-        return close(text, ']');
+        let elements = value.elements().map(|element| spliced(element, splices));
+        return array(&Vec::from_iter(elements)).into();
     }
-    write_object(value, splices, text);
-}
 
-fn write_object(object: Json<'_>, splices: &Splices<'_>, text: &mut String) {
-    let untouched = Splice::default();
-    let additions = &splices
-        .get(&object.span().start)
-        .unwrap_or(&untouched)
-        .additions;
-    text.push('{');
-    for (key, member) in object.members() {
+    let own = splices.get(&value.span().start);
+    let additions = own.iter().flat_map(|splice| &splice.additions);
+    let mut members = Vec::new();
+    for (key, member) in value.members() {
         // A map that was sent as null makes way for the one that is put back.
-        let is_put_back = additions.keys().any(|within| *within == Some(&*key));
-        if fate(member, splices) != Treatment::Dropped && !is_put_back {
-            text.push_str(&quote(&key));
-            text.push(':');
-            write(member, splices, text);
-            text.push(',');
+        let is_put_back = additions.clone().any(|(within, _)| *within == Some(&*key));
+        if treatment(member, splices) != Treatment::Dropped && !is_put_back {
+            members.push((key, spliced(member, splices)));
         }
     }
-    for (within, members) in additions {
-        let members = members.join(",");
+    for (within, added) in additions {
         match within {
-            Some(map) => text.push_str(&format!("{}:{{{members}}},", quote(map))),
-            None => text.push_str(&format!("{members},")),
+            Some(map) => members.push(((*map).into(), object(added.clone()).into())),
+            None => members.extend(added.iter().map(|&(key, text)| (key.into(), text.into()))),
         }
     }
-    close(text, '}');
-}
-
-/// Ends a list or an object, each of whose parts was followed by a comma.
-fn close(text: &mut String, bracket: char) {
-    if text.ends_with(',') {
-        text.pop();
-    }
-    text.push(bracket);
+    object(members).into()
 }

@@ -10,7 +10,7 @@ use crate::kube::go_types::GoPlace;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Json, Kind, unescape};
+use crate::kube::wire::json::{Json, Kind, replaced, steps};
 
 /// How many elements of a list are tried for one operation of a JSON patch.
 const MAX_CANDIDATES: usize = 64;
@@ -35,20 +35,15 @@ impl<'a> SentQuantities<'a> {
         !self.pairs(None, SchemaPlace::Unknown).is_empty()
     }
 
-    /// The body with the spellings of `stored`, whose schema is at `root`. `None` if it has them already.
-    pub fn restored(self, stored: Json<'a>, root: SchemaPlace<'a>) -> Option<Vec<u8>> {
+    /// The body's `text` with the spellings of `stored`, whose schema is at `root`. `None` if it has them already.
+    pub fn restored(self, text: &[u8], stored: Json<'a>, root: SchemaPlace<'a>) -> Option<Vec<u8>> {
         let mut pairs = self.pairs(Some(stored), root);
         pairs.retain(|pair| is_equal(pair) && pair.1.map(Json::raw) != Some(pair.0.raw()));
         pairs.sort_by_key(|(sent, _)| sent.span().start);
-        let offset = self.body.span().start;
-        let mut text = String::new();
-        let mut done = 0;
-        for (sent, stored) in &pairs {
-            text += &self.body.raw()[done..sent.span().start - offset];
-            text += (*stored)?.raw();
-            done = sent.span().end - offset;
-        }
-        (!pairs.is_empty()).then(|| (text + &self.body.raw()[done..]).into_bytes())
+        let parts = pairs
+            .iter()
+            .filter_map(|(sent, stored)| Some((*sent, (*stored)?.raw())));
+        (!pairs.is_empty()).then(|| replaced(text, parts))
     }
 
     fn pairs(self, stored: Option<Json<'a>>, root: SchemaPlace<'a>) -> Vec<Twins<'a>> {
@@ -82,12 +77,7 @@ impl<'a> SentQuantities<'a> {
         stored: Option<Json<'a>>,
         root: SchemaPlace<'a>,
     ) -> Option<Vec<Twins<'a>>> {
-        let path: Vec<_> = operation
-            .text_at("path")
-            .split('/')
-            .skip(1)
-            .map(unescape)
-            .collect();
+        let path = Vec::from_iter(steps(&operation.text_at("path")));
         let holder = self.quantities.at(path.iter())?;
         let sent = operation.get("value")?;
         let mut place = root;

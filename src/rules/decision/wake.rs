@@ -8,7 +8,7 @@
 
 use super::object::ObjectMeta;
 use crate::kube::api::Encoding;
-use crate::kube::patch_kind::with_member;
+use crate::kube::wire::json::with_member;
 use crate::kube::wire::json::{Document, Json};
 use crate::kube::wire::protobuf::{Envelope, Message, numbers, put_bytes, put_integer};
 

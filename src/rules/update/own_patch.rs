@@ -375,5 +375,5 @@ fn as_write(result: Json<'_>, stored: Json<'_>) -> String {
             }
         }
     }
-    crate::kube::patch_kind::with_member(Some(result), "metadata", &metadata.to_string())
+    crate::kube::wire::json::with_member(Some(result), "metadata", &metadata.to_string())
 }

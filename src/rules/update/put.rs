@@ -133,12 +133,12 @@ impl Heading {
         basis: &Basis,
     ) -> Option<Bytes> {
         self.quantities.as_ref()?;
-        let body = Document::parse(body).ok()?;
+        let sent = Document::parse(body).ok()?;
         let stored = Document::parse(&basis.stored).ok()?;
         let root = SchemaPlace::root_of(basis.schema(&self.target));
-        let restored = self
-            .sent_quantities(body.root(), patch)?
-            .restored(stored.root(), root)?;
+        let restored =
+            self.sent_quantities(sent.root(), patch)?
+                .restored(body, stored.root(), root)?;
         Some(restored.into())
     }
 

@@ -8,12 +8,14 @@
 mod parser;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
 pub use parser::{JsonError, MAX_DEPTH, MAX_VALUES};
+pub use writer::{array, object, quote, replaced, with_member};
 
 /// A parsed text.
 #[derive(Debug)]
@@ -254,11 +256,6 @@ impl<'a> Json<'a> {
     }
 }
 
-/// `text` as a JSON string.
-pub fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
 /// Adds one step to a JSON pointer.
 pub fn push_step(pointer: &mut String, key: &str) {
     pointer.push('/');
@@ -272,4 +269,9 @@ pub fn push_step(pointer: &mut String, key: &str) {
 /// The key that one step of a JSON pointer names.
 pub fn unescape(step: &str) -> String {
     step.replace("~1", "/").replace("~0", "~")
+}
+
+/// The keys and indexes that a JSON pointer names.
+pub fn steps(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(unescape)
 }

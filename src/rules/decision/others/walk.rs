@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::Kept;
 use super::elements::Naming;
 use super::place::OwnedPlace;
-use crate::kube::wire::json::{Json, Kind, quote};
+use crate::kube::wire::json::{Json, Kind, array, object};
 
 pub(super) struct Keeper {
     /// Whether the server ignores the status in a write to the object itself.
@@ -162,7 +162,7 @@ impl Keeper {
             }
             all.append(&mut gaps[at + 1]);
         }
-        Some(format!("[{}]", all.join(",")))
+        Some(array(&all))
     }
 
     /// Whether this is a list of finalizers that may be from a stale read, on an object that can get
@@ -187,7 +187,7 @@ impl Keeper {
                 let mut members = Vec::new();
                 for (key, value) in stored.members() {
                     let text = self.remains(&here.member(key.clone()), value, unowned);
-                    members.extend(text.map(|text| (key, text.into())));
+                    members.extend(text.map(|text| (key, text)));
                 }
                 (!members.is_empty()).then(|| object(members))
             }
@@ -197,7 +197,7 @@ impl Keeper {
                     let element = here.element(at, value, &naming.steps(value));
                     elements.extend(self.remains_of_element(&element, &naming, value, unowned));
                 }
-                (!elements.is_empty()).then(|| format!("[{}]", elements.join(",")))
+                (!elements.is_empty()).then(|| array(&elements))
             }
             _ => stays(here, here.owners.has_caller(), unowned)
                 .then(|| self.keep_whole(here, stored)),
@@ -228,7 +228,7 @@ impl Keeper {
             } else {
                 self.remains(&here.member(key.clone()), value, Unowned::Stay)
             };
-            members.extend(text.map(|text| (key, text.into())));
+            members.extend(text.map(|text| (key, text)));
         }
         self.kept.truncate(noted);
         self.note(here, stored);
@@ -264,11 +264,4 @@ fn stays(here: &OwnedPlace<'_>, is_callers: bool, unowned: Unowned) -> bool {
         Unowned::MarksStay => here.is_mark(),
         Unowned::Stay => true,
     }
-}
-
-fn object(members: Vec<(Cow<'_, str>, Cow<'_, str>)>) -> String {
-    let members = members
-        .iter()
-        .map(|(key, text)| format!("{}:{text}", quote(key)));
-    format!("{{{}}}", Vec::from_iter(members).join(","))
 }

@@ -13,6 +13,7 @@ mod patches;
 mod properties;
 mod protobuf;
 mod rebase;
+mod stored_spelling;
 mod typed;
 mod unseen_changes;
 mod views;
