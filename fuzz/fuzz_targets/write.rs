@@ -2,9 +2,8 @@
 
 use putpatch::kube::api::{Encoding, Query, Target};
 use putpatch::rules::config::Config;
-use putpatch::rules::decision::{
-    Basis, Class, Decision, ObjectMeta, Write, decide, only_item, rebase::rebase,
-};
+use putpatch::kube::object::ObjectMeta;
+use putpatch::rules::decision::{Basis, Class, Decision, Write, decide, rebase::rebase};
 
 pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
     static CONFIG: std::sync::LazyLock<Config> = std::sync::LazyLock::new(|| {
@@ -22,7 +21,7 @@ pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
         body: sent,
         settings,
     };
-    only_item(encoding, stored, sent);
+    encoding.codec().only_item(stored, sent);
     let basis = Basis {
         stored: stored.to_vec().into(),
         ..known

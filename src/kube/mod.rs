@@ -4,7 +4,9 @@
 
 pub mod api;
 pub mod go_types;
+pub mod kinds;
 pub(crate) mod managed_fields;
+pub mod object;
 pub mod patch_kind;
 pub mod quantities;
 pub mod scalar;

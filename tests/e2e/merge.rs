@@ -4,7 +4,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use putpatch::kube::api::Encoding;
-use putpatch::rules::decision::{FinalizerPatch, ObjectMeta, with_version};
+use putpatch::kube::object::ObjectMeta;
+use putpatch::rules::decision::FinalizerPatch;
 
 use crate::support::*;
 
@@ -192,7 +193,10 @@ fn a_rebase_in_protobuf_arms_no_write_that_drops_anothers_finalizer() {
             .unwrap()
             .version;
         let held = if builds_on_reply { &reply[..] } else { &sent };
-        let next = with_version(Encoding::Protobuf, held, &version).unwrap();
+        let next = Encoding::Protobuf
+            .codec()
+            .with_version(held, &version)
+            .unwrap();
         assert_eq!(client.call("PUT", &path, next).code, wanted);
         assert_eq!(
             space.get(&path)["metadata"]["finalizers"],

@@ -3,8 +3,8 @@
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use putpatch::kube::api::Encoding;
+use putpatch::kube::object::ObjectMeta;
 use putpatch::kube::wire::watch::{WatchEvent, take_event};
-use putpatch::rules::decision::ObjectMeta;
 
 use crate::support::*;
 

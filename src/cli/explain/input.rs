@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use crate::files::{FileError, read_objects};
 use crate::kube::api::{Encoding, Resource, Target};
 use crate::kube::go_types::Programs;
+use crate::kube::object::ObjectMeta;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{self, Document, Json, Kind};
-use crate::rules::decision::ObjectMeta;
 
 #[derive(Debug, thiserror::Error)]
 enum InputError {

@@ -3,53 +3,12 @@
 
 use std::fmt;
 
-/// The server's own groups that end in `.k8s.io`: see <https://github.com/kubernetes/api/tree/v0.34.3>.
-const BUILT_IN_GROUPS: [&str; 18] = [
-    "admissionregistration",
-    "apiextensions",
-    "apiregistration",
-    "authentication",
-    "authorization",
-    "certificates",
-    "coordination",
-    "discovery",
-    "events",
-    "flowcontrol.apiserver",
-    "internal.apiserver",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "resource",
-    "scheduling",
-    "storage",
-    "storagemigration",
-];
-
 /// A resource in any of its versions.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Resource {
     /// Empty for the core group.
     pub group: String,
     pub plural: String,
-}
-
-impl Resource {
-    pub fn is_exempt(&self) -> bool {
-        matches!(
-            (self.group.as_str(), self.plural.as_str()),
-            ("coordination.k8s.io", "leases") | ("" | "events.k8s.io", "events")
-        )
-    }
-
-    /// Whether a CRD may declare this. A CRD's group has a dot, and is none of the server's own.
-    pub fn may_be_custom(&self) -> bool {
-        let own = self.group.strip_suffix(".k8s.io");
-        self.group.contains('.') && !own.is_some_and(|own| BUILT_IN_GROUPS.contains(&own))
-    }
-
-    pub fn is(&self, group: &str, plural: &str) -> bool {
-        self.group == group && self.plural == plural
-    }
 }
 
 /// As config files and kubectl spell it: `plural.group`, or a core plural.
@@ -206,12 +165,6 @@ impl Target {
             .replace('=', "\\=");
         let selector = super::encode(&format!("metadata.name={name}"));
         format!("{}?fieldSelector={selector}", self.collection_path())
-    }
-
-    /// Leases and Events: leader election must never wait on putpatch, and events are not worth a
-    /// lookup.
-    pub fn is_exempt(&self) -> bool {
-        self.resource.is_exempt()
     }
 }
 

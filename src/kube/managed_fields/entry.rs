@@ -26,6 +26,28 @@ impl Entry<'_> {
     }
 }
 
+/// One entry of `managedFields`, with its fields read.
+#[derive(Debug)]
+pub struct Manager {
+    pub name: String,
+    pub is_apply: bool,
+    pub api_version: String,
+    pub subresource: String,
+    pub(crate) fields: FieldSet,
+}
+
+impl From<Entry<'_>> for Manager {
+    fn from(entry: Entry<'_>) -> Self {
+        Self {
+            fields: entry.fields().unwrap_or_default(),
+            name: entry.manager.into_owned(),
+            is_apply: entry.is_apply,
+            api_version: entry.api_version.into_owned(),
+            subresource: entry.subresource.into_owned(),
+        }
+    }
+}
+
 /// The entries of an object.
 pub(crate) fn entries(object: Json<'_>) -> impl Iterator<Item = Entry<'_>> {
     object

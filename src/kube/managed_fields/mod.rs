@@ -8,6 +8,6 @@ mod entry;
 mod set;
 mod step;
 
-pub(crate) use entry::{Entry, entries, entries_in_list, entries_in_protobuf, owned_by};
+pub(crate) use entry::{Manager, entries, entries_in_list, entries_in_protobuf, owned_by};
 pub(crate) use set::FieldSet;
 pub(crate) use step::Step;

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::delivery::Delivery;
 use super::findings::{Assessment, FieldClass, Grounds, TakenField};
-use super::managers::Manager;
 use super::style::Applier;
 use super::unowned::UnownedSearch;
 use super::{changes, list, paths, proof};
 use crate::kube::api::Target;
 use crate::kube::go_types::Programs;
+use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::Step;
 use crate::kube::schema::SchemaPlace;
 use crate::rules::decision::Basis;
@@ -37,9 +37,9 @@ impl Likelihood {
         let is_usual = usual_names.contains(&manager.name.as_str()) || manager.is_helm();
         Self {
             is_usual,
-            is_usual_and_applies: is_usual && manager.applies_on_server(),
+            is_usual_and_applies: is_usual && manager.is_apply,
             fields_in_manifest: in_manifest.count(),
-            applies: manager.applies_on_server(),
+            applies: manager.is_apply,
             fields: leaves.len(),
         }
     }
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
     pub(super) fn entry_of(&self, applier: &Applier) -> Option<&Manager> {
         self.managers.iter().find(|manager| {
             manager.name == applier.name
-                && manager.applies_on_server() == applier.is_server_side
+                && manager.is_apply == applier.is_server_side
                 && manager.subresource.is_empty()
         })
     }
@@ -162,8 +162,7 @@ impl<'a> Case<'a> {
         let applier = self.applier(None);
         let mut fields = Vec::new();
         for manager in self.others(applier.as_ref()) {
-            if manager.applies_on_server() || manager.is_part_of_kubernetes() || manager.is_merged()
-            {
+            if manager.is_apply || manager.is_part_of_kubernetes() || manager.is_merged() {
                 continue;
             }
             for path in manager.fields.leaves() {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::managers::Manager;
 use super::taken::Before;
+use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::{FieldSet, Step};
-use crate::rules::decision::ObjectMeta;
+use crate::kube::object::ObjectMeta;
 use crate::rules::decision::others::{OwnDomains, may_be_the_caller};
 
 #[derive(

@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::style::Applier;
-use crate::kube::api::Encoding;
-use crate::kube::managed_fields::{self, Entry, FieldSet, Step};
+use crate::kube::managed_fields::Manager;
+use crate::kube::managed_fields::{self, Step};
 use crate::kube::wire::json::Document;
-use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// These deliver a user's manifests also where they do not apply on the server.
 const TOOLS: [&str; 9] = [
@@ -25,33 +24,7 @@ const TOOLS: [&str; 9] = [
 /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/util/managedfields/internal/capmanagers.go>.
 const MERGED_MANAGERS: &str = "ancient-changes";
 
-/// One entry of `managedFields`, with its fields read.
-#[derive(Debug)]
-pub(super) struct Manager {
-    pub(super) name: String,
-    is_apply: bool,
-    pub(super) api_version: String,
-    pub(super) subresource: String,
-    pub(super) fields: FieldSet,
-}
-
-impl From<Entry<'_>> for Manager {
-    fn from(entry: Entry<'_>) -> Self {
-        Self {
-            fields: entry.fields().unwrap_or_default(),
-            name: entry.manager.into_owned(),
-            is_apply: entry.is_apply,
-            api_version: entry.api_version.into_owned(),
-            subresource: entry.subresource.into_owned(),
-        }
-    }
-}
-
 impl Manager {
-    pub(super) fn applies_on_server(&self) -> bool {
-        self.is_apply
-    }
-
     pub(super) fn is_known_tool(&self) -> bool {
         TOOLS.contains(&self.name.as_str()) || self.is_helm()
     }
@@ -86,7 +59,7 @@ impl Manager {
     }
 
     pub(super) fn may_be_a_tool(&self) -> bool {
-        self.subresource.is_empty() && (self.applies_on_server() || self.is_known_tool())
+        self.subresource.is_empty() && (self.is_apply || self.is_known_tool())
     }
 
     pub(super) fn is_part_of_kubernetes(&self) -> bool {
@@ -101,25 +74,6 @@ impl Manager {
         managed_fields::entries_in_list(list.root())
             .map(Self::from)
             .collect()
-    }
-
-    /// The same for an object as it travels. `None` if that cannot be read.
-    pub(super) fn all_in(encoding: Encoding, object: &[u8]) -> Option<Vec<Self>> {
-        match encoding {
-            Encoding::Json => {
-                let document = Document::parse(object).ok()?;
-                Some(
-                    managed_fields::entries(document.root())
-                        .map(Self::from)
-                        .collect(),
-                )
-            }
-            Encoding::Protobuf => {
-                let metadata = Envelope::parse(object)?.object.message(numbers::METADATA)?;
-                let entries = managed_fields::entries_in_protobuf(&metadata);
-                Some(entries.into_iter().map(Self::from).collect())
-            }
-        }
     }
 }
 

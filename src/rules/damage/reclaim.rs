@@ -9,13 +9,7 @@ use super::changes::{self, is_within};
 use super::findings::{Assessment, restored};
 use super::paths;
 use crate::kube::managed_fields::{FieldSet, Step};
-
-/// These are the server's to change in any write.
-const BOOKKEEPING: [&str; 3] = [
-    "/metadata/managedFields",
-    "/metadata/generation",
-    "/metadata/resourceVersion",
-];
+use crate::kube::object::BOOKKEEPING;
 
 /// One write, made under the name of the user's tool.
 pub(crate) struct Reclamation {
@@ -78,8 +72,13 @@ impl Reclamation {
                 // A webhook may stamp any write with an annotation, and the server sets kubectl's.
                 let is_stamp =
                     is_within(&change.path, "/metadata/annotations") && change.applied.is_some();
-                let mut allowed = self.planned.iter().map(String::as_str).chain(BOOKKEEPING);
-                is_stamp || allowed.any(|path| is_within(&change.path, path))
+                let is_servers = |key: &&str| is_within(&change.path, &format!("/metadata/{key}"));
+                is_stamp
+                    || BOOKKEEPING.iter().any(is_servers)
+                    || self
+                        .planned
+                        .iter()
+                        .any(|path| is_within(&change.path, path))
             })
     }
 }

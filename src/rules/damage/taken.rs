@@ -5,14 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::erased::Encounter;
-use super::managers::Manager;
 use super::style::NextApply;
 use crate::kube::api::{Encoding, Target};
+use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::Step;
-use crate::kube::schema::{SchemaPlace, Schemas};
+use crate::kube::schema::{Schema, SchemaPlace, Schemas};
 use crate::kube::wire::json::push_step;
 use crate::rules::config::Removable;
-use crate::rules::decision::Basis;
 
 /// The maps of Kubernetes' own kinds, for a write that was compared without a schema.
 const MAPS: [&str; 12] = [
@@ -57,12 +56,16 @@ impl Before {
         encoding: Encoding,
         reply: &[u8],
     ) -> (Vec<Loss>, Vec<Encounter>) {
-        let was = Manager::all_in(self.encoding, &self.object).unwrap_or_default();
+        let was = self
+            .encoding
+            .codec()
+            .managers(&self.object)
+            .unwrap_or_default();
         if was.iter().all(|manager| manager.name == self.writer) {
             return Default::default();
         }
         // A reply without managers shows nothing. It may be a Status, or a view of the object.
-        let now = Manager::all_in(encoding, reply).unwrap_or_default();
+        let now = encoding.codec().managers(reply).unwrap_or_default();
         if now.is_empty() {
             return Default::default();
         }
@@ -90,11 +93,11 @@ impl Before {
     }
 
     fn is_custom(&self) -> bool {
-        let basis = Basis {
-            schemas: self.schemas.clone(),
-            ..Basis::default()
-        };
-        self.encoding == Encoding::Json && basis.is_custom(&self.target)
+        self.encoding == Encoding::Json && self.target.resource.is_custom(self.schema())
+    }
+
+    fn schema(&self) -> Option<Schema<'_>> {
+        self.schemas.as_ref()?.kind(&self.target.resource.plural)
     }
 
     /// A path as a JSON pointer, with `*` for each step that may be data.

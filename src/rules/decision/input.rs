@@ -52,11 +52,8 @@ impl Basis {
         self.schemas.as_ref()?.kind(&target.resource.plural)
     }
 
-    /// Whether a CRD declares the kind. Without a schema only the group tells: a CRD's has a dot.
+    /// Whether a CRD declares the kind.
     pub fn is_custom(&self, target: &Target) -> bool {
-        match self.schema(target) {
-            Some(schema) => schema.root.is_custom(),
-            None => target.resource.group.contains('.'),
-        }
+        target.resource.is_custom(self.schema(target))
     }
 }

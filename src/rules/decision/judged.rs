@@ -2,7 +2,6 @@
 //! compare, conclude and repair.
 
 use super::input::{Basis, Write};
-use super::object::ObjectMeta;
 use super::others::{self, Objects};
 use super::reason::Reason;
 use super::rebase::FinalizerChange;
@@ -10,6 +9,7 @@ use super::verdict::{Decision, Verdict};
 use super::{compare, repair, typing};
 use crate::kube::api::Encoding;
 use crate::kube::go_types::GoKind;
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::json::{Document, Json};
 
 /// One object as JSON, with its identity.

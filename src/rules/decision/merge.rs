@@ -6,12 +6,11 @@ use std::collections::BTreeMap;
 use super::difference::{Cause, Class, Difference};
 use super::finalizer_patch::FinalizerPatch;
 use super::input::{Basis, Write};
-use super::object::ObjectMeta;
 use super::rebase::FinalizerChange;
+use crate::kube::object::ObjectMeta;
 
+use super::respelling;
 use super::verdict::{Decision, Verdict};
-use super::{respelling, view};
-use crate::kube::api::Encoding;
 use crate::kube::managed_fields::authorship;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json, Kind, object, steps};
@@ -150,20 +149,13 @@ impl<'a> Merge<'a> {
             place: SchemaPlace::root_of(schema),
         };
         let text = sides.merge(&touched).ok()??.into_bytes();
-        match self.write.encoding {
-            Encoding::Json => Some(text),
-            Encoding::Protobuf => view::encode(self.verdict.written_by(self.basis)?, &text, later),
-        }
+        let of_type = self.verdict.written_by(self.basis);
+        self.write.encoding.codec().encode(&text, of_type, later)
     }
 
     fn as_json<'b>(self, object: &'b [u8]) -> Option<Cow<'b, [u8]>> {
-        match self.write.encoding {
-            Encoding::Json => Some(object.into()),
-            Encoding::Protobuf => {
-                let text = view::of(self.verdict.written_by(self.basis)?, object)?;
-                Some(text.into_bytes().into())
-            }
-        }
+        let of_type = self.verdict.written_by(self.basis);
+        self.write.encoding.codec().view(object, of_type)
     }
 }
 

@@ -14,6 +14,7 @@
 mod compare;
 mod difference;
 mod empty;
+mod identity;
 mod input;
 mod judged;
 
@@ -21,13 +22,11 @@ mod finalizer_patch;
 mod likeness;
 pub mod merge;
 mod metadata;
-mod object;
 pub(crate) mod others;
 mod ownership;
 mod pairing;
 
 mod protobuf;
-mod raw_bytes;
 mod reason;
 pub mod rebase;
 mod repair;
@@ -47,14 +46,13 @@ use std::collections::BTreeSet;
 
 use crate::kube::api::Encoding;
 use crate::kube::go_types::GoKind;
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::json::Document;
 pub use difference::{Cause, Class, Difference};
 pub use finalizer_patch::FinalizerPatch;
 pub use input::{Basis, Write};
 use judged::{Side, judge};
-pub use object::{ObjectMeta, only_item, with_nothing_but_version, with_version};
 pub use others::Kept;
-pub use raw_bytes::survives_json;
 pub use reason::{Action, Reason};
 pub use stored_spelling::SentQuantities;
 pub use typing::Typing;
@@ -113,7 +111,11 @@ fn locked(mut verdict: Verdict, write: Write<'_>, basis: &Basis) -> Result<Verdi
         && let Decision::Repair(body) = &verdict.decision
     {
         let version = ObjectMeta::read(write.encoding, &basis.stored)?.version;
-        let body = with_version(write.encoding, body, &version).ok_or(Reason::Malformed)?;
+        let body = write
+            .encoding
+            .codec()
+            .with_version(body, &version)
+            .ok_or(Reason::Malformed)?;
         verdict.decision = Decision::Repair(body.into());
     }
     Ok(verdict)

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::difference::{Cause, Difference};
 use super::input::Write;
 
-use super::object::ObjectMeta;
 use super::reason::Reason;
 use super::verdict::Verdict;
+use crate::kube::object::ObjectMeta;
 
 use crate::kube::managed_fields::entries_in_protobuf;
 use crate::kube::wire::protobuf::{Envelope, Message, WireField, numbers};
@@ -70,21 +70,6 @@ pub(super) fn decide(write: Write<'_>, stored: &[u8]) -> Result<Verdict, Reason>
         found,
         None,
     ))
-}
-
-/// Whether two versions of an object differ only in their finalizers, and in what the server writes
-/// with any change.
-pub(super) fn differs_only_in_finalizers(old: &[u8], new: &[u8]) -> Option<bool> {
-    let old = Object::parse(old)?;
-    let new = Object::parse(new)?;
-    let content = differing(&old.content, &new.content).ok()?;
-    let allowed = [
-        numbers::VERSION,
-        numbers::FINALIZERS,
-        numbers::MANAGED_FIELDS,
-    ];
-    let metadata = differing(&old.metadata, &new.metadata).ok()?;
-    Some(content.is_empty() && metadata.iter().all(|number| allowed.contains(number)))
 }
 
 /// The numbers of the fields that differ.

@@ -4,12 +4,12 @@ use super::difference::Cause;
 use super::input::{Basis, Write};
 
 use super::finalizer_patch::FinalizerPatch;
-use super::object::ObjectMeta;
 use super::verdict::Verdict;
-use super::{protobuf, view};
-use crate::kube::api::Encoding;
-use crate::kube::wire::json::{Document, Json};
+use crate::kube::object::ObjectMeta;
 use crate::rules::config::Rebase;
+
+/// A change of finalizers, and what the server writes with any change.
+const WITH_FINALIZERS: [&str; 3] = ["finalizers", "managedFields", "resourceVersion"];
 
 /// The finalizers that a write adds and removes.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,7 +82,10 @@ pub fn rebase(
         // writes of the same change may pass.
         Rebase::Auto => {
             change.in_effect(&new.finalizers).is_empty()
-                && differs_only_in_finalizers(write, basis, verdict, live)?
+                && write
+                    .encoding
+                    .codec()
+                    .differs_only_in(&basis.stored, live, &WITH_FINALIZERS)?
         }
     };
 
@@ -97,41 +100,4 @@ pub fn rebase(
         version: new.version,
         finalizers: Some(finalizers),
     })
-}
-
-/// Whether `live` differs from what the caller read only in its finalizers, and in what the server
-/// writes with any change. `None` if either cannot be read.
-fn differs_only_in_finalizers(
-    write: Write<'_>,
-    basis: &Basis,
-    verdict: &Verdict,
-    live: &[u8],
-) -> Option<bool> {
-    match (write.encoding, verdict.written_by(basis)) {
-        (Encoding::Json, _) => json_differs_only_in_finalizers(&basis.stored, live),
-        (Encoding::Protobuf, Some(of_type)) => json_differs_only_in_finalizers(
-            view::of(of_type, &basis.stored)?.as_bytes(),
-            view::of(of_type, live)?.as_bytes(),
-        ),
-        (Encoding::Protobuf, None) => protobuf::differs_only_in_finalizers(&basis.stored, live),
-    }
-}
-
-fn json_differs_only_in_finalizers(old: &[u8], new: &[u8]) -> Option<bool> {
-    let old = Document::parse(old).ok()?;
-    let new = Document::parse(new).ok()?;
-    // A built-in kind's list items have no type.
-    let top = ["apiVersion", "kind", "metadata"];
-    let metadata = ["finalizers", "resourceVersion", "managedFields"];
-    let old_metadata = old.root().get("metadata")?;
-    let new_metadata = new.root().get("metadata")?;
-    Some(
-        same_but_for(old.root(), new.root(), &top)
-            && same_but_for(old_metadata, new_metadata, &metadata),
-    )
-}
-
-fn same_but_for<'a>(old: Json<'a>, new: Json<'a>, keys: &[&str]) -> bool {
-    old.join(new)
-        .all(|(key, a, b)| keys.contains(&&*key) || a.zip(b).is_some_and(|(a, b)| a.same(b)))
 }

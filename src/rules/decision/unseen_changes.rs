@@ -5,25 +5,22 @@
 //! [`UnseenChanges::between`] notes what it has missed, and [`UnseenChanges::judge`] holds that next write
 //! against it.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::empty::is_omittable;
 use super::input::{Basis, Write};
 use super::merge::is_same_but_for_spelling;
 use crate::kube::api::Encoding;
+use crate::kube::kinds::StoredParts;
 use crate::kube::managed_fields::authorship;
+use crate::kube::object::BOOKKEEPING;
 use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::{Document, Json, Kind};
-use crate::kube::wire::protobuf::{Envelope, numbers};
 
 /// Past this, nothing is noted, and any next write counts as one that undoes something.
 const MAX_BYTES: usize = 64 << 10;
 /// What a change costs beside its texts.
 const OVERHEAD: usize = 128;
-/// The server keeps these up to date, whatever a write holds.
-const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"];
 
 /// What others had changed between a caller's read and the version that its write was carried to.
 #[derive(Debug, Clone)]
@@ -32,8 +29,8 @@ pub struct UnseenChanges {
     changes: Option<Vec<UnseenChange>>,
     encoding: Encoding,
     schemas: Option<Arc<Schemas>>,
-    /// Whether a PUT to the object itself leaves its status alone.
-    has_status_subresource: bool,
+    /// Whether the rebased write was to the status.
+    is_from_status: bool,
 }
 
 /// One value that has changed. A list is one value. Each text is JSON, and absent if the value is.
@@ -61,10 +58,6 @@ pub enum Awareness {
 impl UnseenChanges {
     /// `result` is the object that the rebased `write` stores. `None` if nothing was skipped.
     pub fn between(write: Write<'_>, basis: &Basis, result: &[u8]) -> Option<Self> {
-        let has_status_subresource = write.target.is_status()
-            || basis
-                .schema(write.target)
-                .is_some_and(|schema| schema.has_status_subresource);
         let changes =
             changes(write, &basis.stored, result).filter(|changes| bytes(changes) <= MAX_BYTES);
         let changes = changes.filter(|changes| !holds_secrets(write, changes));
@@ -75,7 +68,7 @@ impl UnseenChanges {
             changes,
             encoding: write.encoding,
             schemas: basis.schemas.clone(),
-            has_status_subresource,
+            is_from_status: write.target.is_status(),
         })
     }
 
@@ -96,7 +89,8 @@ impl UnseenChanges {
 
     /// Judges the caller's next write. In doubt it undoes something, which costs it one 409.
     pub fn judge(&self, write: Write<'_>) -> Awareness {
-        let (Some(changes), Some(text)) = (&self.changes, as_json(write.encoding, write.body))
+        let (Some(changes), Some(text)) =
+            (&self.changes, write.encoding.codec().outline(write.body))
         else {
             return Awareness::Undoes;
         };
@@ -107,10 +101,14 @@ impl UnseenChanges {
             return Awareness::Undoes;
         }
 
+        let schemas = self.schemas.as_ref();
+        let schema = schemas.and_then(|schemas| schemas.kind(&write.target.resource.plural));
+        let stored_parts = StoredParts::of(write.target, schema, self.is_from_status);
         let mut awareness = Awareness::Aware;
         for change in changes {
             let mut value = Some(object.root());
-            let mut place = self.root_place(write);
+            let mut place =
+                SchemaPlace::root_of(schema.filter(|_| self.encoding == Encoding::Json));
             for key in &change.keys {
                 value = value.and_then(|value| value.get(key));
                 place = place.member(key);
@@ -118,37 +116,16 @@ impl UnseenChanges {
             if change.is_kept_by(value.filter(|value| !value.is_null()), place) {
                 continue;
             }
-            if self.stores(write, change) {
+            if change
+                .keys
+                .first()
+                .is_none_or(|top| stored_parts.include(top))
+            {
                 return Awareness::Undoes;
             }
             awareness = Awareness::Harmless;
         }
         awareness
-    }
-
-    fn root_place(&self, write: Write<'_>) -> SchemaPlace<'_> {
-        let schema = self
-            .schemas
-            .as_ref()
-            .and_then(|schemas| schemas.kind(&write.target.resource.plural));
-        match schema {
-            Some(schema) if self.encoding == Encoding::Json => SchemaPlace::Property(schema.root),
-            _ => SchemaPlace::Unknown,
-        }
-    }
-
-    /// Whether the server would store what this request has at the change's path.
-    fn stores(&self, write: Write<'_>, change: &UnseenChange) -> bool {
-        let top = change.keys.first().map_or("", String::as_str);
-        if !write.target.is_status() {
-            return top != "status" || !self.has_status_subresource;
-        }
-        // A built-in kind's status write may change metadata too.
-        let is_custom = self
-            .root_place(write)
-            .field()
-            .is_some_and(|root| root.is_custom());
-        top == "status" || top == "metadata" && !is_custom
     }
 }
 
@@ -202,7 +179,7 @@ fn parse(text: &Option<String>) -> Option<Document<'_>> {
 
 /// No part of a Secret is kept beyond its request, but for its finalizers.
 fn holds_secrets(write: Write<'_>, changes: &[UnseenChange]) -> bool {
-    write.target.resource.is("", "secrets")
+    write.target.resource.holds_secrets()
         && changes
             .iter()
             .any(|change| change.keys != ["metadata", "finalizers"])
@@ -224,9 +201,9 @@ fn bytes(changes: &[UnseenChange]) -> usize {
 
 /// What `result` has that the caller neither read nor sent. `None` if an object cannot be read.
 fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<UnseenChange>> {
-    let read = as_json(write.encoding, read)?;
-    let sent = as_json(write.encoding, write.body)?;
-    let result = as_json(write.encoding, result)?;
+    let read = write.encoding.codec().outline(read)?;
+    let sent = write.encoding.codec().outline(write.body)?;
+    let result = write.encoding.codec().outline(result)?;
     let read = Document::parse(&read).ok()?;
     let sent = Document::parse(&sent).ok()?;
     let result = Document::parse(&result).ok()?;
@@ -290,35 +267,4 @@ fn is_bookkeeping(keys: &[String]) -> bool {
 
 fn text(value: Option<Json<'_>>) -> Option<String> {
     value.map(|value| value.raw().to_owned())
-}
-
-fn as_json(encoding: Encoding, object: &[u8]) -> Option<std::borrow::Cow<'_, [u8]>> {
-    match encoding {
-        Encoding::Json => Some(object.into()),
-        Encoding::Protobuf => Some(outline(object)?.into()),
-    }
-}
-
-/// A protobuf object as JSON that needs no types: two levels of field numbers, and under each a
-/// list with a hash of every occurrence. Only metadata, its fields and status get their names.
-fn outline(object: &[u8]) -> Option<Vec<u8>> {
-    let mut outline = BTreeMap::<String, BTreeMap<String, Vec<u64>>>::new();
-    for field in Envelope::parse(object)?.object.0 {
-        let name = match field.number {
-            numbers::METADATA => "metadata".to_owned(),
-            numbers::STATUS => "status".to_owned(),
-            number => number.to_string(),
-        };
-        let part = outline.entry(name).or_default();
-        for inner in field.message().map_or(vec![field], |message| message.0) {
-            let name = match numbers::NAMES.get(inner.number as usize) {
-                Some(name) if field.number == numbers::METADATA => name.to_string(),
-                _ => inner.number.to_string(),
-            };
-            let mut hasher = DefaultHasher::new();
-            inner.raw.hash(&mut hasher);
-            part.entry(name).or_default().push(hasher.finish());
-        }
-    }
-    serde_json::to_vec(&outline).ok()
 }

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use super::difference::{Cause, Class, Difference};
 use super::finalizer_patch::FinalizerPatch;
 use super::input::{Basis, Write};
-use super::object::ObjectMeta;
 use super::others::Kept;
 use super::reason::{Action, Reason};
 use super::typing::Typing;
 use crate::kube::go_types::{GoKind, Type};
+use crate::kube::object::ObjectMeta;
 use crate::rules::config::{Edits, Empties};
 
 /// What is to be sent for a write.

@@ -1,26 +1,13 @@
-//! A protobuf object seen as JSON, through the caller's Go type.
+//! Decides a protobuf write by seeing it as JSON, through the caller's Go type.
 
 use super::input::{Basis, Write};
 use super::judged::{Side, judge};
-use super::object::ObjectMeta;
 use super::typing;
 use super::verdict::{Decision, Verdict};
-use crate::kube::go_types::{GoKind, Type, protobuf};
+use crate::kube::go_types::{GoKind, protobuf};
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::json::Document;
 use crate::kube::wire::protobuf::Envelope;
-
-/// The object as JSON. `None` unless that holds all of it, so that nothing can be lost through it.
-pub(super) fn of(of_type: Type<'_>, object: &[u8]) -> Option<String> {
-    let text = protobuf::view(of_type, &Envelope::parse(object)?.object)?.text;
-    let again = encode(of_type, text.as_bytes(), object)?;
-    (again == object).then_some(text)
-}
-
-/// The object that `view` shows, in the envelope of `like`.
-pub(super) fn encode(of_type: Type<'_>, view: &[u8], like: &[u8]) -> Option<Vec<u8>> {
-    let object = protobuf::encode(of_type, Document::parse(view).ok()?.root())?;
-    Some(Envelope::parse(like)?.around(&object))
-}
 
 /// Decides a protobuf write by the caller's types. `None` if they cannot tell. Each type has names of its own, so several have to agree on the
 /// whole decision.
@@ -58,10 +45,11 @@ fn decide_as(
     stored_meta: &ObjectMeta,
     meta: ObjectMeta,
 ) -> Option<Verdict> {
-    let stored = of(kind.root, &basis.stored)?;
-    let sent = of(kind.root, write.body)?;
-    let stored = Document::parse(stored.as_bytes()).ok()?;
-    let sent = Document::parse(sent.as_bytes()).ok()?;
+    let codec = write.encoding.codec();
+    let stored = codec.view(&basis.stored, Some(kind.root))?;
+    let sent = codec.view(write.body, Some(kind.root))?;
+    let stored = Document::parse(&stored).ok()?;
+    let sent = Document::parse(&sent).ok()?;
     let stored = Side {
         object: stored.root(),
         meta: stored_meta.clone(),
@@ -72,7 +60,8 @@ fn decide_as(
     };
     let mut verdict = judge(write, basis, &stored, sent, &[kind]).ok()?;
     if let Decision::Repair(view) = &verdict.decision {
-        verdict.decision = Decision::Repair(encode(kind.root, view, write.body)?.into());
+        verdict.decision =
+            Decision::Repair(codec.encode(view, Some(kind.root), write.body)?.into());
     }
     // These are places in the views, which end here.
     for difference in &mut verdict.differences {

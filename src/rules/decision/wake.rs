@@ -6,14 +6,11 @@
 //! So just before the write's event, the caller's watch gets the object as it was before, with
 //! `generation` one lower. The true event then raises the generation.
 
-use super::object::ObjectMeta;
 use crate::kube::api::Encoding;
+use crate::kube::object::BOOKKEEPING;
+use crate::kube::object::ObjectMeta;
+use crate::kube::wire::json::Document;
 use crate::kube::wire::json::with_member;
-use crate::kube::wire::json::{Document, Json};
-use crate::kube::wire::protobuf::{Envelope, Message, numbers, put_bytes, put_integer};
-
-/// The members of metadata that the server changes along with any other.
-const BOOKKEEPING: [&str; 3] = ["generation", "managedFields", "resourceVersion"];
 
 /// Whether this `User-Agent` is of a client library that is known to take no harm from an extra event.
 ///
@@ -78,110 +75,19 @@ impl OwedWake {
 
     /// Whether a later version shows a change of metadata, as the write's own does and a new status does not.
     pub fn shows_a_change(&self, encoding: Encoding, later: &[u8]) -> Option<bool> {
-        let before = Document::parse(self.metadata.as_bytes()).ok()?;
-        if encoding == Encoding::Protobuf {
-            let now = Envelope::parse(later)?.object.message(numbers::METADATA)?;
-            let then = rewound(&now, before.root())?;
-            let then = Message::parse(&then)?;
-            let marks = [
-                numbers::LABELS,
-                numbers::ANNOTATIONS,
-                numbers::OWNERS,
-                numbers::FINALIZERS,
-            ];
-            return Some(
-                marks
-                    .into_iter()
-                    .any(|number| !now.all(number).eq(then.all(number))),
-            );
-        }
-        let later = Document::parse(later).ok()?;
-        let mut members = before.root().join(later.root().get("metadata")?);
-        Some(members.any(|(key, then, now)| {
-            !BOOKKEEPING.contains(&&*key)
-                && !then.zip(now).is_some_and(|(then, now)| then.same(now))
-        }))
+        let before = self.forerunner(encoding, later)?;
+        Some(
+            !encoding
+                .codec()
+                .differs_only_in(&before, later, &BOOKKEEPING)?,
+        )
     }
 
     /// The object of the extra event, from a later version. In protobuf that holds nothing but metadata.
     pub fn forerunner(&self, encoding: Encoding, later: &[u8]) -> Option<Vec<u8>> {
-        if encoding == Encoding::Protobuf {
-            let envelope = Envelope::parse(later)?;
-            let before = Document::parse(self.metadata.as_bytes()).ok()?;
-            let metadata = rewound(&envelope.object.message(numbers::METADATA)?, before.root())?;
-            return Some(envelope.around(&envelope.object.with(numbers::METADATA, &[metadata])));
-        }
-        let span = Document::parse(later).ok()?.root().get("metadata")?.span();
-        Some(
-            [
-                &later[..span.start],
-                self.metadata.as_bytes(),
-                &later[span.end..],
-            ]
-            .concat(),
-        )
+        let before = Document::parse(self.metadata.as_bytes()).ok()?;
+        encoding.codec().with_metadata(later, before.root())
     }
-}
-
-/// An ObjectMeta in protobuf, with all that a controller can change as `before` has it.
-fn rewound(now: &Message<'_>, before: Json<'_>) -> Option<Vec<u8>> {
-    let part = |key| before.get(key).into_iter();
-    let finalizers = part("finalizers")
-        .flat_map(Json::elements)
-        .map(|name| name.text().as_bytes().to_vec());
-    let fields = [
-        (
-            numbers::VERSION,
-            vec![before.text_at("resourceVersion").as_bytes().to_vec()],
-        ),
-        (
-            numbers::LABELS,
-            part("labels").flat_map(map_entries).collect(),
-        ),
-        (
-            numbers::ANNOTATIONS,
-            part("annotations").flat_map(map_entries).collect(),
-        ),
-        (
-            numbers::OWNERS,
-            part("ownerReferences")
-                .flat_map(Json::elements)
-                .map(owner_reference)
-                .collect(),
-        ),
-        (numbers::FINALIZERS, finalizers.collect()),
-    ];
-    let mut metadata = now.with_integer(
-        numbers::GENERATION,
-        before.text_at("generation").parse().ok()?,
-    );
-    for (number, contents) in fields {
-        metadata = Message::parse(&metadata)?.with(number, &contents);
-    }
-    Some(metadata)
-}
-
-/// The server sorts a map's keys in both encodings.
-fn map_entries(map: Json<'_>) -> impl Iterator<Item = Vec<u8>> {
-    map.members().map(|(key, value)| {
-        let mut entry = Vec::new();
-        put_bytes(&mut entry, numbers::ENTRY_KEY, key.as_bytes());
-        put_bytes(&mut entry, numbers::ENTRY_VALUE, value.text().as_bytes());
-        entry
-    })
-}
-
-fn owner_reference(owner: Json<'_>) -> Vec<u8> {
-    let mut message = Vec::new();
-    for (number, key) in numbers::OWNER_TEXTS {
-        put_bytes(&mut message, number, owner.text_at(key).as_bytes());
-    }
-    for (number, key) in numbers::OWNER_FLAGS {
-        if let Some(flag) = owner.get(key) {
-            put_integer(&mut message, number, flag.is_true().into());
-        }
-    }
-    message
 }
 
 #[cfg(test)]

@@ -12,10 +12,11 @@ use super::plan::Plan;
 use super::steps::{Freshness, Miss, Next, RecentCopy};
 use super::{Awaiting, CopyUse, Update};
 use crate::kube::api::Encoding;
+use crate::kube::object::ObjectMeta;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::Document;
 use crate::rules::decision::{
-    Basis, Cause, Class, Decision, ObjectMeta, Reason, SentQuantities, Verdict, may_show_defaults,
+    Basis, Cause, Class, Decision, Reason, SentQuantities, Verdict, may_show_defaults,
 };
 
 /// What a comparison is made for.

@@ -19,13 +19,14 @@ use super::put::Heading;
 use super::send::{CONFLICT, MAX_ATTEMPTS};
 use super::steps::Miss;
 use crate::kube::api::Encoding;
+use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::{PatchKind, patch_between};
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::Mode;
 use crate::rules::damage::Before;
 use crate::rules::decision::others::{self, Objects};
-use crate::rules::decision::{Basis, Kept, ObjectMeta, OwedWake, SentQuantities, Write};
+use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities, Write};
 
 /// One patch, as it is sent.
 #[derive(Debug, Clone, PartialEq, Eq)]

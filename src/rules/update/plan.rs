@@ -3,7 +3,8 @@
 use bytes::Bytes;
 
 use super::put::Put;
-use crate::rules::decision::{Basis, Decision, ObjectMeta, Reason, Verdict, decide};
+use crate::kube::object::ObjectMeta;
+use crate::rules::decision::{Basis, Decision, Reason, Verdict, decide};
 
 /// A verdict on the write, on its way to the server. Only the methods here change its phase.
 pub(super) struct Plan {

@@ -6,13 +6,14 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::kube::api::{self, Encoding, Query, Target};
+use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
 use crate::rules::damage::Before;
-use crate::rules::decision::{Basis, ObjectMeta, Reason, SentQuantities, Write};
+use crate::rules::decision::{Basis, Reason, SentQuantities, Write};
 
 /// What a PUT says before its body.
 #[derive(Debug, Clone)]
@@ -61,7 +62,7 @@ impl Heading {
         } else if !target.subresource.is_empty() {
             return Err(Reason::Subresource);
         }
-        if target.is_exempt() {
+        if target.resource.is_exempt() {
             return Err(Reason::Exempt);
         }
         let encoding = encoding?;
@@ -95,7 +96,7 @@ impl Heading {
             quantities,
         };
         let is_inspected = !heading.target.name.is_empty()
-            && !heading.target.is_exempt()
+            && !heading.target.resource.is_exempt()
             && heading.settings.mode != Mode::Off;
         (is_inspected && (heading.guards_others() || heading.quantities.is_some()))
             .then_some(heading)

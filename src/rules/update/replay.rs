@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 
-use crate::rules::decision::ObjectMeta;
+use crate::kube::object::ObjectMeta;
 use crate::rules::decision::rebase::FinalizerChange;
 
 /// Follows one write's change of finalizers through the versions since its read.

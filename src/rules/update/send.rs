@@ -11,7 +11,7 @@ use super::{Attempt, Awaiting, CopyUse, Update};
 use crate::kube::api::Encoding;
 use crate::rules::config::{Mode, SendAs};
 
-use crate::rules::decision::{Decision, OwedWake, Reason, Typing, survives_json};
+use crate::rules::decision::{Decision, OwedWake, Reason, Typing};
 
 /// The most requests that one PUT can become.
 pub(super) const MAX_ATTEMPTS: usize = 10;
@@ -82,9 +82,9 @@ impl Update {
 
     fn set_plan(&mut self, plan: Plan) {
         let heading = &self.put.heading;
-        self.has_raw_bytes = heading.encoding == Encoding::Protobuf
-            && matches!(plan.decision(), Decision::Patch(_))
-            && !survives_json(plan.locked_to(), &heading.target.resource);
+        let codec = heading.encoding.codec();
+        self.has_raw_bytes = matches!(plan.decision(), Decision::Patch(_))
+            && !codec.survives_patch(plan.locked_to(), &heading.target.resource);
         self.plan = Some(plan);
     }
 

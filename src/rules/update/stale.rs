@@ -13,10 +13,11 @@ use super::plan::{Plan, Rebased};
 use super::replay::ReplayGuard;
 use super::steps::{FormKind, Miss, Next, Span};
 use super::{Awaiting, RefusedRebase, Update};
+use crate::kube::object::ObjectMeta;
 use crate::rules::config::{Mode, Rebase, Settings};
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::{FinalizerChange, rebase};
-use crate::rules::decision::{Decision, ObjectMeta, Reason, Write, only_item};
+use crate::rules::decision::{Decision, Reason, Write};
 
 const MAX_PAUSE_MILLISECONDS: u64 = 128;
 /// A 409 can have another cause than a newer version, and then none comes.
@@ -42,7 +43,10 @@ impl Update {
 
     pub(super) fn on_version(&mut self, list: Result<Bytes, Miss>, live: Bytes) -> Next {
         let encoding = self.put.heading.encoding;
-        match list.ok().and_then(|list| only_item(encoding, &list, &live)) {
+        match list
+            .ok()
+            .and_then(|list| encoding.codec().only_item(&list, &live))
+        {
             Some(read) => self.compare_with(read.into(), Purpose::RebaseOnto(live)),
             None => self.adopt(Plan::forward(Reason::Stale)),
         }

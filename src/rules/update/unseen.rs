@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::steps::{FormKind, Next};
 use super::{Attempt, Update};
 use crate::rules::config::Rebase;
-use crate::rules::decision::{Awareness, Decision, Reason, UnseenChanges, with_version};
+use crate::rules::decision::{Awareness, Decision, Reason, UnseenChanges};
 
 /// What a caller's earlier write was carried over.
 #[derive(Debug)]
@@ -54,11 +54,12 @@ impl Update {
         if self.awareness != Some(Awareness::Undoes) {
             return None;
         }
-        let body = with_version(
-            self.put.heading.encoding,
-            &self.put.body,
-            &unseen.read_version,
-        )?;
+        let body = self
+            .put
+            .heading
+            .encoding
+            .codec()
+            .with_version(&self.put.body, &unseen.read_version)?;
         self.plan = Some(Plan::forward(Reason::Unseen).into_sent());
         Some(self.send(FormKind::AtReadVersion, body.into()))
     }

@@ -8,7 +8,7 @@ use hyper::{Method, Response};
 
 use super::{Copies, Key, asks_for_a_view};
 use crate::kube::api::{Query, Target};
-use crate::rules::decision::ObjectMeta;
+use crate::kube::object::ObjectMeta;
 use crate::rules::update::RecentCopy;
 use crate::sidecar::lookup::{self, Caller};
 

@@ -68,7 +68,7 @@ impl Store {
 
     /// Whether objects of this resource are kept at all. Secrets never are.
     pub(super) fn keeps(&self, target: &Target) -> bool {
-        self.0.capacity() > 0 && !target.resource.is("", "secrets")
+        self.0.capacity() > 0 && !target.resource.holds_secrets()
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<RecentCopy> {

@@ -7,8 +7,8 @@ use super::budget::Held;
 use super::subject::{MAX_OBJECT, Subject};
 use crate::client::upstream::Download;
 use crate::kube::api::Encoding;
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::watch::{WatchEvent, take_event};
-use crate::rules::decision::ObjectMeta;
 use crate::rules::update::{Miss, Span};
 
 /// An open watch of one object.

@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 use super::Reply;
 use crate::budgets;
 use crate::kube::api::Target;
-use crate::rules::decision::ObjectMeta;
+use crate::kube::object::ObjectMeta;
 use crate::rules::update::{GuardChange, UnseenGuard};
 use crate::sidecar::lookup::{self, Principal};
 

@@ -26,7 +26,7 @@ pub(crate) struct Finding<'a> {
 
 impl Finding<'_> {
     pub(crate) fn is_secret(&self) -> bool {
-        self.target.resource.is("", "secrets")
+        self.target.resource.holds_secrets()
     }
 }
 

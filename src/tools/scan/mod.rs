@@ -129,7 +129,7 @@ impl<T: TypeFinder, F: AsyncFnMut(Finding<'_>)> ClusterReader<'_, T, F> {
         target: &Target,
     ) -> Result<BTreeSet<String>, ScanError> {
         let mut query = String::new();
-        if target.resource.is("", "secrets") {
+        if target.resource.holds_secrets() {
             query = format!("&fieldSelector={}", encode("type!=helm.sh/release.v1"));
         }
 

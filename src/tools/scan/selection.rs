@@ -74,7 +74,7 @@ impl Selection {
     fn reaches(&self, served: &Served) -> bool {
         let is_in_scope =
             served.is_namespaced || self.namespace.is_none() || self.manifests.is_some();
-        is_in_scope && !served.collection.is_exempt()
+        is_in_scope && !served.collection.resource.is_exempt()
     }
 
     /// Each resource, with the names that are asked for.

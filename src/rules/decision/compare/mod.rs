@@ -20,6 +20,7 @@ use super::trail::{Name, Trail, TrailStep};
 use super::{empty, metadata, pairing, respelling};
 use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::{Answer, Type};
+use crate::kube::kinds::StoredParts;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind};
 
@@ -40,21 +41,13 @@ pub(super) fn compare<'a>(
     let schema = basis.schema(write.target);
     let root = of_type.map_or(GoPlace::Unknown, GoPlace::Entry);
     let place = SchemaPlace::root_of(schema);
-    // A ServiceCIDR has a status subresource, but its main PUT stores status too:
-    // <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/registry/networking/servicecidr/strategy.go>.
-    let has_status = schema.is_some_and(|schema| schema.has_status_subresource)
-        && !write
-            .target
-            .resource
-            .is("networking.k8s.io", "servicecidrs");
-
     let mut walk = Walk {
         write,
         basis,
         stored,
         sent,
         root,
-        has_status,
+        stored_parts: StoredParts::of(write.target, schema, false),
         is_beside_finalizers,
         trail: Trail::default(),
         owned: OnceCell::new(),
@@ -79,8 +72,8 @@ struct Walk<'a> {
     sent: Json<'a>,
     /// The Go type of the whole object.
     root: GoPlace<'a>,
-    /// Whether the server ignores the status in a PUT to the object itself.
-    has_status: bool,
+    /// What the server takes from the write.
+    stored_parts: StoredParts,
     is_beside_finalizers: bool,
     /// The way to the place that is being compared.
     trail: Trail<'a>,
@@ -187,16 +180,9 @@ impl<'a> Walk<'a> {
             // These have been checked, and may be absent from a built-in kind or from a list's
             // item.
             (1, "apiVersion" | "kind") => Some(Cause::Server),
-            (1, key) if self.write.target.is_status() => {
-                // A built-in kind's status write may change metadata too.
-                let is_stored = key == "status"
-                    || key == "metadata" && !self.basis.is_custom(self.write.target);
-                (!is_stored).then_some(Cause::Server)
-            }
-            (1, "status") if self.has_status => {
-                let is_refused = step
-                    .sent
-                    .is_some_and(|sent| self.is_refused_as_status(sent, step));
+            (1, key) if !self.stored_parts.include(key) => {
+                let status = step.sent.filter(|_| key == "status");
+                let is_refused = status.is_some_and(|sent| self.is_refused_as_status(sent, step));
                 Some(if is_refused {
                     Cause::Undeclared
                 } else {

@@ -4,7 +4,7 @@
 //! The server records the user as their owner, and yet they are the operator's to remove.
 
 use crate::kube::api::Target;
-use crate::rules::decision::ObjectMeta;
+use crate::kube::object::ObjectMeta;
 
 /// The API groups of an object and of its controlling owner, but for Kubernetes' own.
 #[derive(Debug)]

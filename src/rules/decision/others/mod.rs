@@ -16,11 +16,12 @@ mod walk;
 use std::ops::Range;
 
 use super::input::{Basis, Write};
-use super::object::ObjectMeta;
 use super::reason::Reason;
 use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::Type;
+use crate::kube::kinds::StoredParts;
 use crate::kube::managed_fields;
+use crate::kube::object::ObjectMeta;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
 pub(crate) use domain::OwnDomains;
@@ -78,10 +79,8 @@ pub(crate) fn keep<'a>(
     }
 
     let schema = basis.schema(write.target);
-    let ignores_status = match schema {
-        Some(schema) => schema.has_status_subresource,
-        None => managed_fields::entries(stored).any(|entry| entry.subresource == "status"),
-    };
+    let has_had_status_write =
+        managed_fields::entries(stored).any(|entry| entry.subresource == "status");
     let rules = Rules {
         settings: write.settings,
         domains: OwnDomains::of(write.target, stored_meta),
@@ -95,7 +94,7 @@ pub(crate) fn keep<'a>(
     );
 
     let mut walk = Keeper {
-        ignores_status,
+        stored_parts: StoredParts::of(write.target, schema, has_had_status_write),
         is_unlocked: objects.is_unlocked,
         is_being_deleted: !stored_meta.deletion.is_empty(),
         kept: Vec::new(),

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use super::Kept;
 use super::elements::Naming;
 use super::place::OwnedPlace;
+use crate::kube::kinds::StoredParts;
 use crate::kube::wire::json::{Json, Kind, array, object};
 
 pub(super) struct Keeper {
-    /// Whether the server ignores the status in a write to the object itself.
-    pub(super) ignores_status: bool,
+    /// What the server takes from the write.
+    pub(super) stored_parts: StoredParts,
     pub(super) is_unlocked: bool,
     pub(super) is_being_deleted: bool,
     pub(super) kept: Vec<Kept>,
@@ -81,7 +82,7 @@ impl Keeper {
         stored: Json<'_>,
         sent: Option<Json<'_>>,
     ) -> Option<String> {
-        if self.ignores_status && here.is_at(&["status"]) {
+        if here.is_at(&["status"]) && !self.stored_parts.include("status") {
             return None;
         }
         // The server believes the list that it is sent. One from a stale read lacks the newer owners.

@@ -1,8 +1,9 @@
 //! Conditions that the tables of the other files each pass on one side only.
 
 use super::*;
+use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::PatchKind;
-use crate::rules::decision::{ObjectMeta, Reason, UnseenChanges};
+use crate::rules::decision::{Reason, UnseenChanges};
 
 #[test]
 fn a_write_is_inspected_only_if_it_names_its_target_and_the_server_would_take_it() {

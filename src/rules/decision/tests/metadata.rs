@@ -1,7 +1,8 @@
 //! An object's identity, and the parts for which the server has rules of its own.
 
 use super::*;
-use crate::rules::decision::{Cause, ObjectMeta};
+use crate::kube::object::ObjectMeta;
+use crate::rules::decision::Cause;
 
 #[test]
 fn a_built_in_kind_need_not_name_its_type() {

@@ -1,5 +1,5 @@
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::protobuf::Message;
-use crate::rules::decision::{ObjectMeta, survives_json};
 
 use super::*;
 
@@ -261,7 +261,9 @@ fn bytes_that_json_would_change_are_found() {
             .resource;
         let stored = object(&[], &[content]);
         assert_eq!(
-            survives_json(&stored, &resource),
+            Encoding::Protobuf
+                .codec()
+                .survives_patch(&stored, &resource),
             wanted,
             "{plural} {stored:?}"
         );
@@ -279,7 +281,12 @@ fn an_annotation_that_is_not_text_rules_a_patch_out() {
             ],
             &[],
         );
-        assert_eq!(survives_json(&stored, &resource), wanted);
+        assert_eq!(
+            Encoding::Protobuf
+                .codec()
+                .survives_patch(&stored, &resource),
+            wanted
+        );
     }
 }
 
@@ -310,7 +317,9 @@ fn bytes_that_are_nested_too_deeply_to_look_at_must_be_text() {
             content = field(2, content);
         }
         assert_eq!(
-            survives_json(&object(&[], &[content]), &resource),
+            Encoding::Protobuf
+                .codec()
+                .survives_patch(&object(&[], &[content]), &resource),
             wanted,
             "{levels}"
         );

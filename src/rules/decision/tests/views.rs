@@ -3,9 +3,10 @@
 use super::protobuf::{field, object};
 use super::*;
 use crate::kube::go_types::saved;
+use crate::kube::object::ObjectMeta;
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::rebase;
-use crate::rules::decision::{Awareness, ObjectMeta, UnseenChanges, with_version};
+use crate::rules::decision::{Awareness, UnseenChanges};
 
 const POD: &str = "/api/v1/namespaces/n/pods/p";
 
@@ -365,7 +366,10 @@ fn identity_is_read_and_set_by_field_number() {
     };
     for (flag, group) in [(1, "a.test"), (0, "")] {
         let child = object(&[vec![7 << 3, 2], vec![10 << 3, flag], owner(flag)], &[]);
-        let child = with_version(Encoding::Protobuf, &child, "8").unwrap();
+        let child = Encoding::Protobuf
+            .codec()
+            .with_version(&child, "8")
+            .unwrap();
         let meta = ObjectMeta::read(Encoding::Protobuf, &child).unwrap();
         assert_eq!(
             (meta.is_child, &*meta.controller_group, meta.has_no_grace),

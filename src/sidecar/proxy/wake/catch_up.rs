@@ -16,9 +16,9 @@ use super::Audience;
 use super::expected::{Expected, Informer};
 use super::splicer::Watch;
 use crate::kube::api::{self, Encoding, Target};
+use crate::kube::object::ObjectMeta;
 use crate::kube::wire::json::Document;
 use crate::kube::wire::watch;
-use crate::rules::decision::{ObjectMeta, with_nothing_but_version};
 use crate::sidecar::lookup::Caller;
 use crate::sidecar::proxy::Proxy;
 use crate::sidecar::proxy::stage::paid_by;
@@ -121,7 +121,10 @@ impl NewWatch {
         events.extend(watch::frame(self.encoding, "MODIFIED", object));
         // An informer resumes from the last version that it has seen, which would be an old one.
         if api::is_set(&self.query, "allowWatchBookmarks") {
-            let bookmark = with_nothing_but_version(self.encoding, object, &start.to_string())?;
+            let bookmark = self
+                .encoding
+                .codec()
+                .with_nothing_but_version(object, &start.to_string())?;
             events.extend(watch::frame(self.encoding, "BOOKMARK", &bookmark));
         }
         Some(paid_by(events, room))

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::kube::api::Encoding;
-use crate::rules::decision::{ObjectMeta, OwedWake};
+use crate::kube::object::ObjectMeta;
+use crate::rules::decision::OwedWake;
 use crate::sync::lock;
 
 /// How long a wake waits for any watch at all.

@@ -16,11 +16,11 @@ const MAX_DEPTH: usize = 32;
 const DATA: u64 = 2;
 const BINARY_DATA: u64 = 3;
 
-pub fn survives_json(object: &[u8], resource: &Resource) -> bool {
+pub(super) fn survives_json(object: &[u8], resource: &Resource) -> bool {
     let Some(envelope) = Envelope::parse(object) else {
         return false;
     };
-    let is_secret = resource.is("", "secrets");
+    let is_secret = resource.holds_secrets();
     let is_config_map = resource.is("", "configmaps");
     envelope.object.0.iter().all(|field| match field.number {
         numbers::METADATA => field
