@@ -32,7 +32,7 @@ pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
             .differences
             .iter()
             .filter(|difference| difference.cause.class() == Class::Edit);
-        let mut paths: Vec<_> = edits.map(|difference| difference.path.clone()).collect();
+        let mut paths: Vec<_> = edits.map(|difference| difference.path.pointer.clone()).collect();
         paths.sort();
         paths
     };

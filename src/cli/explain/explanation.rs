@@ -126,7 +126,7 @@ impl Explanation {
 
     fn row(&self, difference: &Difference) -> Value {
         json!({
-            "path": difference.path,
+            "path": difference.path.pointer,
             "class": difference.cause.class(),
             "cause": difference.cause,
             "why": self.why(difference),
@@ -145,7 +145,7 @@ impl Explanation {
             "reason": self.reason,
             "type": self.go_type,
             "differences": self.differences.iter().map(|difference| self.row(difference)).collect::<Vec<_>>(),
-            "kept": self.kept.iter().map(|kept| json!({"path": kept.path, "owner": kept.owner, "why": why_kept(kept)})).collect::<Vec<_>>(),
+            "kept": self.kept.iter().map(|kept| json!({"path": kept.path.pointer, "owner": kept.owner, "why": why_kept(kept)})).collect::<Vec<_>>(),
             "request": {
                 "method": self.method(),
                 "path": self.scene.target.object_path(),

@@ -55,7 +55,7 @@ fn table(explanation: &Explanation) -> String {
     }
     for kept in &explanation.kept {
         let stored = value(&explanation.scene.stored, Some(kept.stored.clone()));
-        let path = kept.path.replace(char::is_control, " ");
+        let path = kept.path.pointer.replace(char::is_control, " ");
         rows.push(Row {
             cells: [path, stored, "-".to_owned(), "kept".to_owned()],
             class_style: AnsiColor::Blue.on_default(),
@@ -98,7 +98,7 @@ fn row(explanation: &Explanation, difference: &Difference) -> Row {
     }
     Row {
         cells: [
-            difference.path.replace(char::is_control, " "),
+            difference.path.pointer.replace(char::is_control, " "),
             value(&explanation.scene.stored, difference.stored.clone()),
             value(&explanation.scene.sent, difference.sent.clone()),
             class.to_string(),

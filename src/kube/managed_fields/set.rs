@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::step::Step;
+use crate::kube::element_key::ElementKey;
 use crate::kube::wire::json::Json;
 
 /// One node of the tree, and with it all that is owned beneath one place of an object.
@@ -40,6 +41,14 @@ impl FieldSet {
 
     pub(crate) fn steps(&self) -> impl Iterator<Item = (&Step, &Self)> {
         self.steps.iter()
+    }
+
+    /// The elements of a list that are owned here.
+    pub(crate) fn elements(&self) -> impl Iterator<Item = (&ElementKey, &Self)> {
+        self.steps().filter_map(|(step, inner)| match step {
+            Step::Element(key) => Some((key, inner)),
+            Step::Member(_) => None,
+        })
     }
 
     pub(crate) fn get(&self, step: &Step) -> Option<&Self> {
@@ -106,10 +115,14 @@ mod tests {
         let ports =
             set(r#"{"k:{\"protocol\":\"\\u003c\",\"port\":80}": {".": {}}, "v:\"a\"": {}}"#);
         let element = Document::parse(br#"{"port": 80, "name": "n", "protocol": "<"}"#).unwrap();
-        let step = Step::keyed(element.root(), &["port", "protocol"]).unwrap();
+        let step = Step::Element(ElementKey::of(element.root(), &["port", "protocol"]).unwrap());
         assert!(ports.get(&step).unwrap().is_leaf());
-        assert_eq!(Step::keyed(element.root(), &["port", "absent"]), None);
-        assert!(ports.get(&Step::Valued("\"a\"".to_owned())).is_some());
+        assert_eq!(ElementKey::of(element.root(), &["port", "absent"]), None);
+        assert!(
+            ports
+                .get(&Step::Element(ElementKey::Whole("\"a\"".to_owned())))
+                .is_some()
+        );
     }
 
     #[test]

@@ -14,6 +14,7 @@ use crate::kube::api::Target;
 use crate::kube::go_types::Programs;
 use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::Step;
+use crate::kube::path::FieldPath;
 use crate::kube::schema::SchemaPlace;
 use crate::rules::decision::Basis;
 
@@ -169,7 +170,9 @@ impl<'a> Case<'a> {
                 let pointer = match paths::locate(self.object, &path) {
                     Some(_) if self.is_container(&path, SchemaPlace::Unknown) => continue,
                     Some((pointer, _)) => pointer,
-                    None if self.is_foreign(manager) => paths::spelled(&path),
+                    None if self.is_foreign(manager) => {
+                        FieldPath::of_steps(&path, SchemaPlace::Unknown).pointer
+                    }
                     None => continue,
                 };
                 let is_content = !matches!(path[0].name(), Some("metadata" | "status"));

@@ -72,7 +72,7 @@ impl Before {
                     _ => continue,
                 };
                 encounters.push(Encounter {
-                    path: self.folded(path),
+                    path: self.masked(path),
                     owner: other.name.clone(),
                     fate,
                 });

@@ -124,7 +124,7 @@ impl ServersDoing {
         let mut paths = Vec::new();
         for difference in differences(&texts.stored, &texts.applied, target, basis, None) {
             if matches!(difference.cause, Cause::Default | Cause::Null) {
-                paths.push(difference.path);
+                paths.push(difference.path.pointer);
             }
         }
         Self { paths }
@@ -155,7 +155,8 @@ impl Evidence {
     fn grounds(&self, change: &Change) -> Grounds {
         // A difference above the change is a list that was reordered, or could not be paired.
         let touching = self.damage.iter().filter(|difference| {
-            is_within(&difference.path, &change.path) || is_within(&change.path, &difference.path)
+            is_within(&difference.path.pointer, &change.path)
+                || is_within(&change.path, &difference.path.pointer)
         });
         let each = touching.map(|difference| self.grounds_of(difference, change));
         each.max().unwrap_or(Grounds::Changed)
@@ -170,7 +171,7 @@ impl Evidence {
         // A field without `omitempty` appears as 0 or false. A map's entry never does.
         let is_new_zero = cause == Cause::Added
             && !self.is_typed
-            && !difference.folded.ends_with("/*")
+            && !difference.path.masked.ends_with("/*")
             && change.stored.as_ref().is_some_and(changes::is_empty);
         // In a built-in kind, an empty value often has a meaning: `namespaceSelector: {}` selects all.
         if self.is_custom && (cause.class() == Class::Empty || is_new_zero) {

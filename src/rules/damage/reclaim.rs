@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 use super::assess::Case;
 use super::changes::{self, is_within};
 use super::findings::{Assessment, restored};
-use super::paths;
 use crate::kube::managed_fields::{FieldSet, Step};
 use crate::kube::object::BOOKKEEPING;
 
@@ -109,13 +108,14 @@ fn owned_part(value: &Value, own: &FieldSet, everyones: &FieldSet) -> Value {
 /// The owned part of each owned element, in their order, and each with its keys.
 fn owned_elements(elements: &[Value], own: &FieldSet, everyones: &FieldSet) -> Vec<Value> {
     let mut parts = BTreeMap::new();
-    for (step, own) in own.steps() {
-        let Some((at, everyones)) = paths::position(elements, step).zip(everyones.get(step)) else {
+    for (key, own) in own.elements() {
+        let everyones = everyones.get(&Step::Element(key.clone()));
+        let Some((at, everyones)) = key.position(elements).zip(everyones) else {
             continue;
         };
         let mut part = owned_part(&elements[at], own, everyones);
-        if let Some(members) = part.as_object_mut() {
-            members.extend(paths::keys(step));
+        for (name, text) in key.fields() {
+            part[name] = serde_json::from_str(text).unwrap_or_default();
         }
         parts.insert(at, part);
     }

@@ -9,25 +9,9 @@ use super::style::NextApply;
 use crate::kube::api::{Encoding, Target};
 use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::Step;
+use crate::kube::path::FieldPath;
 use crate::kube::schema::{Schema, SchemaPlace, Schemas};
-use crate::kube::wire::json::push_step;
 use crate::rules::config::Removable;
-
-/// The maps of Kubernetes' own kinds, for a write that was compared without a schema.
-const MAPS: [&str; 12] = [
-    "annotations",
-    "binaryData",
-    "data",
-    "hard",
-    "labels",
-    "limits",
-    "matchLabels",
-    "nodeSelector",
-    "options",
-    "parameters",
-    "requests",
-    "selector",
-];
 
 /// An object as it was before a write.
 pub(crate) struct Before {
@@ -82,7 +66,7 @@ impl Before {
             for path in tool.fields.leaves() {
                 if owns(now, &self.writer, &path) && !owns(now, &tool.name, &path) {
                     losses.push(Loss {
-                        path: self.folded(&path),
+                        path: self.masked(&path),
                         from: tool.name.clone(),
                         next_apply: tool.as_applier().next_apply(self.is_custom()),
                     });
@@ -101,28 +85,8 @@ impl Before {
     }
 
     /// A path as a JSON pointer, with `*` for each step that may be data.
-    pub(super) fn folded(&self, path: &[Step]) -> String {
-        let schema = self
-            .schemas
-            .as_ref()
-            .and_then(|schemas| schemas.kind(&self.target.resource.plural));
-        let mut place = SchemaPlace::root_of(schema);
-        let mut pointer = String::new();
-        let mut parent = "";
-        for step in path {
-            place = step.beneath(place);
-            let name = step.name().unwrap_or("*");
-            let is_field = match place {
-                SchemaPlace::Property(_) => true,
-                SchemaPlace::Unknown if self.encoding == Encoding::Protobuf => {
-                    !MAPS.contains(&parent)
-                }
-                _ => parent.is_empty(),
-            };
-            push_step(&mut pointer, if is_field { name } else { "*" });
-            parent = name;
-        }
-        pointer
+    pub(super) fn masked(&self, path: &[Step]) -> String {
+        FieldPath::of_steps(path, SchemaPlace::root_of(self.schema())).masked
     }
 }
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::changes::{self, is_within, joined};
 use super::findings::{Grounds, TakenField};
-use crate::kube::managed_fields::{FieldSet, Step};
+use crate::kube::element_key::ElementKey;
+use crate::kube::managed_fields::FieldSet;
 use crate::kube::schema::{SchemaPlace, Shape};
 
 /// The parts of a manifest's metadata that are stored as they are written.
@@ -150,12 +151,10 @@ impl<'a> ManifestPlace<'a> {
             .stored
             .and_then(Value::as_array)
             .map_or(&[][..], Vec::as_slice);
-        let twin = stored
-            .iter()
-            .position(|stored| is_twin(applied, stored, keys));
-
-        let mut own_elements = self.own.into_iter().flat_map(FieldSet::steps);
-        let own = own_elements.find(|(step, _)| names(step, applied));
+        let twin = ElementKey::in_manifest(applied, keys).position(stored);
+        let mut own_elements = self.own.into_iter().flat_map(FieldSet::elements);
+        let own =
+            own_elements.find(|(key, _)| key.position(std::slice::from_ref(applied)).is_some());
         Self {
             pointer: joined(
                 &self.pointer,
@@ -167,17 +166,4 @@ impl<'a> ManifestPlace<'a> {
             own: own.map(|(_, own)| own),
         }
     }
-}
-
-/// A manifest may leave out a key that has a default.
-fn is_twin(applied: &Value, stored: &Value, keys: &[Box<str>]) -> bool {
-    if keys.is_empty() {
-        return applied == stored;
-    }
-    keys.iter()
-        .all(|key| applied.get(&**key).is_none_or(|own| *own == stored[&**key]))
-}
-
-fn names(step: &Step, element: &Value) -> bool {
-    super::paths::position(std::slice::from_ref(element), step).is_some()
 }

@@ -1,5 +1,6 @@
 //! One difference between a stored object and a sent one.
 
+use crate::kube::path::FieldPath;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -145,11 +146,7 @@ impl Cause {
 /// One place at which the sent object differs from the stored one.
 #[derive(Debug, Clone)]
 pub struct Difference {
-    /// A JSON pointer. In protobuf without types, the steps outside metadata are field numbers.
-    pub path: String,
-    /// The path with `*` for map keys, list indexes and field numbers. Keys can be data, so only
-    /// this form is logged or reported.
-    pub folded: String,
+    pub path: FieldPath,
     pub cause: Cause,
     /// Where the two values stand in their JSON texts.
     pub stored: Option<Range<usize>>,
@@ -198,14 +195,13 @@ impl Difference {
         self.fix.is_some()
     }
 
-    pub fn new(path: String, folded: String, cause: Cause) -> Self {
+    pub fn new(path: FieldPath, cause: Cause) -> Self {
         let changes_stored = !matches!(
             cause,
             Cause::Number | Cause::Default | Cause::Null | Cause::Server
         );
         Self {
             path,
-            folded,
             cause,
             stored: None,
             sent: None,

@@ -78,7 +78,7 @@ pub(super) fn judge<'a>(
         differences = typing::agree(differences, theirs);
     }
     if is_unlocked {
-        differences.retain(|difference| difference.path != "/metadata/resourceVersion");
+        differences.retain(|difference| difference.path.pointer != "/metadata/resourceVersion");
     }
 
     let mut verdict = Verdict::conclude(

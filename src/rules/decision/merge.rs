@@ -134,7 +134,7 @@ impl<'a> Merge<'a> {
 
         let mut touched = Touched::default();
         for change in changes {
-            touched.add(&change.path);
+            touched.add(&change.path.pointer);
         }
         if self.write.overwrites_own_status() {
             let first_read = self.as_json(&self.basis.stored)?;

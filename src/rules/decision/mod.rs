@@ -135,7 +135,7 @@ fn could_be_by_type(write: Write<'_>, verdict: &Verdict) -> bool {
         .any(|difference| difference.cause == Cause::Quantity);
     keeps_a_quantity && write.body.starts_with(b"{\"kind\":")
         || verdict.blocking().any(|difference| match write.encoding {
-            Encoding::Protobuf => !difference.path.starts_with("/metadata/"),
+            Encoding::Protobuf => !difference.path.pointer.starts_with("/metadata/"),
             // TypeMeta comes first in a Go struct, and has its kind first.
             Encoding::Json if !write.body.starts_with(b"{\"kind\":") => false,
             Encoding::Json => match difference.cause {

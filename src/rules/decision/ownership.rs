@@ -4,6 +4,7 @@
 //! mean to remove that, and the omission is no noise.
 
 use super::trail::{Name, Trail};
+use crate::kube::element_key::ElementKey;
 use crate::kube::go_types::Type;
 use crate::kube::managed_fields::{self, FieldSet, Step};
 use crate::kube::schema::SchemaPlace;
@@ -44,7 +45,7 @@ impl Owned {
             let next = match (&step.name, step.stored) {
                 (Name::Key(key), _) => Some(Step::member(key)),
                 (Name::Index { .. }, Some(element)) if !parent.list_keys().is_empty() => {
-                    Step::keyed(element, parent.list_keys())
+                    ElementKey::of(element, parent.list_keys()).map(Step::Element)
                 }
                 (Name::Index { .. }, _) => None,
             };

@@ -2,10 +2,10 @@
 //!
 //! [`by_identity`] is for lists whose elements have keys or names. The others are for the rest.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use super::likeness::likeness;
+use crate::kube::element_key::ElementKey;
 use crate::kube::go_types::GoPlace;
 
 use crate::kube::go_types::Type;
@@ -277,19 +277,10 @@ fn by_keys<'a>(stored: Json<'a>, sent: Json<'a>, keys: &[&str]) -> Option<Paired
     Some(from_origins(&stored, sent, origins))
 }
 
-/// The values of an element's keys, as one text. `None` if it lacks one.
-fn identity<'a>(element: Json<'a>, keys: &[&str]) -> Option<Cow<'a, str>> {
-    let (first, others) = keys.split_first()?;
-    let mut identity = key_value(element, first)?;
-    for key in others {
-        identity = format!("{identity}\0{}", key_value(element, key)?).into();
-    }
-    Some(identity)
-}
-
-/// An empty name is an unset one.
-fn key_value<'a>(element: Json<'a>, key: &str) -> Option<Cow<'a, str>> {
-    let value = element.get(key)?;
-    let is_scalar = matches!(value.kind(), Kind::String | Kind::Number | Kind::Bool);
-    (is_scalar && !value.is_blank()).then(|| value.text())
+/// `None` if the element lacks a key. An empty name is an unset one.
+fn identity(element: Json<'_>, keys: &[&str]) -> Option<ElementKey> {
+    let is_set =
+        |value: Json<'_>| !value.is_blank() && !matches!(value.kind(), Kind::Array | Kind::Object);
+    let has_all = keys.iter().all(|key| element.get(key).is_some_and(is_set));
+    ElementKey::of(element, keys).filter(|_| has_all)
 }

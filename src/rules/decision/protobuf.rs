@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::difference::{Cause, Difference};
 use super::input::Write;
+use crate::kube::path::FieldPath;
 
 use super::reason::Reason;
 use super::verdict::Verdict;
@@ -51,17 +52,20 @@ pub(super) fn decide(write: Write<'_>, stored: &[u8]) -> Result<Verdict, Reason>
 
     let mut found = Vec::new();
     for number in differing(&stored.metadata, &sent.metadata)? {
-        let (path, folded) = match numbers::NAMES.get(number as usize) {
-            Some(name) => (format!("/metadata/{name}"), format!("/metadata/{name}")),
-            None => (format!("/metadata/{number}"), "/metadata/*".to_owned()),
-        };
+        let mut path = FieldPath::default();
+        path.push_field("metadata");
+        match numbers::NAMES.get(number as usize) {
+            Some(name) => path.push_field(name),
+            None => path.push_masked(&number.to_string()),
+        }
         let cause = metadata_cause(number, &stored.metadata, &sent.metadata);
-        found.push(Difference::new(path, folded, cause));
+        found.push(Difference::new(path, cause));
     }
     for number in differing(&stored.content, &sent.content)? {
-        let path = format!("/{number}");
+        let mut path = FieldPath::default();
+        path.push_masked(&number.to_string());
         let cause = content_cause(number, &stored, &sent, write.manager);
-        found.push(Difference::new(path, "/*".to_owned(), cause));
+        found.push(Difference::new(path, cause));
     }
     Ok(Verdict::conclude(
         write,

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use crate::kube::go_types::GoPlace;
-use crate::kube::go_types::protobuf::is_unnamed;
+use crate::kube::path::FieldPath;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Json, Kind, push_step};
+use crate::kube::wire::json::{Json, Kind};
 use crate::rules::config::Pointer;
 
 #[derive(Debug, Clone)]
@@ -103,47 +103,17 @@ impl Trail<'_> {
         })
     }
 
-    /// The JSON pointer, and its folded form.
-    pub(super) fn pointers(&self) -> (String, String) {
-        let mut path = String::with_capacity(64);
-        let mut folded = String::with_capacity(64);
-        for (depth, step) in self.0.iter().enumerate() {
+    pub(super) fn path(&self) -> FieldPath {
+        let mut path = FieldPath::default();
+        for step in &self.0 {
             match &step.name {
-                Name::Index { at, .. } => push_step(&mut path, &at.to_string()),
-                Name::Key(key) => push_step(&mut path, key),
-            }
-            let field = step.key().filter(|key| self.names_a_field(depth, key));
-            push_step(&mut folded, field.unwrap_or("*"));
-        }
-        (path, folded)
-    }
-
-    /// Whether the key at this depth is a field's name, which may be shown. A map's key can be data.
-    fn names_a_field(&self, depth: usize, key: &str) -> bool {
-        let step = &self.0[depth];
-        match step.place {
-            _ if matches!(step.in_go, GoPlace::Field { .. }) => true,
-            _ if is_unnamed(key) => false,
-            SchemaPlace::Property(_) | SchemaPlace::Undeclared => true,
-            SchemaPlace::Entry(_) => false,
-            // With no schema to ask, only what every object has is taken for a field.
-            SchemaPlace::Schemaless | SchemaPlace::Unknown => {
-                let is_in_metadata = depth == 1 && self.0[0].key() == Some("metadata");
-                depth == 0 || is_in_metadata || is_common(key)
+                Name::Index { at, .. } => path.push_masked(&at.to_string()),
+                Name::Key(key) if matches!(step.in_go, GoPlace::Field { .. }) => {
+                    path.push_field(key)
+                }
+                Name::Key(key) => path.push_key(key, step.place),
             }
         }
+        path
     }
-}
-
-fn is_common(key: &str) -> bool {
-    matches!(
-        key,
-        "metadata"
-            | "creationTimestamp"
-            | "spec"
-            | "containers"
-            | "resources"
-            | "limits"
-            | "requests"
-    )
 }

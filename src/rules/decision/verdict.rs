@@ -214,7 +214,7 @@ impl Verdict {
         let keeps_content = self
             .kept
             .iter()
-            .any(|kept| !kept.path.starts_with("/metadata/"));
+            .any(|kept| !kept.path.pointer.starts_with("/metadata/"));
         let stores_something = self.meant().any(|difference| difference.changes_stored);
         stores_something && sent.is_empty() && (keeps_content || !withheld.is_empty())
     }

@@ -222,7 +222,9 @@ impl Update {
         if result.is_none() {
             let meant = plan.verdict.meant();
             self.refused_rebase = Some(RefusedRebase {
-                paths: meant.map(|difference| difference.folded.clone()).collect(),
+                paths: meant
+                    .map(|difference| difference.path.masked.clone())
+                    .collect(),
                 passes_with: lowest_passing_level(write, plan, &live),
             });
         }

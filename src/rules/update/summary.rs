@@ -49,7 +49,7 @@ pub(crate) struct Inspected<'a> {
 
 /// A stale write that was not rebased.
 pub(crate) struct RefusedRebase {
-    /// What it changes, folded.
+    /// What it changes, masked.
     pub(crate) paths: Vec<String>,
     /// The lowest level that would have carried it.
     pub(crate) passes_with: Option<Rebase>,
@@ -196,7 +196,10 @@ impl Update {
             .filter(|difference| difference.cause.is_respelling());
         for difference in respellings.take(SPELLING_SAMPLE) {
             if let Some(span) = difference.stored.clone() {
-                kept.push((difference.path.clone(), plan.basis.stored.slice(span)));
+                kept.push((
+                    difference.path.pointer.clone(),
+                    plan.basis.stored.slice(span),
+                ));
             }
         }
         kept

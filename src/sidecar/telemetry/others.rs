@@ -76,7 +76,7 @@ impl Telemetry {
     /// Counts what was kept from an accepted write.
     pub(super) fn count_kept(&self, page: &mut Page, object: &Target, mode: Mode, kept: &[Kept]) {
         let encounters = kept.iter().map(|kept| Encounter {
-            path: kept.folded.clone(),
+            path: kept.path.masked.clone(),
             owner: kept.owner.clone(),
             fate: Fate::Kept,
         });

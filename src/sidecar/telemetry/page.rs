@@ -172,7 +172,7 @@ impl Page {
         ));
 
         let blocking: BTreeSet<_> = short(verdict.blocking())
-            .map(|difference| (difference.folded.clone(), difference.cause.class()))
+            .map(|difference| (difference.path.masked.clone(), difference.cause.class()))
             .collect();
         let object = self
             .hasher
@@ -275,7 +275,7 @@ fn is_protected_in_passing(write: &Inspected<'_>, difference: &Difference) -> bo
         Cause::Rule => settings
             .ignore
             .iter()
-            .any(|rule| rule.covers(&difference.path)),
+            .any(|rule| rule.covers(&difference.path.pointer)),
         _ => !difference.may_be_duration,
     };
     settings.mode == Mode::Observe && !holds_in_every_write
@@ -293,7 +293,7 @@ impl Counts<String> {
 impl Noise {
     fn of(difference: &Difference, verdict: &Verdict) -> Self {
         Self {
-            path: difference.folded.clone(),
+            path: difference.path.masked.clone(),
             cause: difference.cause,
             go_type: verdict
                 .go_type
@@ -338,11 +338,11 @@ impl<K: Ord> Counts<K> {
 fn short<'a>(
     differences: impl Iterator<Item = &'a Difference>,
 ) -> impl Iterator<Item = &'a Difference> {
-    differences.filter(|difference| difference.folded.len() <= MAX_PATH_BYTES)
+    differences.filter(|difference| difference.path.masked.len() <= MAX_PATH_BYTES)
 }
 
 fn paths<'a>(differences: impl Iterator<Item = &'a Difference>) -> impl Iterator<Item = String> {
-    short(differences).map(|difference| difference.folded.clone())
+    short(differences).map(|difference| difference.path.masked.clone())
 }
 
 /// The entry for a key. A new key gets none once the map is full.
@@ -358,6 +358,7 @@ pub(super) fn entry<K: Ord, V: Default>(paths: &mut BTreeMap<K, V>, key: K) -> O
 mod tests {
     use super::*;
     use crate::kube::api::Target;
+    use crate::kube::path::FieldPath;
     use crate::rules::config::Settings;
 
     /// Adds a write of a finalizer to the named object, with an edit at `path`.
@@ -367,9 +368,13 @@ mod tests {
             ("/metadata/finalizers", Cause::Finalizers),
             (path, Cause::Added),
         ] {
-            verdict
-                .differences
-                .push(Difference::new(path.to_owned(), path.to_owned(), cause));
+            verdict.differences.push(Difference::new(
+                FieldPath {
+                    pointer: path.to_owned(),
+                    masked: path.to_owned(),
+                },
+                cause,
+            ));
         }
         let object = Target {
             name: name.to_owned(),

@@ -35,7 +35,12 @@ impl Repeats {
             self.0.remove(&object);
             return false;
         }
-        let change = hash(write.verdict.withheld().map(|difference| &difference.path));
+        let change = hash(
+            write
+                .verdict
+                .withheld()
+                .map(|difference| &difference.path.pointer),
+        );
         let before = self
             .0
             .get(&object)
@@ -56,8 +61,8 @@ impl Repeats {
 /// Whether a change may be a mere stamp, such as the time of the last attempt. That makes each write
 /// the cause of the next.
 fn is_a_stamp(difference: &Difference) -> bool {
-    difference.path.starts_with("/metadata/annotations")
-        || difference.path.starts_with("/metadata/labels")
+    difference.path.pointer.starts_with("/metadata/annotations")
+        || difference.path.pointer.starts_with("/metadata/labels")
 }
 
 fn hash(items: impl Iterator<Item = impl Hash>) -> u64 {

@@ -219,7 +219,7 @@ fn name_obstacles(write: &Inspected<'_>, page: &mut Page) {
         .withheld()
         .filter(|difference| difference.cause == Cause::Rule);
     let rules: BTreeSet<_> = ignored
-        .filter_map(|difference| write.settings.rule_for(&difference.path))
+        .filter_map(|difference| write.settings.rule_for(&difference.path.pointer))
         .collect();
     for rule in rules {
         if page.add_obstacle(&rule) {
@@ -257,8 +257,12 @@ fn log(summary: &Summary<'_>) {
     let withheld = write
         .verdict
         .withheld()
-        .map(|difference| difference.folded.as_str());
-    let kept = write.verdict.kept.iter().map(|kept| kept.folded.as_str());
+        .map(|difference| difference.path.masked.as_str());
+    let kept = write
+        .verdict
+        .kept
+        .iter()
+        .map(|kept| kept.path.masked.as_str());
     let mut paths: Vec<_> = withheld.chain(kept).take(PATHS_IN_LOG).collect();
     paths.dedup();
     let protected = paths.join(" ");

@@ -137,7 +137,7 @@ fn a_pod_is_judged_by_its_sidecars_report() {
             "types_missing",
         ),
         (
-            json!({"/types/asked": false, "/resources/0/wantedTypes": 1}),
+            json!({"/types/asked": false, "/resources/0/wantedTypes": 1, "/types/programs": []}),
             "types_needed",
         ),
         (

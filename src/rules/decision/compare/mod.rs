@@ -479,11 +479,11 @@ impl<'a> Walk<'a> {
         let Some(step) = self.trail.0.last() else {
             return;
         };
-        let (path, folded) = self.trail.pointers();
+        let path = self.trail.path();
         // The path counts twice, since its fix may hold a copy of the last key.
-        self.bytes += size_of::<Difference>() + 2 * path.capacity() + folded.capacity();
+        self.bytes += size_of::<Difference>() + path.bytes() + path.pointer.len();
 
-        let mut difference = Difference::new(path, folded, cause);
+        let mut difference = Difference::new(path, cause);
         difference.stored = step.stored.map(Json::span);
         difference.sent = step.sent.map(Json::span);
         difference.fix = self.fix(step);

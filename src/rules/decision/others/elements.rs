@@ -1,8 +1,9 @@
 //! Tells the elements of a keyed list or a set apart, as the server does.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::place::OwnedPlace;
+use crate::kube::element_key::ElementKey;
 use crate::kube::managed_fields::Step;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
@@ -10,7 +11,7 @@ use crate::kube::wire::json::Json;
 /// How one list's elements are named.
 pub(super) struct Naming<'a> {
     /// Empty for a set, whose elements are named by their values.
-    keys: BTreeSet<&'a str>,
+    keys: Vec<&'a str>,
     element: SchemaPlace<'a>,
 }
 
@@ -21,56 +22,28 @@ impl<'a> Naming<'a> {
         let mut keys = BTreeSet::new();
         for step in list.owners.steps() {
             is_granular = true;
-            if let Step::Keyed(own) = step {
-                keys.extend(own.keys().map(String::as_str));
+            if let Step::Element(own) = step {
+                keys.extend(own.fields().map(|(name, _)| name.as_str()));
             }
         }
         is_granular.then_some(Self {
-            keys,
+            keys: keys.into_iter().collect(),
             element: list.place.element(),
         })
     }
 
     pub(super) fn is_key(&self, name: &str) -> bool {
-        self.keys.contains(name)
+        self.keys.contains(&name)
     }
 
     /// What is equal in a stored element and in the sent one that stands for it.
     pub(super) fn identity(&self, element: Json<'_>) -> Step {
-        if self.keys.is_empty() {
-            return Step::valued(element);
-        }
-        let mut values = BTreeMap::new();
-        for key in &self.keys {
-            let given = element
-                .get(key)
-                .filter(|value| !value.is_null() && !value.is_blank());
-            let value = match given {
-                Some(value) => Some(Step::compact(value)),
-                None => self.default_of(key).map(str::to_owned),
-            };
-            values.extend(value.map(|value| ((*key).to_owned(), value)));
-        }
-        Step::Keyed(values)
+        Step::Element(ElementKey::defaulted(element, &self.keys, self.element))
     }
 
     /// The names that `managedFields` may have for a stored element. An empty key may be spelled out.
     pub(super) fn steps(&self, stored: Json<'_>) -> Vec<Step> {
-        let mut steps = vec![self.identity(stored)];
-        if !self.keys.is_empty() {
-            steps.extend(Step::keyed(stored, &Vec::from_iter(&self.keys)));
-        }
-        steps
-    }
-
-    /// Among the keys of built-in lists, only a port's protocol has a default: see
-    /// <https://github.com/kubernetes/api/blob/v0.34.3/core/v1/types.go>.
-    fn default_of(&self, key: &str) -> Option<&'a str> {
-        match self.element.member(key).field() {
-            Some(field) if field.is_custom() => {
-                field.default().filter(|default| *default != "\"\"")
-            }
-            _ => (key == "protocol").then_some("\"TCP\""),
-        }
+        let spelled = ElementKey::of(stored, &self.keys).map(Step::Element);
+        [self.identity(stored)].into_iter().chain(spelled).collect()
     }
 }

@@ -22,6 +22,7 @@ use crate::kube::go_types::Type;
 use crate::kube::kinds::StoredParts;
 use crate::kube::managed_fields;
 use crate::kube::object::ObjectMeta;
+use crate::kube::path::FieldPath;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
 pub(crate) use domain::OwnDomains;
@@ -33,10 +34,8 @@ use walk::Keeper;
 /// One entry that a write would have removed or changed, and that stays as it is stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Kept {
-    /// A JSON pointer into the stored object.
-    pub path: String,
-    /// The same with `*` for map keys and list indexes.
-    pub folded: String,
+    /// In the stored object.
+    pub path: FieldPath,
     /// The field manager. Empty if nobody owns the entry.
     pub owner: String,
     /// Whether `ignoreIfOwnedByOthers` holds it, as opposed to `others: keep`.

@@ -9,8 +9,9 @@ use crate::kube::api::Encoding;
 use crate::kube::go_types::Answer;
 use crate::kube::go_types::GoPlace;
 use crate::kube::managed_fields::Step;
+use crate::kube::path::FieldPath;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Json, push_step};
+use crate::kube::wire::json::Json;
 use crate::rules::config::{Others, Pointer, Settings};
 
 /// What holds for the whole write.
@@ -166,17 +167,12 @@ impl<'a> OwnedPlace<'a> {
 
     /// The note that `stored` stays here.
     pub(super) fn kept(&self, stored: Json<'_>) -> Kept {
-        let mut path = String::new();
-        let mut folded = String::new();
-        for (depth, here) in self.trail().into_iter().enumerate() {
-            let is_field =
-                depth == 0 || here.holds_marks() || matches!(here.place, SchemaPlace::Property(_));
-            push_step(&mut path, &here.name);
-            push_step(&mut folded, if is_field { &here.name } else { "*" });
+        let mut path = FieldPath::default();
+        for here in self.trail() {
+            path.push_key(&here.name, here.place);
         }
         Kept {
             path,
-            folded,
             owner: self.owners.other().unwrap_or_default().to_owned(),
             is_by_rule: self.is_held(),
             stored: stored.span(),

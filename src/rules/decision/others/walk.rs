@@ -244,8 +244,7 @@ impl Keeper {
     fn note(&mut self, here: &OwnedPlace<'_>, stored: Json<'_>) {
         if self.bytes <= crate::budgets::DIFFERENCES {
             let kept = here.kept(stored);
-            self.bytes +=
-                size_of::<Kept>() + kept.path.len() + kept.folded.len() + kept.owner.len();
+            self.bytes += size_of::<Kept>() + kept.path.bytes() + kept.owner.len();
             self.kept.push(kept);
         }
     }

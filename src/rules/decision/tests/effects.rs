@@ -87,11 +87,11 @@ fn meant_and_blocking_differences_leave_the_noise_out() {
         json_patch::merge(&mut changes, &noise);
         let verdict = changed(stored.clone(), changes, "");
         assert_eq!(
-            Vec::from_iter(verdict.meant().map(|one| &*one.path)).join(" "),
+            Vec::from_iter(verdict.meant().map(|one| &*one.path.pointer)).join(" "),
             meant
         );
         assert_eq!(
-            Vec::from_iter(verdict.blocking().map(|one| &*one.path)).join(" "),
+            Vec::from_iter(verdict.blocking().map(|one| &*one.path.pointer)).join(" "),
             blocking
         );
         assert!(!verdict.sends_ignored_change());
@@ -114,7 +114,7 @@ fn a_key_that_may_be_data_is_never_shown() {
         ("/spec/template/secret/limits", "/spec/template/*/limits"),
     ] {
         let verdict = changed(stored.clone(), json!({path: "b"}), "");
-        assert_eq!(verdict.differences[0].folded, folded);
+        assert_eq!(verdict.differences[0].path.masked, folded);
     }
 
     let schemaless = "/apis/legacy.test/v1/namespaces/n/others/w";
@@ -135,7 +135,7 @@ fn a_key_that_may_be_data_is_never_shown() {
             new.as_bytes(),
             "",
         );
-        assert_eq!(verdict.differences[0].folded, folded);
+        assert_eq!(verdict.differences[0].path.masked, folded);
     }
 }
 

@@ -348,5 +348,5 @@ fn a_key_is_shown_where_the_type_says_that_it_is_a_field() {
         r#"{"template":{"amount":"2"}}"#,
         ("", ""),
     );
-    assert_eq!(verdict.differences[0].folded, "/spec/template/amount");
+    assert_eq!(verdict.differences[0].path.masked, "/spec/template/amount");
 }

@@ -174,7 +174,7 @@ fn only_some_protected_values_read_differently() {
     let verdict = judge(&stored, &sent, "ignore: [/spec/image], empties: drop");
     let changed = verdict.withheld().filter(|found| found.changes_reading);
     assert_eq!(
-        Vec::from_iter(changed.map(|found| found.path.as_str())),
+        Vec::from_iter(changed.map(|found| found.path.pointer.as_str())),
         ["/spec/args", "/spec/image", "/spec/login", "/spec/prune"]
     );
 }
@@ -502,7 +502,7 @@ fn composed_writes_keep_every_other_value_as_it_was_written() {
         "forward edit"
     );
 
-    let sent = stored.replace("\"generation\"", "\"finalizers\":[\"a/b\"],\"generation\"");
+    let sent = stored.replacen("},", r#","finalizers":["a/b"]},"#, 1);
     let Decision::Patch(patch) = decided(&sent).decision else {
         panic!("not a patch")
     };

@@ -161,16 +161,13 @@ fn a_kept_path_shows_fields_and_no_keys() {
         "/metadata/labels/secret": "x",
         "/metadata/managedFields": [{"manager": "mesh", "fieldsV1": owned}],
     });
-    for (url, object, in_spec) in [
-        (WIDGET, widget(json!({})), "/spec/env/*"),
-        (CONFIG_MAP, config_map(json!({})), "/spec/*/*"),
-    ] {
+    for (url, object) in [(WIDGET, widget(json!({}))), (CONFIG_MAP, config_map(json!({})))] {
         let stored = edited(&object, content.clone());
         let sent = edited(&stored, json!({"/spec/env": {}, "/metadata/labels": {}}));
         let verdict = judge_at(url, &stored, &sent, "others: keep");
         assert_eq!(
-            Vec::from_iter(verdict.kept.iter().map(|kept| &*kept.folded)),
-            ["/metadata/labels/*", in_spec]
+            Vec::from_iter(verdict.kept.iter().map(|kept| &*kept.path.masked)),
+            ["/metadata/labels/*", "/spec/env/*"]
         );
     }
 }

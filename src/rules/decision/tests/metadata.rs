@@ -89,7 +89,7 @@ fn managed_fields_are_one_value_in_which_only_spelling_may_differ() {
         );
         let found = &judge(&stored, &sent, rule).differences[0];
         assert_eq!(
-            (&*found.path, found.cause),
+            (&*found.path.pointer, found.cause),
             ("/metadata/managedFields", wanted),
             "{key} {value}"
         );

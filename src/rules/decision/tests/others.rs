@@ -202,7 +202,7 @@ fn a_write_that_only_erases_is_a_no_op_and_names_the_owner() {
     let kept = verdict
         .kept
         .iter()
-        .map(|kept| format!("{} {} {}", kept.path, kept.folded, kept.owner));
+        .map(|kept| format!("{} {} {}", kept.path.pointer, kept.path.masked, kept.owner));
     assert_eq!(
         Vec::from_iter(kept),
         [

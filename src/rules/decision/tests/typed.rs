@@ -150,7 +150,7 @@ fn drop_untyped_leaves_an_empty_value_to_the_types_where_they_fit() {
 fn differences(causes: &[(usize, Cause)]) -> Vec<Difference> {
     let mut differences = Vec::new();
     for &(at, cause) in causes {
-        let mut difference = Difference::new(String::new(), String::new(), cause);
+        let mut difference = Difference::new(Default::default(), cause);
         difference.sent = Some(at..at + 1);
         differences.push(difference);
     }

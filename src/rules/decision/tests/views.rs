@@ -14,7 +14,7 @@ const POD: &str = "/api/v1/namespaces/n/pods/p";
 const PROGRAM: &str = "
 name: manager
 go: go1.24
-kinds: [{name: ViewedPod, package: core/v1, form: 0}]
+kinds: [{name: Pod, package: core/v1, form: 0}]
 forms:
   - struct:
       - {name: metadata, form: 2, omit: never, number: 1}
