@@ -4,7 +4,6 @@
 use serde_json::{Value, json};
 
 use crate::kube::wire::json::{Document, Json, Kind, array, push_step, quote, with_member};
-use crate::rules::config::{Others, Settings};
 
 /// The kinds of patch that are inspected.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,9 +36,9 @@ impl PatchKind {
         }
     }
 
-    /// Whether the patch could remove anything, or reaches a path in `ignoreIfOwnedByOthers`.
-    pub fn needs_lookup(self, patch: Json<'_>, settings: &Settings) -> bool {
-        let could_remove = match self {
+    /// Whether the patch could remove anything.
+    pub fn could_remove(self, patch: Json<'_>) -> bool {
+        match self {
             // It leaves what others own as it is.
             Self::Apply => return false,
             Self::Merge => has(patch, &|_, value| {
@@ -52,21 +51,11 @@ impl PatchKind {
                         .iter()
                         .any(|directive| key.starts_with(directive))
             }),
-        };
-        if could_remove && settings.others == Others::Keep {
-            return true;
         }
-
-        let rules = &settings.ignore_if_owned_by_others;
-        !rules.is_empty()
-            && self
-                .paths(patch)
-                .iter()
-                .any(|path| rules.iter().any(|rule| rule.covers(path)))
     }
 
     /// The pointers at or beneath which the patch may change something.
-    fn paths(self, patch: Json<'_>) -> Vec<String> {
+    pub fn paths(self, patch: Json<'_>) -> Vec<String> {
         let mut paths = Vec::new();
         if self == Self::Json {
             for operation in patch.elements() {

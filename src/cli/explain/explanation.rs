@@ -9,7 +9,7 @@ use crate::kube::api::{Encoding, JSON, MERGE_PATCH};
 use crate::rules::config::{Mode, Settings};
 use crate::rules::decision::{Action, Difference, Kept, Reason, Typing};
 use crate::rules::update::{
-    Circumstances, Event, Form, FormKind, Heading, Miss, Next, Put, Update,
+    Circumstances, Event, Form, FormKind, Heading, Miss, Next, Policy, Put, Update,
 };
 
 pub(super) struct Explanation {
@@ -71,7 +71,7 @@ impl Explanation {
                 Next::ReadHistory { .. } => Event::History(Err(Miss::Gone)),
                 Next::Send(form) => break form,
                 // These only follow a reply.
-                Next::Wait(_) | Next::Finish => {
+                Next::DryRun { .. } | Next::Wait(_) | Next::Finish => {
                     return Self::of_original(scene, Reason::Incomplete);
                 }
             };

@@ -34,6 +34,8 @@ pub struct OwedWake {
     pub generation: u64,
     /// The object's version before the write. For a custom resource that is etcd's revision, which only rises.
     pub version: u64,
+    /// Whether a Go type has written the body, which proves its caller to use client-go.
+    pub is_for_go: bool,
     /// Its metadata then, as JSON, with the generation lowered.
     metadata: Box<str>,
 }
@@ -48,6 +50,7 @@ impl OwedWake {
             metadata: with_member(document.root().get("metadata"), "generation", &lowered).into(),
             version: meta.version.parse().ok()?,
             generation: meta.generation,
+            is_for_go: false,
             namespace: meta.namespace,
             name: meta.name,
             uid: meta.uid,

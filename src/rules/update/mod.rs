@@ -5,14 +5,16 @@
 //!
 //! ```text
 //! Begin -> gather: a copy or the live object, and its schema -> decide
-//!       -> stale:  for a write at an old version, that version and those since, then a rebase
+//!       -> conflict: for a write at an old version, that version and those since, for `stale` to rebase
 //!       -> send:   one form of the write, and another only after a definite refusal
 //! ```
 //!
 //! A caller's own PATCH has a smaller machine of the same kind, [`OwnPatch`].
 
+mod attempts;
+mod conflict;
 mod gather;
-mod own_patch;
+pub(super) mod own_patch;
 mod plan;
 mod put;
 mod replay;
@@ -32,12 +34,13 @@ use bytes::Bytes;
 
 use crate::kube::go_types::Programs;
 use crate::rules::decision::{Awareness, Basis};
+use attempts::{Attempt, Attempts};
 use gather::Purpose;
-pub(crate) use own_patch::{OwnPatch, PatchEvent, PatchForm, PatchOutcome, PatchStep};
+pub(crate) use own_patch::{OwnPatch, PatchOutcome};
 use plan::Plan;
 pub(crate) use put::{Heading, Put};
-use replay::ReplayGuard;
-pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, RecentCopy, Span};
+use stale::Rebasing;
+pub(crate) use steps::{Event, Form, FormKind, Freshness, Miss, Next, Policy, RecentCopy, Span};
 pub(crate) use summary::{Inspected, RefusedRebase, Summary};
 
 pub(crate) use unseen::{GuardChange, UnseenGuard};
@@ -68,11 +71,11 @@ pub(crate) struct Update {
     /// Absent until the first decision.
     plan: Option<Plan>,
     /// Set from the plan's first try at a rebase.
-    replay_guard: Option<ReplayGuard>,
+    rebasing: Option<Rebasing>,
     /// Whether a merge patch could damage the object that the plan is locked to.
     has_raw_bytes: bool,
     /// Every form that has been sent, in order.
-    attempts: Vec<Attempt>,
+    attempts: Attempts,
     /// Whether a wake has turned out to have no room.
     forgoes_wake: bool,
     copy_use: CopyUse,
@@ -84,7 +87,6 @@ pub(crate) struct Update {
     now: Duration,
     /// When the present round of lookups must end.
     deadline: Duration,
-    jitter: fastrand::Rng,
 }
 
 /// The event that was asked for, with what is needed to go on from it.
@@ -124,14 +126,6 @@ enum Awaiting {
     Nothing,
 }
 
-/// One request that has been sent for the write.
-#[derive(Debug, Clone, Copy)]
-struct Attempt {
-    form: FormKind,
-    /// Absent while the reply is outstanding, and if none came.
-    status: Option<u16>,
-}
-
 /// What became of the copy in [`Circumstances`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CopyUse {
@@ -146,13 +140,12 @@ impl Update {
     pub(crate) fn new(put: Put, known: Circumstances) -> Self {
         Self {
             put,
-            jitter: fastrand::Rng::with_seed(known.seed),
+            attempts: Attempts::new(known.seed),
             known,
             awaiting: Awaiting::Begin,
             plan: None,
-            replay_guard: None,
+            rebasing: None,
             has_raw_bytes: false,
-            attempts: Vec::new(),
             forgoes_wake: false,
             copy_use: CopyUse::Unused,
             awareness: None,
@@ -162,9 +155,24 @@ impl Update {
         }
     }
 
-    /// Takes in the answer to the last request, and says what to do next. `now` is the time since
-    /// the PUT arrived.
-    pub(crate) fn handle(&mut self, event: Event, now: Duration) -> Next {
+    /// Notes what the answer to `next` will be needed for.
+    fn ask(&mut self, next: Next, awaiting: Awaiting) -> Next {
+        self.awaiting = awaiting;
+        next
+    }
+
+    /// How long one round of lookups may take.
+    fn patience(&self) -> Duration {
+        self.put.heading.patience(self.known.lookup_timeout)
+    }
+
+    fn start_lookups(&mut self) {
+        self.deadline = self.now + self.patience();
+    }
+}
+
+impl Policy for Update {
+    fn handle(&mut self, event: Event, now: Duration) -> Next {
         self.now = now;
         let awaiting = std::mem::replace(&mut self.awaiting, Awaiting::Nothing);
         match (awaiting, event) {
@@ -201,8 +209,7 @@ impl Update {
         }
     }
 
-    /// About how many bytes [`Self::handle`] has to go through for this event.
-    pub(crate) fn workload(&self, event: &Event) -> usize {
+    fn workload(&self, event: &Event) -> usize {
         let arriving = match event {
             Event::Replied(200..300) | Event::Unanswered | Event::Waited => return 0,
             Event::Live(Ok(object)) | Event::Version(Ok(object)) => object.len(),
@@ -216,20 +223,5 @@ impl Update {
             _ => 0,
         };
         self.put.body.len().max(arriving).max(held)
-    }
-
-    /// Notes what the answer to `next` will be needed for.
-    fn ask(&mut self, next: Next, awaiting: Awaiting) -> Next {
-        self.awaiting = awaiting;
-        next
-    }
-
-    /// How long one round of lookups may take.
-    fn patience(&self) -> Duration {
-        self.put.heading.patience(self.known.lookup_timeout)
-    }
-
-    fn start_lookups(&mut self) {
-        self.deadline = self.now + self.patience();
     }
 }

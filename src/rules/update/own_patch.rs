@@ -12,51 +12,23 @@
 //! Wherever a step fails, the caller's patch goes as it came.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::Circumstances;
+use super::attempts::{Attempts, CONFLICT, MAX_ATTEMPTS};
 use super::put::Heading;
-use super::send::{CONFLICT, MAX_ATTEMPTS};
-use super::steps::Miss;
+use super::steps::{Event, Form, FormKind, Freshness, Miss, Next, Policy};
 use crate::kube::api::Encoding;
 use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::{PatchKind, patch_between};
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{Document, Json};
-use crate::rules::config::Mode;
+use crate::rules::config::{Mode, Others, Settings};
 use crate::rules::damage::Before;
 use crate::rules::decision::others::{self, Objects};
-use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities, Write};
-
-/// One patch, as it is sent.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct PatchForm {
-    pub(crate) kind: PatchKind,
-    pub(crate) body: Bytes,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum PatchStep {
-    /// Answered by [`PatchEvent::Live`]. It is best to pause first if this follows a 409.
-    ReadLive,
-    /// Answered by [`PatchEvent::Tried`].
-    DryRun(PatchForm),
-    /// Answered by [`PatchEvent::Replied`].
-    Send(PatchForm),
-    /// The caller gets the reply to the last send.
-    Finish,
-}
-
-pub(crate) enum PatchEvent {
-    Live(Result<Bytes, Miss>, Option<Arc<Schemas>>),
-    /// The dry run's result, or its status if it was refused.
-    Tried(Result<Bytes, Option<u16>>),
-    Replied(u16),
-    /// The patch was not sent, since its wake could not be remembered.
-    NoRoomForWake,
-    /// The caller's own timeout is near, or putpatch has met a fault.
-    GiveUp,
-}
+use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities};
 
 /// What became of a patch that was looked up. The manual has a line on each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -74,96 +46,103 @@ pub(crate) enum PatchOutcome {
     Unprotected,
 }
 
-/// What was sent last.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sent {
-    Nothing,
-    Original,
-    /// The original with the stored spellings. It needs no lock, since those are the same values.
-    Respelled,
-    /// The original with a version added, or a patch that was composed.
-    Locked,
-}
-
 /// One PATCH, from its first lookup to its last reply.
 pub(crate) struct OwnPatch {
-    heading: Heading,
-    original: PatchForm,
-    /// The original, with the spellings of the object that was read last.
-    patch: PatchForm,
+    pub(crate) heading: Heading,
+    kind: PatchKind,
+    original: Bytes,
+    /// The original, with the spellings of the object that was read last. It needs no lock, since
+    /// those are the same values.
+    patch: Bytes,
     could_erase: bool,
     basis: Basis,
     /// The version that the last form was locked to.
     version: String,
     /// Whether the caller has set a version of its own.
     is_locked_by_caller: bool,
-    sent: Sent,
+    /// Whether the last form has a version that putpatch added.
+    is_locked_by_putpatch: bool,
+    attempts: Attempts,
     rounds: usize,
+    /// When all of its lookups must have ended.
+    deadline: Duration,
     pub(crate) outcome: PatchOutcome,
     /// In observe mode, what would have been kept.
     pub(crate) kept: Vec<Kept>,
 }
 
+impl Policy for OwnPatch {
+    fn handle(&mut self, event: Event, now: Duration) -> Next {
+        let deadline = self.deadline;
+        match event {
+            Event::Begin | Event::Waited if now < deadline => Next::ReadLive { deadline },
+            Event::Live(Ok(stored)) => {
+                self.basis.stored = stored;
+                Next::GetSchema {
+                    freshness: Freshness::Recent,
+                    deadline,
+                }
+            }
+            Event::Live(Err(Miss::NotFound)) => self.send_original(PatchOutcome::Passed),
+            Event::Live(Err(Miss::Forbidden)) => self.send_original(PatchOutcome::LookupForbidden),
+            Event::Schema(schemas) => self.on_live(schemas),
+            Event::Tried(Ok(result)) => self.on_result(&result, true),
+            Event::Tried(Err(Some(CONFLICT))) => self.on_conflict(),
+            Event::Tried(Err(Some(400..500))) => self.send_original(PatchOutcome::Refused),
+            Event::Replied(status) => self.on_reply(status),
+            Event::Unanswered => Next::Finish,
+            Event::NoRoomForWake => {
+                self.attempts.take_back();
+                self.give_up_spelling(PatchOutcome::Unprotected)
+            }
+            // A lookup has failed, the caller's own timeout is near, or putpatch has met a fault.
+            _ => self.send_original(PatchOutcome::Unprotected),
+        }
+    }
+
+    fn workload(&self, event: &Event) -> usize {
+        match event {
+            Event::Schema(_) | Event::Tried(Ok(_)) => self.basis.stored.len() + self.original.len(),
+            _ => 0,
+        }
+    }
+}
+
 impl OwnPatch {
     /// `None` for a patch that can go through without a lookup.
-    pub(crate) fn new(heading: Heading, original: PatchForm) -> Option<Self> {
-        let patch = Document::parse(&original.body).ok()?;
+    pub(crate) fn new(
+        heading: Heading,
+        kind: PatchKind,
+        body: Bytes,
+        known: &Circumstances,
+    ) -> Option<Self> {
+        let patch = Document::parse(&body).ok()?;
         let could_erase =
-            heading.guards_others() && original.kind.needs_lookup(patch.root(), &heading.settings);
-        let quantities = heading.sent_quantities(patch.root(), Some(original.kind));
+            heading.guards_others() && needs_lookup(kind, patch.root(), &heading.settings);
+        let quantities = heading.sent_quantities(patch.root(), Some(kind));
         if !could_erase && !quantities.is_some_and(SentQuantities::has_any) {
             return None;
         }
         Some(Self {
-            is_locked_by_caller: original.kind.sets_version(patch.root()),
+            is_locked_by_caller: kind.sets_version(patch.root()),
+            deadline: heading.patience(known.lookup_timeout),
             heading,
-            original: original.clone(),
-            patch: original.clone(),
+            kind,
+            original: body.clone(),
+            patch: body.clone(),
             could_erase,
             basis: Basis::default(),
             version: String::new(),
-            sent: Sent::Nothing,
+            is_locked_by_putpatch: false,
+            attempts: Attempts::new(known.seed),
             rounds: 0,
             outcome: PatchOutcome::Unprotected,
             kept: Vec::new(),
         })
     }
 
-    pub(crate) fn heading(&self) -> &Heading {
-        &self.heading
-    }
-
-    /// About how many bytes [`Self::handle`] has to go through for this event.
-    pub(crate) fn workload(&self, event: &PatchEvent) -> usize {
-        match event {
-            PatchEvent::Live(Ok(object), _) | PatchEvent::Tried(Ok(object)) => {
-                object.len() + self.original.body.len()
-            }
-            _ => 0,
-        }
-    }
-
-    /// The first step is always [`PatchStep::ReadLive`].
-    pub(crate) fn handle(&mut self, event: PatchEvent) -> PatchStep {
-        match event {
-            PatchEvent::Live(Ok(stored), schemas) => self.on_live(stored, schemas),
-            PatchEvent::Live(Err(Miss::NotFound), _) => self.send_original(PatchOutcome::Passed),
-            PatchEvent::Live(Err(Miss::Forbidden), _) => {
-                self.send_original(PatchOutcome::LookupForbidden)
-            }
-            PatchEvent::Tried(Ok(result)) => self.on_result(&result, true),
-            PatchEvent::Tried(Err(Some(CONFLICT))) => self.on_conflict(),
-            PatchEvent::Tried(Err(Some(400..500))) => self.send_original(PatchOutcome::Refused),
-            PatchEvent::Replied(status) => self.on_reply(status),
-            PatchEvent::NoRoomForWake => self.give_up_spelling(PatchOutcome::Unprotected),
-            PatchEvent::Live(Err(_), _) | PatchEvent::Tried(Err(_)) | PatchEvent::GiveUp => {
-                self.send_original(PatchOutcome::Unprotected)
-            }
-        }
-    }
-
-    fn on_live(&mut self, stored: Bytes, schemas: Option<Arc<Schemas>>) -> PatchStep {
-        let meta = ObjectMeta::read(Encoding::Json, &stored);
+    fn on_live(&mut self, schemas: Option<Arc<Schemas>>) -> Next {
+        let meta = ObjectMeta::read(Encoding::Json, &self.basis.stored);
         let Ok(meta) = meta else {
             return self.send_original(PatchOutcome::Unprotected);
         };
@@ -172,17 +151,12 @@ impl OwnPatch {
             return self.send_original(PatchOutcome::Passed);
         }
         self.version = meta.version;
-        self.basis = Basis {
-            stored,
-            schemas,
-            ..Basis::default()
-        };
-
-        let kind = self.original.kind;
-        let respelled =
-            self.heading
-                .with_stored_spelling(&self.original.body, Some(kind), &self.basis);
-        self.patch.body = respelled.unwrap_or(self.original.body.clone());
+        self.basis.schemas = schemas;
+        let kind = self.kind;
+        let respelled = self
+            .heading
+            .with_stored_spelling(&self.original, Some(kind), &self.basis);
+        self.patch = respelled.unwrap_or(self.original.clone());
         if !self.could_erase {
             let is_respelled = self.patch != self.original;
             return self.send_original(if is_respelled {
@@ -200,51 +174,43 @@ impl OwnPatch {
             // The server refuses this, and a composed patch would hide that.
             return self.send_original(PatchOutcome::Passed);
         }
-        let result = Document::parse(&self.patch.body)
+        let result = Document::parse(&self.patch)
             .ok()
             .and_then(|patch| kind.result(patch.root(), &self.basis.stored));
         if let Some(result) = result {
             return self.on_result(result.as_bytes(), false);
         }
         match self.locked_original() {
-            Some(form) => PatchStep::DryRun(form),
+            Some(body) => Next::DryRun {
+                kind,
+                body,
+                deadline: self.deadline,
+            },
             None => self.send_original(PatchOutcome::Passed),
         }
     }
 
-    fn locked_original(&self) -> Option<PatchForm> {
+    fn locked_original(&self) -> Option<Bytes> {
         if self.is_locked_by_caller {
             return Some(self.patch.clone());
         }
-        let patch = Document::parse(&self.patch.body).ok()?;
-        let body = self.original.kind.locked(patch.root(), &self.version)?;
-        Some(PatchForm {
-            kind: self.original.kind,
-            body: body.into(),
-        })
+        let patch = Document::parse(&self.patch).ok()?;
+        Some(self.kind.locked(patch.root(), &self.version)?.into())
     }
 
     /// Goes on from what the patch would make of the object.
-    fn on_result(&mut self, result: &[u8], is_from_server: bool) -> PatchStep {
+    fn on_result(&mut self, result: &[u8], is_from_server: bool) -> Next {
         match self.compose(result, is_from_server) {
-            Ok(form) if self.heading.settings.mode != Mode::Observe => {
-                self.sent = if form == self.original {
-                    Sent::Original
-                } else {
-                    Sent::Locked
-                };
-                PatchStep::Send(form)
+            Ok(_) if self.heading.settings.mode == Mode::Observe => {
+                self.send(self.original.clone(), false)
             }
-            Ok(_) => {
-                self.sent = Sent::Original;
-                PatchStep::Send(self.original.clone())
-            }
+            Ok(body) => self.send(body, !self.is_locked_by_caller),
             Err(outcome) => self.send_original(outcome),
         }
     }
 
     /// The form to send. Even a harmless patch is locked, or it could erase what is added meanwhile.
-    fn compose(&mut self, result: &[u8], is_from_server: bool) -> Result<PatchForm, PatchOutcome> {
+    fn compose(&mut self, result: &[u8], is_from_server: bool) -> Result<Bytes, PatchOutcome> {
         let unreadable = PatchOutcome::Unprotected;
         let basis = self.basis.clone();
         let stored = Document::parse(&basis.stored).or(Err(unreadable))?;
@@ -269,51 +235,40 @@ impl OwnPatch {
             viewed_as: None,
             is_unlocked: !self.is_locked_by_caller,
         };
-        let keeping =
-            others::keep(self.write(), &basis, &stored_meta, objects).or(Err(unreadable))?;
+        let keeping = others::keep(
+            self.heading.write(&self.original),
+            &basis,
+            &stored_meta,
+            objects,
+        )
+        .or(Err(unreadable))?;
         self.kept = keeping.kept;
         let Some(wanted) = keeping.object else {
             self.outcome = PatchOutcome::Harmless;
             return self.locked_original().ok_or(PatchOutcome::Passed);
         };
         self.outcome = PatchOutcome::Composed;
-        let body = patch_between(stored.root(), &wanted).ok_or(unreadable)?;
-        Ok(PatchForm {
-            kind: PatchKind::Json,
-            body: body.into(),
-        })
+        Ok(patch_between(stored.root(), &wanted)
+            .ok_or(unreadable)?
+            .into())
     }
 
-    fn write(&self) -> Write<'_> {
-        Write {
-            target: &self.heading.target,
-            query: &self.heading.query,
-            manager: &self.heading.manager,
-            encoding: Encoding::Json,
-            body: &self.original.body,
-            settings: &self.heading.settings,
-        }
-    }
-
-    /// Another form follows only a definite refusal.
-    fn on_reply(&mut self, status: u16) -> PatchStep {
-        match status {
-            _ if matches!(self.sent, Sent::Nothing | Sent::Original) => PatchStep::Finish,
-            CONFLICT if self.is_locked_by_caller || self.sent == Sent::Respelled => {
-                PatchStep::Finish
-            }
-            CONFLICT => self.on_conflict(),
-            401 | 404 | 408 | 429 => PatchStep::Finish,
-            400..500 if self.outcome == PatchOutcome::Composed => {
-                self.send_original(PatchOutcome::Refused)
-            }
+    fn on_reply(&mut self, status: u16) -> Next {
+        let refused = self.attempts.note_reply(status);
+        let Some(attempt) = refused.filter(|attempt| attempt.form != FormKind::Original) else {
+            return Next::Finish;
+        };
+        match attempt.form {
+            _ if status == CONFLICT && self.is_locked_by_putpatch => self.on_conflict(),
+            _ if !attempt.is_invalid() => Next::Finish,
+            FormKind::JsonPatch => self.send_original(PatchOutcome::Refused),
             // A validation rule may compare two spellings.
-            400..500 if self.patch != self.original => self.give_up_spelling(PatchOutcome::Refused),
-            _ => PatchStep::Finish,
+            _ if self.patch != self.original => self.give_up_spelling(PatchOutcome::Refused),
+            _ => Next::Finish,
         }
     }
 
-    fn on_conflict(&mut self) -> PatchStep {
+    fn on_conflict(&mut self) -> Next {
         self.rounds += 1;
         if self.is_locked_by_caller {
             return self.send_original(PatchOutcome::Passed);
@@ -322,28 +277,34 @@ impl OwnPatch {
         if self.rounds + 1 >= MAX_ATTEMPTS {
             return self.send_original(PatchOutcome::Unprotected);
         }
-        PatchStep::ReadLive
+        self.attempts.pause()
     }
 
     /// Sends the caller's own patch, with no change but for the spellings.
-    fn send_original(&mut self, outcome: PatchOutcome) -> PatchStep {
+    fn send_original(&mut self, outcome: PatchOutcome) -> Next {
         self.outcome = outcome;
         self.kept.clear();
-        self.sent = if self.patch == self.original {
-            Sent::Original
-        } else {
-            Sent::Respelled
-        };
-        PatchStep::Send(self.patch.clone())
+        self.send(self.patch.clone(), false)
     }
 
-    fn give_up_spelling(&mut self, outcome: PatchOutcome) -> PatchStep {
+    fn send(&mut self, body: Bytes, is_locked_by_putpatch: bool) -> Next {
+        self.is_locked_by_putpatch = is_locked_by_putpatch;
+        let kind = match self.outcome {
+            _ if body == self.original => FormKind::Original,
+            PatchOutcome::Composed => FormKind::JsonPatch,
+            _ => FormKind::Repair,
+        };
+        let wake = self.owed_wake();
+        self.attempts.send(Form { kind, body, wake })
+    }
+
+    fn give_up_spelling(&mut self, outcome: PatchOutcome) -> Next {
         self.patch = self.original.clone();
         self.send_original(outcome)
     }
 
     /// The wake for the form that is to be sent, if the caller's own spelling would have raised the generation.
-    pub(crate) fn owed_wake(&self) -> Option<OwedWake> {
+    fn owed_wake(&self) -> Option<OwedWake> {
         let is_owed = self.heading.may_wake()
             && self.patch != self.original
             && self.outcome != PatchOutcome::Composed;
@@ -359,6 +320,15 @@ impl OwnPatch {
                 .before(self.basis.stored.clone(), self.basis.schemas.clone())
         })
     }
+}
+
+/// Whether a patch could remove anything, or reaches a path in `ignoreIfOwnedByOthers`.
+pub(crate) fn needs_lookup(kind: PatchKind, patch: Json<'_>, settings: &Settings) -> bool {
+    let rules = &settings.ignore_if_owned_by_others;
+    let is_covered = |path: &String| rules.iter().any(|rule| rule.covers(path));
+    let may_be_held = kind != PatchKind::Apply && !rules.is_empty();
+    settings.others == Others::Keep && kind.could_remove(patch)
+        || may_be_held && kind.paths(patch).iter().any(is_covered)
 }
 
 fn same_managers<'a>(stored: Json<'a>, result: Json<'a>) -> bool {

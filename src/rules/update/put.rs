@@ -160,6 +160,17 @@ impl Heading {
         }
     }
 
+    pub(super) fn write<'a>(&'a self, body: &'a [u8]) -> Write<'a> {
+        Write {
+            target: &self.target,
+            query: &self.query,
+            manager: &self.manager,
+            encoding: self.encoding,
+            body,
+            settings: &self.settings,
+        }
+    }
+
     /// How long one round of lookups may take.
     pub(crate) fn patience(&self, lookup_timeout: Duration) -> Duration {
         api::patience(self.query.timeout, lookup_timeout)
@@ -169,7 +180,7 @@ impl Heading {
 /// A PUT that is worth a lookup.
 #[derive(Debug)]
 pub(crate) struct Put {
-    pub(crate) heading: Heading,
+    pub(crate) heading: Arc<Heading>,
     pub(crate) body: Bytes,
     pub(crate) sent: ObjectMeta,
 }
@@ -179,20 +190,13 @@ impl Put {
         let sent = ObjectMeta::read(heading.encoding, &body)?;
         sent.check(&heading.target, &heading.settings)?;
         Ok(Self {
-            heading,
+            heading: heading.into(),
             body,
             sent,
         })
     }
 
     pub(super) fn write(&self) -> Write<'_> {
-        Write {
-            target: &self.heading.target,
-            query: &self.heading.query,
-            manager: &self.heading.manager,
-            encoding: self.heading.encoding,
-            body: &self.body,
-            settings: &self.heading.settings,
-        }
+        self.heading.write(&self.body)
     }
 }

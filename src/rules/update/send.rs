@@ -1,63 +1,20 @@
 //! Which form of a write is sent, and what follows its reply.
-//!
-//! Another form follows only a definite refusal. After an error or a 5xx, the write may have been
-//! applied.
 
 use bytes::Bytes;
 
+use super::attempts::{Attempt, CONFLICT, MAX_ATTEMPTS, NOT_FOUND};
 use super::plan::{Plan, Rebased};
 use super::steps::{Form, FormKind, Next};
-use super::{Attempt, Awaiting, CopyUse, Update};
+use super::{Awaiting, CopyUse, Update};
 use crate::kube::api::Encoding;
 use crate::rules::config::{Mode, SendAs};
 
 use crate::rules::decision::{Decision, OwedWake, Reason, Typing};
 
-/// The most requests that one PUT can become.
-pub(super) const MAX_ATTEMPTS: usize = 10;
-
-pub(super) const NOT_FOUND: u16 = 404;
-pub(super) const CONFLICT: u16 = 409;
-
-impl Attempt {
-    /// Whether the caller may not patch. An aggregated API may also have no merge patch at all.
-    pub(super) fn is_forbidden_patch(&self) -> bool {
-        self.form == FormKind::Patch && matches!(self.status, Some(403 | 405 | 415))
-    }
-
-    /// Whether validation or admission has refused what this form holds. A webhook chooses its own
-    /// code, so this is every refusal but those that say something else.
-    fn is_invalid(&self) -> bool {
-        self.is_refused()
-            && !matches!(
-                self.status,
-                Some(401 | NOT_FOUND | 408 | CONFLICT | 410 | 429)
-            )
-    }
-
-    fn is_invalid_patch(&self) -> bool {
-        self.form == FormKind::Patch && self.is_invalid()
-    }
-
-    /// Whether this got the 409 that an earlier, rebased write was spared.
-    pub(super) fn is_owed_conflict(&self) -> bool {
-        self.form == FormKind::AtReadVersion && self.status == Some(CONFLICT)
-    }
-
-    pub(super) fn is_accepted(&self) -> bool {
-        matches!(self.status, Some(200..300))
-    }
-
-    /// Whether the server has said that it stored nothing.
-    fn is_refused(&self) -> bool {
-        matches!(self.status, Some(400..500))
-    }
-}
-
 impl Update {
     /// Sends a new plan, in place of any earlier one.
     pub(super) fn adopt(&mut self, plan: Plan) -> Next {
-        self.replay_guard = None;
+        self.rebasing = None;
         self.set_plan(plan.into_sent());
         // The copy was out of date, and the original has been refused already. The new plan is
         // made only so that the write is counted as it would have been without a copy.
@@ -139,20 +96,13 @@ impl Update {
         self.send(FormKind::Original, self.put.body.clone())
     }
 
-    /// The one place that sends, and so the one that keeps a write from being applied twice.
     pub(super) fn send(&mut self, kind: FormKind, body: Bytes) -> Next {
-        if self.attempts.len() == MAX_ATTEMPTS || !self.attempts.iter().all(Attempt::is_refused) {
-            return Next::Finish;
-        }
-        self.attempts.push(Attempt {
-            form: kind,
-            status: None,
-        });
         let wake = match kind {
             FormKind::Patch | FormKind::Repair | FormKind::StoredObject => self.owed_wake(),
-            FormKind::Original | FormKind::AtReadVersion => None,
+            FormKind::Original | FormKind::AtReadVersion | FormKind::JsonPatch => None,
         };
-        self.ask(Next::Send(Form { kind, body, wake }), Awaiting::Reply)
+        self.awaiting = Awaiting::Reply;
+        self.attempts.send(Form { kind, body, wake })
     }
 
     /// The wake for the planned write, if its withheld noise would have raised a custom resource's generation.
@@ -163,13 +113,15 @@ impl Update {
             && !self.is_built_in()
             && plan.verdict.withholds_new_generation();
         // After a rebase, the caller's cache has moved on to the version that the write is locked to.
-        is_owed.then(|| OwedWake::new(plan.locked_to()))?
+        let mut wake = is_owed.then(|| OwedWake::new(plan.locked_to()))??;
+        wake.is_for_go = plan.verdict.typing == Typing::Fitted;
+        Some(wake)
     }
 
     /// Goes on after a form was not sent. The original raises the generation itself, but it cannot be
     /// sent where a rule holds a part of it back.
     pub(super) fn send_without_wake(&mut self) -> Next {
-        self.attempts.pop();
+        self.attempts.take_back();
         self.forgoes_wake = true;
         match &self.plan {
             Some(plan) if plan.verdict.has_ignored_change() || !plan.verdict.kept.is_empty() => {
@@ -179,25 +131,14 @@ impl Update {
         }
     }
 
-    /// Whether one of the caller's Go types has written the body.
-    pub(crate) fn is_typed(&self) -> bool {
-        self.plan
-            .as_ref()
-            .is_some_and(|plan| plan.verdict.typing == Typing::Fitted)
-    }
-
     /// Decides what follows the server's answer to the last attempt.
     pub(super) fn on_reply(&mut self, status: u16) -> Next {
-        let Some(attempt) = self.attempts.last_mut() else {
+        let refused = self.attempts.note_reply(status);
+        let Some(attempt) = refused.filter(|attempt| attempt.form != FormKind::AtReadVersion)
+        else {
             return Next::Finish;
         };
-        attempt.status = Some(status);
-        let attempt = *attempt;
-        let is_final =
-            attempt.form == FormKind::AtReadVersion || self.attempts.len() == MAX_ATTEMPTS;
-        if !attempt.is_refused() || is_final {
-            return Next::Finish;
-        }
+
         // A built-in kind may hold raw parts that the way through JSON changes, unlike a PUT.
         if attempt.is_forbidden_patch() || attempt.is_invalid_patch() && self.is_built_in() {
             return self.send_planned();
@@ -258,7 +199,7 @@ impl Update {
 
     /// Gives up on rewriting. The original is sent, unless something may have been applied.
     pub(super) fn abandon(&mut self) -> Next {
-        if !self.attempts.iter().all(Attempt::is_refused) {
+        if !self.attempts.allow_another() {
             return Next::Finish;
         }
         self.adopt(Plan::forward(Reason::InternalError))

@@ -5,8 +5,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::schema::Schemas;
 use crate::rules::decision::{OwedWake, Reason};
+
+/// The policy for one write, as a state machine.
+pub(crate) trait Policy: Send + 'static {
+    /// Takes in the answer to the last request, and says what to do next. `now` is the time since
+    /// the write arrived.
+    fn handle(&mut self, event: Event, now: Duration) -> Next;
+
+    /// About how many bytes [`Self::handle`] has to go through for this event.
+    fn workload(&self, event: &Event) -> usize;
+}
 
 /// Deadlines count from the request's arrival.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +31,12 @@ pub(crate) enum Next {
     /// Answered by [`Event::Schema`].
     GetSchema {
         freshness: Freshness,
+        deadline: Duration,
+    },
+    /// What a patch would store. Answered by [`Event::Tried`].
+    DryRun {
+        kind: PatchKind,
+        body: Bytes,
         deadline: Duration,
     },
     /// Answered by [`Event::Replied`], [`Event::Unanswered`] or [`Event::NoRoomForWake`].
@@ -38,6 +55,8 @@ pub(crate) enum Event {
     /// Oldest first.
     History(Result<Vec<Bytes>, Miss>),
     Schema(Option<Arc<Schemas>>),
+    /// The dry run's result, or its status if it was refused.
+    Tried(Result<Bytes, Option<u16>>),
     Replied(u16),
     /// The write got no reply, and may or may not have been applied.
     Unanswered,
@@ -67,7 +86,7 @@ pub(crate) struct Form {
     pub(crate) wake: Option<OwedWake>,
 }
 
-/// Each is a PUT, but for the patch.
+/// Each has the caller's own verb, but for the two patches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FormKind {
     Original,
@@ -77,6 +96,8 @@ pub(crate) enum FormKind {
     StoredObject,
     /// The original, at the older version that its caller really read. The server refuses this.
     AtReadVersion,
+    /// What a caller's own patch would store, with others' entries put back.
+    JsonPatch,
 }
 
 /// How new a schema has to be.

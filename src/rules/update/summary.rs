@@ -149,7 +149,7 @@ impl Update {
 
     /// Whether this write has shown that the caller may patch, or that it may not. A 403 alone does not show that the verb is missing: admission may have refused the change.
     fn may_patch(&self) -> Option<bool> {
-        let accepted = self.attempts.last().filter(|last| last.is_accepted())?;
+        let accepted = self.attempts.accepted()?;
         match accepted.form {
             FormKind::Patch => Some(true),
             FormKind::StoredObject if self.attempts.iter().any(Attempt::is_forbidden_patch) => {
@@ -161,7 +161,7 @@ impl Update {
 
     /// The object before an accepted write that may have taken or erased something of others'.
     pub(crate) fn before_write(&self) -> Option<Before> {
-        let last = self.attempts.last().filter(|last| last.is_accepted())?;
+        let last = self.attempts.accepted()?;
         let plan = self
             .plan
             .as_ref()

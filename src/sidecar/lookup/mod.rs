@@ -20,7 +20,7 @@ mod schemas;
 mod subject;
 mod turns;
 
-pub(crate) use budget::{Budget, Cut};
+pub(crate) use budget::{Allowance, Budget, Cut};
 pub(crate) use caller::{Caller, Identity, Principal, user_agent};
 pub(crate) use content::{encoding, is_compressed, length, media_encoding, stream_encoding};
 pub(crate) use facts::Facts;

@@ -19,7 +19,8 @@ use super::subject::{MAX_OBJECT, Subject};
 use super::turns::Turns;
 use crate::client::upstream::{Download, Lane, OwnRequest, Upstream};
 use crate::kube::api::{JSON, Target, encode};
-use crate::rules::update::{Heading, Miss, PatchForm};
+use crate::kube::patch_kind::PatchKind;
+use crate::rules::update::{Heading, Miss};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_DISCOVERY: usize = 1 << 20;
@@ -83,7 +84,8 @@ impl Reader {
         &self,
         subject: Subject<'_>,
         heading: &Heading,
-        form: PatchForm,
+        kind: PatchKind,
+        body: Bytes,
         deadline: Instant,
     ) -> Result<Bytes, Option<u16>> {
         let mut path = format!(
@@ -96,15 +98,12 @@ impl Reader {
             path += "&fieldValidation=Strict";
         }
         let mut headers = subject.caller.headers(JSON);
-        headers.insert(
-            CONTENT_TYPE,
-            HeaderValue::from_static(form.kind.media_type()),
-        );
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(kind.media_type()));
         let request = OwnRequest {
             method: Method::PATCH,
             path: &path,
             headers,
-            body: form.body,
+            body,
             lane: Lane::Request,
         };
 

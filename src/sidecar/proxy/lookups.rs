@@ -9,9 +9,10 @@ use tokio::time::Instant;
 
 use crate::client::upstream::Upstream;
 use crate::kube::api::{JSON, Target};
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::schema::Schemas;
 use crate::report::Permission;
-use crate::rules::update::{Freshness, Heading, Miss, PatchForm, Span};
+use crate::rules::update::{Freshness, Heading, Miss, Span};
 use crate::sidecar::copies::Copies;
 use crate::sidecar::lookup::{
     Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
@@ -107,10 +108,14 @@ impl Lookups {
         &self,
         subject: Subject<'_>,
         heading: &Heading,
-        form: PatchForm,
+        kind: PatchKind,
+        body: Bytes,
         deadline: Instant,
     ) -> Result<Bytes, Option<u16>> {
-        let result = self.reader.dry_run(subject, heading, form, deadline).await;
+        let result = self
+            .reader
+            .dry_run(subject, heading, kind, body, deadline)
+            .await;
         let counted = match &result {
             Err(None) => Err(Miss::Failed),
             Ok(_) | Err(Some(_)) => Ok(()),

@@ -1,8 +1,8 @@
 //! The HTTPS proxy: takes each request from a caller to the upstream, and its reply back.
 //!
 //! [`listen`] accepts connections, and [`http1`] or [`http2`] serves each. Every request then goes to
-//! [`Proxy::handle`], which is the place to start. A PUT goes on to [`write`], as does a PATCH that
-//! needs a look, and an exec or port-forward to [`upgrade`]. Everything else is
+//! [`Proxy::handle`], which is the place to start. A PUT or a PATCH goes on to [`write`],
+//! and an exec or port-forward to [`upgrade`]. Everything else is
 //! forwarded. What the caller gets is a [`Reply`].
 
 mod capacity;
@@ -175,15 +175,8 @@ impl Proxy {
         let quantities = spelling
             .as_ref()
             .and_then(|spelling| spelling.quantities.clone());
-        let mut response = if head.method == Method::PUT {
-            Box::pin(write::put(self, &link.peer, head, body, quantities)).await?
-        } else if let Some(heading) =
-            write::own_patch::heading(self, &head, quantities).map(Box::new)
-        {
-            Box::pin(write::own_patch::patch(
-                self, &link.peer, &head, body, *heading,
-            ))
-            .await?
+        let mut response = if matches!(head.method, Method::PUT | Method::PATCH) {
+            Box::pin(write::write(self, &link.peer, &head, body, quantities)).await?
         } else {
             self.forward(link, &head, body, lane).await?
         };
@@ -222,7 +215,7 @@ impl Proxy {
         Ok(())
     }
 
-    /// Relays any request but a PUT or an upgrade, and attaches what looks at its reply.
+    /// Relays any request but a PUT, a PATCH or an upgrade, and attaches what looks at its reply.
     async fn forward(
         self: &Arc<Self>,
         link: &Link,

@@ -161,7 +161,10 @@ fn a_kept_path_shows_fields_and_no_keys() {
         "/metadata/labels/secret": "x",
         "/metadata/managedFields": [{"manager": "mesh", "fieldsV1": owned}],
     });
-    for (url, object) in [(WIDGET, widget(json!({}))), (CONFIG_MAP, config_map(json!({})))] {
+    for (url, object) in [
+        (WIDGET, widget(json!({}))),
+        (CONFIG_MAP, config_map(json!({}))),
+    ] {
         let stored = edited(&object, content.clone());
         let sent = edited(&stored, json!({"/spec/env": {}, "/metadata/labels": {}}));
         let verdict = judge_at(url, &stored, &sent, "others: keep");

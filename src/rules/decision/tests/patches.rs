@@ -8,7 +8,8 @@ use crate::kube::patch_kind::patch_between;
 fn needs_lookup(kind: PatchKind, patch: &Value, rule: &str) -> bool {
     let config = Config::parse(&format!("resources: [{{resource: '*', {rule}}}]")).unwrap();
     let text = patch.to_string();
-    kind.needs_lookup(
+    crate::rules::update::own_patch::needs_lookup(
+        kind,
         Document::parse(text.as_bytes()).unwrap().root(),
         &config.settings(&Resource::default()),
     )

@@ -185,7 +185,9 @@ fn name(next: &Next) -> &'static str {
             FormKind::Patch => "patch",
             FormKind::StoredObject => "stored",
             FormKind::AtReadVersion => "outdated",
+            FormKind::JsonPatch => "composed",
         },
+        Next::DryRun { .. } => "dry run",
         Next::Wait(_) => "wait",
         Next::Finish => "finish",
     }
@@ -217,6 +219,6 @@ fn event(next: &Next, answer: &str) -> Event {
             Event::Schema(found.ok().map(|id| schemas(id.parse().unwrap_or(1))))
         }
         Next::Send(_) => answer.parse().map_or(Event::Unanswered, Event::Replied),
-        Next::Wait(_) | Next::Finish => Event::Waited,
+        Next::DryRun { .. } | Next::Wait(_) | Next::Finish => Event::Waited,
     }
 }

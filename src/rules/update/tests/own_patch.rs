@@ -1,25 +1,36 @@
 //! Conversations about a caller's own PATCH.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use crate::kube::api::Target;
 use crate::kube::patch_kind::PatchKind;
 use crate::objects::*;
 use crate::rules::config::Config;
-use crate::rules::update::{
-    Heading, Miss, OwnPatch, PatchEvent, PatchForm, PatchOutcome, PatchStep,
-};
+use crate::rules::update::*;
 
 const CONFIG_MAP: &str = "/api/v1/namespaces/n/configmaps/c";
 
-fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> (OwnPatch, PatchForm) {
+fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> OwnPatch {
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let target = Target::parse(path).unwrap();
     let settings = Config::parse(config).unwrap().settings(&target.resource);
     let heading = Heading::of_patch(target, settings, query, "me", None).unwrap();
-    let body = text(patch);
-    let original = PatchForm { kind, body };
-    (OwnPatch::new(heading, original.clone()).unwrap(), original)
+    let known = Circumstances {
+        lookup_timeout: Duration::from_secs(2),
+        ..Circumstances::default()
+    };
+    OwnPatch::new(heading, kind, text(patch), &known).unwrap()
+}
+
+/// What follows once the object and its schema have been read.
+fn after_reading(own_patch: &mut OwnPatch, object: &Value, has_schema: bool) -> Next {
+    own_patch.handle(Event::Live(Ok(text(object))), Duration::ZERO);
+    own_patch.handle(
+        Event::Schema(has_schema.then(|| super::schemas(1))),
+        Duration::ZERO,
+    )
 }
 
 /// An object in which `mesh` owns one key.
@@ -36,35 +47,36 @@ fn text(object: &Value) -> Bytes {
 
 /// `replies` are the statuses of the sends, in order. With `moves`, each read finds a new version.
 fn converse(config: &str, patch: Value, replies: &[u16], moves: bool) -> String {
-    let (mut own_patch, original) = start(CONFIG_MAP, config, PatchKind::Merge, &patch);
+    let mut own_patch = start(CONFIG_MAP, config, PatchKind::Merge, &patch);
     let mut replies = replies.iter();
     let mut version = 7;
     let mut said = Vec::new();
-    let mut step = PatchStep::ReadLive;
+    let mut event = Event::Begin;
     loop {
-        let event = match step {
-            PatchStep::ReadLive if patch.get("forbidden").is_some() => {
-                PatchEvent::Live(Err(Miss::Forbidden), None)
+        event = match own_patch.handle(event, Duration::ZERO) {
+            Next::ReadLive { .. } if patch.get("forbidden").is_some() => {
+                Event::Live(Err(Miss::Forbidden))
             }
-            PatchStep::ReadLive => {
-                let object = text(&live(version));
+            Next::ReadLive { .. } => {
                 version += u32::from(moves);
-                PatchEvent::Live(Ok(object), None)
+                Event::Live(Ok(text(&live(version - u32::from(moves)))))
             }
-            PatchStep::DryRun(_) => panic!("a merge patch needs no dry run"),
-            PatchStep::Send(form) => {
+            Next::GetSchema { .. } => Event::Schema(None),
+            Next::Wait(_) => Event::Waited,
+            Next::Send(form) => {
                 said.push(match form.kind {
-                    _ if form == original => "original",
-                    PatchKind::Json => "composed",
+                    FormKind::Original => "original",
+                    FormKind::JsonPatch => "composed",
                     _ => "locked",
                 });
-                PatchEvent::Replied(*replies.next().unwrap())
+                // Without a reply, a fault meets a patch that may have been applied.
+                replies
+                    .next()
+                    .map_or(Event::Panicked, |status| Event::Replied(*status))
             }
-            PatchStep::Finish => {
-                return format!("{}: {}", said.join(" "), own_patch.outcome.into_str());
-            }
+            Next::Finish => return format!("{}: {}", said.join(" "), own_patch.outcome.into_str()),
+            other => panic!("a merge patch needs no {other:?}"),
         };
-        step = own_patch.handle(event);
     }
 }
 
@@ -73,10 +85,11 @@ fn a_patch_is_locked_repeated_and_given_up_only_where_that_is_safe() {
     let erasing = json!({"data": null});
     let harmless = json!({"data": {"mine": null}});
     let at = |version: &str| json!({"data": null, "metadata": {"resourceVersion": version}});
-    let cases: [(&Value, &[u16], &str); 10] = [
+    let cases: [(&Value, &[u16], &str); 11] = [
         (&harmless, &[200], "locked: harmless"),
         (&harmless, &[422], "locked: harmless"),
         (&erasing, &[200], "composed: composed"),
+        (&erasing, &[], "composed: unprotected"),
         (&erasing, &[500], "composed: composed"),
         (&erasing, &[429], "composed: composed"),
         (&erasing, &[409, 200], "composed composed: composed"),
@@ -138,12 +151,11 @@ fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
         ),
     ];
     for (kind, patch, changes, wanted) in cases {
-        let (mut own_patch, original) = start(super::PATH, "others: keep", kind, patch);
-        let object = text(&edited(&live(7), changes.clone()));
-        let step = own_patch.handle(PatchEvent::Live(Ok(object), Some(super::schemas(1))));
+        let mut own_patch = start(super::PATH, "others: keep", kind, patch);
+        let next = after_reading(&mut own_patch, &edited(&live(7), changes.clone()), true);
         assert_eq!(own_patch.outcome, wanted, "{kind:?} {patch} {changes}");
         assert_eq!(
-            step == PatchStep::Send(original),
+            matches!(next, Next::Send(form) if form.kind == FormKind::Original),
             wanted == PatchOutcome::Passed
         );
     }
@@ -152,18 +164,15 @@ fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
 #[test]
 fn a_dry_runs_result_is_composed_with_the_stored_managers() {
     let patch = json!({"data": {"$patch": "replace", "mine": "2"}});
-    let (mut own_patch, original) = start(CONFIG_MAP, "others: keep", PatchKind::Strategic, &patch);
-    let read = PatchEvent::Live(Ok(text(&live(7))), None);
-    assert_eq!(
-        own_patch.workload(&read),
-        text(&live(7)).len() + original.body.len()
-    );
-    assert!(matches!(own_patch.handle(read), PatchStep::DryRun(_)));
-
+    let mut own_patch = start(CONFIG_MAP, "others: keep", PatchKind::Strategic, &patch);
+    let next = after_reading(&mut own_patch, &live(7), false);
+    assert!(matches!(next, Next::DryRun { .. }));
+    let size = text(&live(7)).len() + text(&patch).len();
+    assert_eq!(own_patch.workload(&Event::Schema(None)), size);
     let changes =
         json!({"/data": {"mine": "2"}, "/metadata/managedFields": [], "/metadata/labels/a": "b"});
-    let tried = PatchEvent::Tried(Ok(text(&edited(&live(7), changes))));
-    let PatchStep::Send(form) = own_patch.handle(tried) else {
+    let tried = Event::Tried(Ok(text(&edited(&live(7), changes))));
+    let Next::Send(form) = own_patch.handle(tried, Duration::ZERO) else {
         panic!("nothing is sent")
     };
     let mut result = live(7);
@@ -182,14 +191,14 @@ fn a_dry_runs_result_is_composed_with_the_stored_managers() {
 fn only_a_real_write_to_an_object_that_was_read_has_a_state_before() {
     for (query, wanted) in [("", true), ("?dryRun=All", false)] {
         let url = format!("{CONFIG_MAP}{query}");
-        let (mut own_patch, _) = start(
+        let mut own_patch = start(
             &url,
             "others: keep",
             PatchKind::Merge,
             &json!({"data": null}),
         );
         assert!(own_patch.before_write().is_none());
-        own_patch.handle(PatchEvent::Live(Ok(text(&live(7))), None));
+        after_reading(&mut own_patch, &live(7), false);
         assert_eq!(own_patch.before_write().is_some(), wanted, "{query}");
     }
 }
@@ -204,11 +213,8 @@ fn only_a_patch_without_a_version_loses_its_additions_during_a_deletion() {
         let changes =
             json!({"/metadata/finalizers": ["new"], "/metadata/resourceVersion": version});
         let patch = edited(&json!({}), changes);
-        let (mut own_patch, _) = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
-        own_patch.handle(PatchEvent::Live(
-            Ok(text(&edited(&live(7), deleted.clone()))),
-            None,
-        ));
+        let mut own_patch = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
+        after_reading(&mut own_patch, &edited(&live(7), deleted.clone()), false);
         assert_eq!(own_patch.outcome, wanted, "{version}");
     }
 }

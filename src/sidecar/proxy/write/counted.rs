@@ -1,9 +1,9 @@
 //! Has each PUT counted exactly once.
 //!
 //! A caller may go away at any moment, and its request's future is then dropped. So counting is
-//! done in `Drop`: by [`Uninspected`] until the PUT becomes an update, and by [`SharedUpdate`] after.
+//! done in `Drop`: by [`Uninspected`] until the PUT becomes an update, and by [`CountedUpdate`] after.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::StatusCode;
@@ -13,13 +13,12 @@ use crate::kube::go_types::Programs;
 use crate::rules::config::Settings;
 use crate::rules::decision::Reason;
 use crate::rules::update::{
-    Circumstances, CopyUse, Event, Inspected, Next, Put, Summary, UnseenGuard, Update,
+    Circumstances, CopyUse, Event, Inspected, Next, Policy, Put, Summary, Update,
 };
 use crate::sidecar::copies::Key;
 use crate::sidecar::lookup::{Principal, Subject};
 use crate::sidecar::proxy::Proxy;
 use crate::sidecar::telemetry::Telemetry;
-use crate::sync::{compute, lock};
 
 /// Counts a PUT that has not become an update.
 pub(super) struct Uninspected<'a> {
@@ -55,7 +54,7 @@ impl<'a> Uninspected<'a> {
         self.summary.status = Some(status.as_u16());
     }
 
-    /// Leaves the counting to a [`SharedUpdate`].
+    /// Leaves the counting to a [`CountedUpdate`].
     pub(super) fn hand_over(mut self) {
         self.is_handed_over = true;
     }
@@ -69,70 +68,55 @@ impl Drop for Uninspected<'_> {
     }
 }
 
-/// What is known of a PUT's caller.
-pub(super) struct Writer {
-    pub(super) principal: Principal,
-    pub(super) types: Programs,
-    /// Whether its own executable has Go types.
-    pub(super) is_go: bool,
-    pub(super) unseen: Option<Arc<UnseenGuard>>,
-}
-
-/// An update, shared with the thread that works on large objects. Its last owner counts it.
-pub(super) struct SharedUpdate {
+/// An update, which the thread that works on large objects may share. Its last owner counts it.
+pub(super) struct CountedUpdate {
     proxy: Arc<Proxy>,
     key: Key,
     principal: Principal,
-    update: Mutex<Update>,
+    pub(super) update: Update,
 }
 
-impl SharedUpdate {
+impl Policy for CountedUpdate {
+    fn handle(&mut self, event: Event, now: Duration) -> Next {
+        self.update.handle(event, now)
+    }
+
+    fn workload(&self, event: &Event) -> usize {
+        self.update.workload(event)
+    }
+}
+
+impl CountedUpdate {
     /// Starts an update with all that the proxy remembers of its object and its caller.
     pub(super) fn start(
         proxy: &Arc<Proxy>,
         subject: Subject<'_>,
         put: Put,
-        writer: Writer,
-    ) -> Arc<Self> {
+        principal: Principal,
+        types: Programs,
+    ) -> Self {
+        let Subject {
+            target, encoding, ..
+        } = subject;
+        let caller = subject.caller.identity;
         let key = Key {
-            caller: subject.caller.identity,
-            target: subject.target.clone(),
-            encoding: subject.encoding,
+            caller,
+            target: target.clone(),
+            encoding,
         };
         let known = Circumstances {
-            lookup_timeout: proxy.lookup_timeout,
             copy: proxy.lookups.copies.get(&key),
-            may_not_patch: proxy
-                .lookups
-                .permissions
-                .may_not_patch(key.caller, &key.target),
-            types: writer.types,
-            keys_beyond_type: proxy
-                .types
-                .other_builds
-                .keys(writer.principal, &key.target.resource),
-            unseen: writer.unseen,
-            seed: fastrand::u64(..),
+            may_not_patch: proxy.lookups.permissions.may_not_patch(caller, target),
+            types,
+            keys_beyond_type: proxy.types.other_builds.keys(principal, &target.resource),
+            unseen: proxy.unseen.get(principal, target),
+            ..super::circumstances(proxy)
         };
-        Arc::new(Self {
+        Self {
             proxy: Arc::clone(proxy),
             key,
-            principal: writer.principal,
-            update: Mutex::new(Update::new(put, known)),
-        })
-    }
-
-    pub(super) fn get(&self) -> MutexGuard<'_, Update> {
-        lock(&self.update)
-    }
-
-    /// As [`Update::handle`], but on another thread if there is much to do, and safe from a panic.
-    pub(super) async fn handle(self: &Arc<Self>, event: Event, now: Duration) -> Next {
-        let workload = self.get().workload(&event);
-        let shared = Arc::clone(self);
-        match compute(workload, move || shared.get().handle(event, now)).await {
-            Some(next) => next,
-            None => self.get().handle(Event::Panicked, now),
+            principal,
+            update: Update::new(put, known),
         }
     }
 
@@ -157,10 +141,9 @@ impl SharedUpdate {
     }
 }
 
-impl Drop for SharedUpdate {
+impl Drop for CountedUpdate {
     fn drop(&mut self) {
-        let update = self.get();
-        let summary = update.summary();
+        let summary = self.update.summary();
         self.proxy.telemetry.record(&summary);
         if let Some(write) = &summary.inspected {
             self.learn_from(write);

@@ -1,90 +1,63 @@
-//! A PUT's way through the proxy.
+//! The way of a PUT, and of a PATCH that needs a look, through the proxy.
 //!
-//! [`put`] is the entry. [`inspect`] reads the request as far as is needed to tell whether it is
-//! worth a lookup. If it is, [`drive`] does what its `Update` asks for, step by step, and
-//! [`after`] looks at the reply. Every PUT is counted once, however it ends: see [`counted`].
+//! [`write`] is the entry. [`put`] and [`own_patch`] read the request as far as is needed to tell whether
+//! it is worth a lookup. If it is, [`drive`] does what its policy asks for, step by step, and [`after`]
+//! looks at the reply.
 
 mod after;
 mod counted;
 mod drive;
 mod inspect;
-pub(super) mod own_patch;
+mod own_patch;
+mod put;
 pub(super) mod queue;
 mod send;
 
 use std::sync::Arc;
 
-use hyper::Response;
 use hyper::body::Incoming;
 use hyper::http::request::Parts;
-use tokio::time::Instant;
+use hyper::{Method, Response};
 
 use super::{Proxy, Refusal, Reply};
 use crate::client::upstream::Lane;
-use crate::kube::api::{Resource, Target};
-use crate::kube::go_types::Programs;
 use crate::kube::quantities::Quantities;
-use crate::rules::update::Put;
-use crate::sidecar::lookup::Principal;
+use crate::rules::update::Circumstances;
 use crate::sidecar::type_sources::Peer;
-use counted::{Uninspected, Writer};
-use inspect::{Inspection, inspect};
+use drive::Driver;
 
-pub(super) async fn put(
+/// `quantities` says where the caller is shown quantities in its own spelling, if anywhere.
+pub(super) async fn write(
     proxy: &Arc<Proxy>,
     peer: &Peer,
-    head: Parts,
+    head: &Parts,
     body: Incoming,
     quantities: Option<Arc<Quantities>>,
 ) -> Result<Response<Reply>, Refusal> {
-    let arrived = Instant::now();
-    let target = Target::parse(head.uri.path());
-    let config = proxy.config.in_force();
-    let settings = match &target {
-        Some(target) => config.settings(&target.resource),
-        None => config.settings(&Resource::default()),
+    let arrived = tokio::time::Instant::now();
+    let driver = Driver {
+        proxy,
+        peer,
+        head,
+        arrived,
     };
-    let principal = Principal::of(&head.headers);
-    let unseen = target
-        .as_ref()
-        .and_then(|target| proxy.unseen.get(principal, target));
-    let mut uninspected = Uninspected::new(&proxy.telemetry, target.as_ref(), &settings);
-
-    let heading = inspect::heading(
-        &head,
-        target.clone(),
-        settings,
-        unseen.is_some(),
-        quantities,
-    );
-    let mut response = match inspect(proxy, &head, body, heading).await? {
-        Inspection::Forward(reason, body) => {
-            uninspected.set_reason(reason);
-            let response = proxy.relay(&head, body, Lane::Request).await?;
-            uninspected.set_status(response.status());
-            response
-        }
-        Inspection::Put(put) => {
-            let types = types_of(proxy, peer, &put, arrived).await;
-            uninspected.hand_over();
-            let writer = Writer {
-                principal,
-                types,
-                is_go: !peer.known_programs().is_empty(),
-                unseen,
-            };
-            drive::drive(proxy, &head, *put, writer, arrived).await?
-        }
+    let mut response = if head.method == Method::PUT {
+        Box::pin(put::put(driver, body, quantities)).await?
+    } else if let Some(heading) = own_patch::heading(proxy, head, quantities).map(Box::new) {
+        Box::pin(own_patch::patch(driver, body, *heading)).await?
+    } else {
+        let body = proxy.payload(body).await?;
+        proxy.relay(head, body, Lane::Request).await?
     };
-    proxy.keep_copy(&head, &mut response);
+    proxy.keep_copy(head, &mut response);
     Ok(response)
 }
 
-/// The caller's Go types. Waiting for them may take half of the time that the lookups have.
-async fn types_of(proxy: &Proxy, peer: &Peer, put: &Put, arrived: Instant) -> Programs {
-    if !put.heading.settings.uses_types() {
-        return Programs::default();
+/// What holds for any write.
+fn circumstances(proxy: &Proxy) -> Circumstances {
+    Circumstances {
+        lookup_timeout: proxy.lookup_timeout,
+        seed: fastrand::u64(..),
+        ..Circumstances::default()
     }
-    let deadline = arrived + put.heading.patience(proxy.lookup_timeout) / 2;
-    proxy.types.of(peer, deadline).await
 }

@@ -5,36 +5,30 @@
 //! like any request.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use hyper::Response;
 use hyper::body::Incoming;
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
+use hyper::header::CONTENT_TYPE;
 use hyper::http::request::Parts;
-use tokio::time::{Instant, sleep};
 
 use super::after::check_ownership;
-use super::send::{Waking, send};
+use super::drive::Driver;
 use crate::client::upstream::{Lane, Payload};
-use crate::kube::api::{Encoding, MAX_BODY, Target};
+use crate::kube::api::{MAX_BODY, Target};
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
-use crate::rules::update::{Freshness, Heading, OwnPatch, PatchEvent, PatchForm, PatchStep};
-use crate::sidecar::lookup::{self, Caller, Cut, Subject};
-use crate::sidecar::proxy::wake::NoRoom;
+use crate::rules::update::{Heading, OwnPatch, PatchOutcome};
+use crate::sidecar::lookup::{self, Cut};
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
-use crate::sidecar::type_sources::Peer;
 use crate::sync::{compute, lock};
 
-const MAX_PAUSE_MILLISECONDS: u64 = 64;
-
 /// What a PATCH says before its body, if that is worth reading.
-pub(in crate::sidecar::proxy) fn heading(
+pub(super) fn heading(
     proxy: &Proxy,
     head: &Parts,
     quantities: Option<Arc<Quantities>>,
 ) -> Option<(Heading, PatchKind)> {
-    if head.method != hyper::Method::PATCH || lookup::is_compressed(&head.headers) {
+    if lookup::is_compressed(&head.headers) {
         return None;
     }
     let config = proxy.config.in_force();
@@ -52,146 +46,63 @@ pub(in crate::sidecar::proxy) fn heading(
     ))
 }
 
-pub(in crate::sidecar::proxy) async fn patch(
-    proxy: &Proxy,
-    peer: &Peer,
-    head: &Parts,
+pub(super) async fn patch(
+    driver: Driver<'_>,
     mut body: Incoming,
     (heading, kind): (Heading, PatchKind),
 ) -> Result<Response<Reply>, Refusal> {
-    let arrived = Instant::now();
-    let deadline = arrived + heading.patience(proxy.lookup_timeout);
+    let Driver { proxy, head, .. } = driver;
+    let deadline = driver.arrived + heading.patience(proxy.lookup_timeout);
     let length = lookup::length(&head.headers, &body);
     let allowance = proxy.lookups.bodies.allowance(0);
-
-    let mut response = match allowance.read(&mut body, length, MAX_BODY, deadline).await {
-        Ok(whole) => {
-            let original = PatchForm {
-                kind,
-                body: whole.clone(),
-            };
-            match compute(whole.len(), move || OwnPatch::new(heading, original))
-                .await
-                .flatten()
-            {
-                Some(patching) => Box::pin(drive(proxy, peer, head, patching, deadline)).await?,
-                None => proxy.relay(head, whole.into(), Lane::Request).await?,
-            }
-        }
+    let whole = match allowance.read(&mut body, length, MAX_BODY, deadline).await {
+        Ok(whole) => whole,
         Err((Cut::Broken, _)) => return Err(Refusal::BrokenBody),
         Err((_, read)) => {
             let unread = Some(body);
-            let response = proxy
+            let result = proxy
                 .relay(head, Payload { read, unread }, Lane::Request)
-                .await?;
-            let outcome = crate::rules::update::PatchOutcome::Unprotected;
+                .await;
+            let outcome = PatchOutcome::Unprotected;
             proxy
                 .telemetry
-                .patched(&heading, outcome, &[], response.status().is_success());
-            response
+                .patched(&heading, outcome, &[], is_accepted(&result));
+            return result;
         }
     };
-    proxy.keep_copy(head, &mut response);
-    Ok(response)
+    let (original, known) = (whole.clone(), super::circumstances(proxy));
+    let own = compute(whole.len(), move || {
+        OwnPatch::new(heading, kind, whole, &known)
+    });
+    match own.await.flatten() {
+        Some(own) => Box::pin(run(driver, own)).await,
+        None => proxy.relay(head, original.into(), Lane::Request).await,
+    }
 }
 
-/// Runs a patch to its end. All of its lookups share one deadline.
-async fn drive(
-    proxy: &Proxy,
-    peer: &Peer,
-    head: &Parts,
-    patching: OwnPatch,
-    deadline: Instant,
-) -> Result<Response<Reply>, Refusal> {
-    let heading = patching.heading().clone();
-    let patching = Arc::new(Mutex::new(patching));
+/// Runs a patch to its end, and counts it also if it got no reply.
+async fn run(driver: Driver<'_>, own: OwnPatch) -> Result<Response<Reply>, Refusal> {
+    let proxy = driver.proxy;
+    let heading = own.heading.clone();
     let allowance = proxy.lookups.objects.allowance(0);
-    let subject = Subject {
-        caller: Caller::of(&head.headers),
-        target: &heading.target,
-        encoding: Encoding::Json,
-        allowance: &allowance,
-    };
+    let subject = driver.subject(&heading, &allowance);
+    let own = Arc::new(Mutex::new(own));
+    let result = driver.run(&own, &heading, subject).await;
 
-    let mut event = read_live(proxy, subject, deadline).await;
-    let mut last_reply = None;
-    loop {
-        event = match handle(&patching, event).await {
-            PatchStep::ReadLive if Instant::now() >= deadline => PatchEvent::GiveUp,
-            PatchStep::ReadLive => {
-                // Full jitter, so that writers that collided do not collide again.
-                sleep(Duration::from_millis(fastrand::u64(
-                    ..MAX_PAUSE_MILLISECONDS,
-                )))
-                .await;
-                read_live(proxy, subject, deadline).await
-            }
-            PatchStep::DryRun(form) => PatchEvent::Tried(
-                proxy
-                    .lookups
-                    .dry_run(subject, &heading, form, deadline)
-                    .await,
-            ),
-            PatchStep::Send(form) => {
-                let waking = Waking {
-                    wake: lock(&patching).owed_wake(),
-                    resource: &heading.target.resource,
-                    is_go: !peer.known_programs().is_empty(),
-                };
-                match send(proxy, &head_for(&form, head), form.body, waking).await {
-                    Ok(result) => PatchEvent::Replied(last_reply.insert(result?).status().as_u16()),
-                    Err(NoRoom) => PatchEvent::NoRoomForWake,
-                }
-            }
-            PatchStep::Finish => break,
-        };
-    }
-
-    // A patching sends at least once before it finishes.
-    let mut response = last_reply.ok_or(Refusal::BrokenBody)?;
-    let patching = lock(&patching);
-    let is_accepted = response.status().is_success();
+    let own = lock(&own);
+    let is_accepted = is_accepted(&result);
     proxy
         .telemetry
-        .patched(&heading, patching.outcome, &patching.kept, is_accepted);
-    if let Some(before) = patching.before_write().filter(|_| is_accepted) {
+        .patched(&heading, own.outcome, &own.kept, is_accepted);
+    let mut response = result?;
+    if let Some(before) = own.before_write().filter(|_| is_accepted) {
         check_ownership(proxy, before, heading.settings.mode, &mut response);
     }
     Ok(response)
 }
 
-async fn read_live(proxy: &Proxy, subject: Subject<'_>, deadline: Instant) -> PatchEvent {
-    let live = proxy.lookups.live(subject, deadline).await;
-    let mut schemas = None;
-    if live.is_ok() {
-        schemas = proxy
-            .lookups
-            .schema(subject.caller, subject.target, Freshness::Recent, deadline)
-            .await;
-    }
-    PatchEvent::Live(live, schemas)
-}
-
-/// As [`OwnPatch::handle`], but on another thread if there is much to do, and safe from a panic.
-async fn handle(patching: &Arc<Mutex<OwnPatch>>, event: PatchEvent) -> PatchStep {
-    if let PatchEvent::Replied(_) = event {
-        return lock(patching).handle(event);
-    }
-    let workload = lock(patching).workload(&event);
-    let shared = Arc::clone(patching);
-    match compute(workload, move || lock(&shared).handle(event)).await {
-        Some(step) => step,
-        None => lock(patching).handle(PatchEvent::GiveUp),
-    }
-}
-
-/// The caller's own request line and headers, but for what describes the body.
-fn head_for(form: &PatchForm, original: &Parts) -> Parts {
-    let mut head = original.clone();
-    head.headers.insert(
-        CONTENT_TYPE,
-        HeaderValue::from_static(form.kind.media_type()),
-    );
-    head.headers.insert(CONTENT_LENGTH, form.body.len().into());
-    head
+fn is_accepted(result: &Result<Response<Reply>, Refusal>) -> bool {
+    result
+        .as_ref()
+        .is_ok_and(|reply| reply.status().is_success())
 }

@@ -4,45 +4,43 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, Response};
 
+use super::drive::Driver;
 use crate::client::upstream::Lane;
-use crate::kube::api::{MERGE_PATCH, Resource};
-use crate::rules::decision::{OwedWake, is_safe_to_wake};
+use crate::kube::api::Resource;
+use crate::kube::patch_kind::PatchKind;
+use crate::rules::decision::is_safe_to_wake;
 use crate::rules::update::{Form, FormKind};
 use crate::sidecar::lookup::{self, Principal};
 use crate::sidecar::proxy::wake::NoRoom;
-use crate::sidecar::proxy::{Proxy, Refusal, Reply};
-
-/// The wake that goes with a write, and whom it is for.
-pub(super) struct Waking<'a> {
-    pub(super) wake: Option<OwedWake>,
-    pub(super) resource: &'a Resource,
-    /// Whether the caller's types prove it to be a Go program, and so to use client-go.
-    pub(super) is_go: bool,
-}
+use crate::sidecar::proxy::{Refusal, Reply};
 
 /// If the write is to wake its caller, its event is expected first, since that may beat the reply.
 /// Nothing is sent if there is no room for that.
 pub(super) async fn send(
-    proxy: &Proxy,
-    head: &Parts,
-    body: bytes::Bytes,
-    waking: Waking<'_>,
+    Driver {
+        proxy, peer, head, ..
+    }: Driver<'_>,
+    resource: &Resource,
+    form: Form,
 ) -> Result<Result<Response<Reply>, Refusal>, NoRoom> {
+    let head = &head_for(&form, head);
     let mut pending = None;
     let mut is_left_asleep = false;
-    if let Some(wake) = waking.wake {
-        let audience = (Principal::of(&head.headers), waking.resource.clone());
+    if let Some(wake) = form.wake {
+        let audience = (Principal::of(&head.headers), resource.clone());
         if proxy.wakes.is_listening(&audience) {
-            is_left_asleep = !waking.is_go && !is_safe_to_wake(&lookup::user_agent(&head.headers));
+            // Go types prove that the caller uses client-go.
+            let is_go = wake.is_for_go || !peer.known_programs().is_empty();
+            is_left_asleep = !is_go && !is_safe_to_wake(&lookup::user_agent(&head.headers));
             if !is_left_asleep {
                 pending = proxy.wakes.expect(&audience, wake)?;
             }
         }
     }
-    let mut result = proxy.relay(head, body.into(), Lane::Request).await;
+    let mut result = proxy.relay(head, form.body.into(), Lane::Request).await;
     if let Ok(response) = &mut result {
         if is_left_asleep && response.status().is_success() {
-            proxy.telemetry.did_not_wake(waking.resource);
+            proxy.telemetry.did_not_wake(resource);
         }
         if let Some(pending) = pending {
             pending.follow(response);
@@ -52,12 +50,17 @@ pub(super) async fn send(
 }
 
 /// The caller's own request line and headers, but for what describes the method and the body.
-pub(super) fn head_for(form: &Form, original: &Parts) -> Parts {
+fn head_for(form: &Form, original: &Parts) -> Parts {
     let mut head = original.clone();
-    if form.kind == FormKind::Patch {
+    let patch = match form.kind {
+        FormKind::Patch => Some(PatchKind::Merge),
+        FormKind::JsonPatch => Some(PatchKind::Json),
+        _ => None,
+    };
+    if let Some(patch) = patch {
         head.method = Method::PATCH;
-        head.headers
-            .insert(CONTENT_TYPE, HeaderValue::from_static(MERGE_PATCH));
+        let media_type = HeaderValue::from_static(patch.media_type());
+        head.headers.insert(CONTENT_TYPE, media_type);
     }
     head.headers.insert(CONTENT_LENGTH, form.body.len().into());
     head
