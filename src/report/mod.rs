@@ -14,6 +14,7 @@ mod text;
 mod verdict;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::kube::api::Resource;
 use crate::rules::config::{Config, Mode, Pointer};
@@ -37,9 +38,9 @@ const ENOUGH_OBJECTS: usize = 3;
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Display,
+    IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]

@@ -7,6 +7,7 @@ mod resource_pattern;
 mod tests;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 use crate::kube::api::Resource;
 use crate::kube::user_files::text::{self, TextError, null_as_default};
@@ -26,8 +27,8 @@ pub use resource_pattern::ResourcePattern;
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
+    Display,
+    IntoStaticStr,
     clap::ValueEnum,
 )]
 #[serde(rename_all = "snake_case")]

@@ -2,23 +2,14 @@
 
 use std::sync::LazyLock;
 
-use strum::VariantArray;
+use strum::{Display, VariantArray};
 
 use super::{Config, Rule};
 use crate::kube::api::Resource;
 use crate::kube::user_files::text::TextError;
 
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::VariantArray,
-    clap::ValueEnum,
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray, clap::ValueEnum,
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Preset {

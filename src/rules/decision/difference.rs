@@ -4,6 +4,7 @@ use crate::kube::path::FieldPath;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 #[derive(
     Debug,
@@ -15,8 +16,8 @@ use serde::{Deserialize, Serialize};
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
+    Display,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
@@ -40,8 +41,8 @@ pub enum Class {
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
+    Display,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
@@ -72,35 +73,69 @@ pub enum Cause {
     FillsDefaults,
 }
 
+/// What sort of difference a cause makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    /// The two values are equal, and differ only in how they are written.
+    Spelling,
+    /// A field that only one side has, because of the caller's Go type.
+    ByType,
+    /// Any other field that only one side has.
+    Presence,
+    Other,
+}
+
+/// Whether the server would store something else, were such a difference sent.
+const STORED: bool = true;
+const UNDONE: bool = false;
+
 impl Cause {
-    pub fn class(self) -> Class {
+    /// All that is true of each cause.
+    #[rustfmt::skip]
+    const fn facts(self) -> (Class, Sort, bool, &'static str) {
+        use {Class::*, Sort::*};
         match self {
-            Self::Finalizers => Class::Finalizers,
-            Self::Quantity | Self::Duration | Self::Time | Self::Number => Class::Noise,
-            Self::Default | Self::Null | Self::Server | Self::Rule => Class::Noise,
-            Self::Moot | Self::Managers => Class::Noise,
-            Self::TypeLacks | Self::TypeOmits | Self::TypeAdds => Class::Noise,
-            Self::EmptyAppears | Self::EmptyVanishes => Class::Empty,
-            Self::Changed
-            | Self::Added
-            | Self::Removed
-            | Self::Reordered
-            | Self::Withdrawn
-            | Self::Undeclared
-            | Self::FillsDefaults => Class::Edit,
+            Self::Finalizers    => (Finalizers, Other,    STORED, "the finalizers change"),
+            Self::Quantity      => (Noise,      Spelling, STORED, "the same quantity, respelled"),
+            Self::Duration      => (Noise,      Spelling, STORED, "the same duration, as Go prints it"),
+            Self::Time          => (Noise,      Spelling, STORED, "the same instant, respelled"),
+            Self::Number        => (Noise,      Spelling, UNDONE, "the same number, respelled"),
+            Self::Default       => (Noise,      Other,    UNDONE, "the default, which the server puts back"),
+            Self::Null          => (Noise,      Other,    UNDONE, "a null, which the server prunes"),
+            Self::Server        => (Noise,      Other,    UNDONE, "the server ignores this"),
+            Self::Moot          => (Noise,      Other,    UNDONE, "the write deletes the object, so the server stores none of it"),
+            Self::Managers      => (Noise,      Other,    STORED, "managedFields, from a client too old to know subresources"),
+            Self::Rule          => (Noise,      Other,    STORED, "ignored by rule"),
+            Self::TypeLacks     => (Noise,      ByType,   STORED, "the Go type lacks this field"),
+            Self::TypeOmits     => (Noise,      ByType,   STORED, "the Go type leaves this zero out"),
+            Self::TypeAdds      => (Noise,      ByType,   STORED, "the Go type writes this zero for an unset field"),
+            Self::EmptyAppears  => (Empty,      Presence, STORED, "an empty value appears"),
+            Self::EmptyVanishes => (Empty,      Presence, STORED, "an empty value vanishes"),
+            Self::Changed       => (Edit,       Other,    STORED, "the value changes"),
+            Self::Added         => (Edit,       Presence, STORED, "added"),
+            Self::Removed       => (Edit,       Presence, STORED, "removed"),
+            Self::Reordered     => (Edit,       Other,    STORED, "the list's order changes"),
+            Self::Withdrawn     => (Edit,       Presence, STORED, "the caller wrote this value, and now leaves it out"),
+            Self::Undeclared    => (Edit,       Presence, STORED, "the schema does not know this field"),
+            Self::FillsDefaults => (Edit,       Presence, STORED, "an empty struct appears, in which the server fills in defaults"),
         }
     }
 
-    /// Whether the two values are equal, and differ only in how they are written.
+    pub fn class(self) -> Class {
+        self.facts().0
+    }
+
     pub fn is_respelling(self) -> bool {
-        matches!(
-            self,
-            Self::Quantity | Self::Duration | Self::Time | Self::Number
-        )
+        self.facts().1 == Sort::Spelling
     }
 
     pub fn is_by_type(self) -> bool {
-        matches!(self, Self::TypeLacks | Self::TypeOmits | Self::TypeAdds)
+        self.facts().1 == Sort::ByType
+    }
+
+    /// Whether a difference of this cause is a field that only one side has.
+    pub fn comes_or_goes(self) -> bool {
+        matches!(self.facts().1, Sort::ByType | Sort::Presence)
     }
 
     /// The description, with the name of the Go type if that is the cause.
@@ -115,31 +150,7 @@ impl Cause {
     }
 
     pub fn describe(self) -> &'static str {
-        match self {
-            Self::Finalizers => "the finalizers change",
-            Self::Quantity => "the same quantity, respelled",
-            Self::Duration => "the same duration, as Go prints it",
-            Self::Time => "the same instant, respelled",
-            Self::Number => "the same number, respelled",
-            Self::Default => "the default, which the server puts back",
-            Self::Null => "a null, which the server prunes",
-            Self::Server => "the server ignores this",
-            Self::Moot => "the write deletes the object, so the server stores none of it",
-            Self::Managers => "managedFields, from a client too old to know subresources",
-            Self::Rule => "ignored by rule",
-            Self::TypeLacks => "the Go type lacks this field",
-            Self::TypeOmits => "the Go type leaves this zero out",
-            Self::TypeAdds => "the Go type writes this zero for an unset field",
-            Self::EmptyAppears => "an empty value appears",
-            Self::EmptyVanishes => "an empty value vanishes",
-            Self::Changed => "the value changes",
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::Reordered => "the list's order changes",
-            Self::Withdrawn => "the caller wrote this value, and now leaves it out",
-            Self::Undeclared => "the schema does not know this field",
-            Self::FillsDefaults => "an empty struct appears, in which the server fills in defaults",
-        }
+        self.facts().3
     }
 }
 
@@ -196,16 +207,12 @@ impl Difference {
     }
 
     pub fn new(path: FieldPath, cause: Cause) -> Self {
-        let changes_stored = !matches!(
-            cause,
-            Cause::Number | Cause::Default | Cause::Null | Cause::Server
-        );
         Self {
             path,
             cause,
             stored: None,
             sent: None,
-            changes_stored,
+            changes_stored: cause.facts().2,
             withheld: false,
             changes_reading: false,
             raises_generation: false,

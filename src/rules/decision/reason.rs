@@ -1,6 +1,7 @@
 //! The names under which a PUT is counted, logged and documented.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::kube::wire::json;
 
@@ -14,8 +15,8 @@ use crate::kube::wire::json;
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
+    Display,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
@@ -36,9 +37,9 @@ pub enum Action {
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Display,
+    IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]

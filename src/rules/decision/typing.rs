@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::difference::{Cause, Class, Difference};
 use super::input::{Basis, Write};
@@ -22,9 +23,9 @@ use crate::kube::wire::json::Json;
     Ord,
     Serialize,
     Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Display,
+    IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]

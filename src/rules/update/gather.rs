@@ -16,7 +16,7 @@ use crate::kube::object::ObjectMeta;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::Document;
 use crate::rules::decision::{
-    Basis, Cause, Class, Decision, Reason, SentQuantities, Verdict, may_show_defaults,
+    Basis, Cause, Decision, Reason, SentQuantities, Verdict, may_show_defaults,
 };
 
 /// What a comparison is made for.
@@ -258,19 +258,5 @@ fn may_read_differently(verdict: &Verdict) -> bool {
     verdict
         .differences
         .iter()
-        .any(|difference| comes_or_goes(difference.cause))
-}
-
-/// Whether a difference of this cause is a field that only one side has.
-fn comes_or_goes(cause: Cause) -> bool {
-    cause.class() == Class::Empty
-        || cause.is_by_type()
-        || matches!(
-            cause,
-            Cause::Added
-                | Cause::FillsDefaults
-                | Cause::Removed
-                | Cause::Withdrawn
-                | Cause::Undeclared
-        )
+        .any(|difference| difference.cause.comes_or_goes())
 }
