@@ -1,4 +1,4 @@
-//! Every budget for memory, in one place, so that a test can add them up.
+//! The budgets for memory, with a test that adds them up, together with those of the pure parts.
 //!
 //! With the default flags they fit the injected sidecar's limit even when all are used up at once.
 //! `make stress` measures the figures that are estimates. Reading a schema document or an
@@ -71,11 +71,6 @@ pub(crate) const WRITE_TURNS: usize = 256;
 /// A write takes one more turn for each so many bytes.
 pub(crate) const PER_WRITE_TURN: usize = 16 * KIB;
 
-/// The keys and values that one JSON text may have. Large objects are compared one at a time.
-pub(crate) const JSON_VALUES: usize = 1 << 18;
-/// The differences that one write may have.
-pub(crate) const DIFFERENCES: usize = 4 * MIB;
-
 /// The schemas that are kept.
 pub(crate) const SCHEMAS: usize = 6 * MIB;
 /// Watch events that wait to be copied.
@@ -88,6 +83,8 @@ pub(crate) const UNSEEN_CHANGES: usize = MIB;
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kube::wire::json::MAX_VALUES;
+    use crate::rules::decision::MAX_DIFFERENCE_BYTES;
 
     fn beyond_the_narrowest(windows: [(usize, usize); 2]) -> usize {
         windows
@@ -113,8 +110,8 @@ mod tests {
                 WIDE_CONNECTIONS * 3 * WIDE_BUFFER,
             ),
             ("writes under way", WRITE_TURNS * PER_WRITE_TURN),
-            ("the indexes of two objects", 2 * JSON_VALUES * 16),
-            ("differences", DIFFERENCES),
+            ("the indexes of two objects", 2 * MAX_VALUES * 16),
+            ("differences", MAX_DIFFERENCE_BYTES),
             ("schemas", SCHEMAS),
             ("events that wait to be copied", WAITING_EVENTS),
             ("generations that were woken", WOKEN_GENERATIONS * 64),

@@ -134,4 +134,4 @@ spec:
                   optional: true
     metadata:
       annotations:
-        putpatch/injected: '{"env":{"manager":{"KUBERNETES_SERVICE_HOST":null,"KUBERNETES_SERVICE_PORT":null,"KUBERNETES_SERVICE_PORT_HTTPS":null}},"hooks":["manager"],"version":2}'
+        putpatch/injected: '{"env":{"manager":{"KUBERNETES_SERVICE_HOST":null,"KUBERNETES_SERVICE_PORT":null,"KUBERNETES_SERVICE_PORT_HTTPS":null}},"hooks":["manager"],"version":3}'

@@ -49,8 +49,8 @@ pub(super) enum AdminError {
         page: &'static str,
         status: StatusCode,
     },
-    #[error("its answer is not a report ({0})")]
-    NotAReport(#[from] serde_json::Error),
+    #[error(transparent)]
+    NotAReport(#[from] crate::report::Unreadable),
 }
 
 fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::error::Error {

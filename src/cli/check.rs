@@ -110,15 +110,11 @@ fn paragraph(pod: &Health) -> String {
         pod.namespace, pod.name, pod.workload
     );
     if let Some(facts) = &pod.facts {
-        let version = facts.version.as_deref().unwrap_or("unknown");
-        let commit = facts.commit.as_deref().unwrap_or("unknown");
         text += &format!(
-            "  Sidecar  ready, version {version} ({commit}), in {} mode\n",
-            facts.mode
+            "  Sidecar  ready, version {} ({}), in {} mode\n",
+            facts.version, facts.commit, facts.mode
         );
-        if let Some(requests) = facts.requests {
-            text += &format!("  Traffic  {}\n", count(requests, "request"));
-        }
+        text += &format!("  Traffic  {}\n", count(facts.requests, "request"));
         if !facts.types.is_empty() {
             let fit = match facts.compared_writes {
                 0 => "no write has needed them yet".to_owned(),

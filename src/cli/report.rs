@@ -77,11 +77,11 @@ impl ReportCommand {
             return self.of_cluster();
         }
         let body = block_on(1, async { Ok(self.admin.get("/report").await?) })?;
-        let report = serde_json::from_slice(&body).map_err(|error| self.admin.error(error))?;
+        let report = || Report::parse(&body).map_err(|error| self.admin.error(error));
         print(match self.output {
-            ReportFormat::Text => self.text(&report),
+            ReportFormat::Text => self.text(&report()?),
             ReportFormat::Json => format!("{}\n", String::from_utf8_lossy(&body)),
-            ReportFormat::Config => config(&report)?,
+            ReportFormat::Config => config(&report()?)?,
         })
     }
 
@@ -131,7 +131,7 @@ impl ReportCommand {
         let is_incomplete = members.iter().any(|member| {
             matches!(
                 member.report,
-                Err(Silence::Forbidden | Silence::Unreachable(_))
+                Err(Silence::Forbidden | Silence::Unreachable(_) | Silence::Outdated(_))
             )
         });
         Ok(if is_incomplete || workloads.is_empty() {

@@ -21,6 +21,7 @@ pub(crate) enum Trouble {
     UpstreamUnreachable,
     NoTraffic,
     SidecarOutOfMemory,
+    SidecarOutdated,
     ConfigRefused,
     ControllerHeldUp,
     WritesUnprotected,
@@ -93,9 +94,7 @@ impl Report {
 
     /// Whether there are no types, and no container is known to owe any.
     pub(crate) fn has_no_types(&self) -> bool {
-        self.types
-            .as_ref()
-            .is_none_or(|types| types.programs.is_empty() && types.missing.is_empty())
+        self.types.programs.is_empty() && self.types.missing.is_empty()
     }
 
     fn on_traffic(&self) -> Option<Concern> {
@@ -114,7 +113,7 @@ impl Report {
             );
             return Some(Concern::new(Trouble::UpstreamUnreachable, problem, remedy));
         }
-        (self.requests == Some(0)).then(|| {
+        (self.requests == 0).then(|| {
             Concern::new(
                 Trouble::NoTraffic,
                 format!("No request has reached putpatch in {}. The controller is not running, or it bypasses the proxy.", self.uptime()),
@@ -134,7 +133,7 @@ impl Report {
     }
 
     fn on_missing_types(&self) -> Option<Concern> {
-        let missing = &self.types.as_ref()?.missing;
+        let missing = &self.types.missing;
         (!missing.is_empty()).then(|| {
             Concern::new(
                 Trouble::TypesMissing,

@@ -24,6 +24,8 @@ use crate::rules::decision::{Action, Cause, Class, Reason, Typing};
 pub(crate) use concerns::{Concern, Trouble};
 pub(crate) use verdict::Standing;
 
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// On how many objects a path must have come along with finalizer writes.
 const ENOUGH_OBJECTS: usize = 3;
 
@@ -51,29 +53,27 @@ pub(crate) enum Permission {
     Patch,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Report {
     /// Since the start.
     pub(crate) seconds: u64,
-    /// Of the putpatch that serves it. This and each option below is absent from an older one.
-    pub(crate) version: Option<String>,
-    pub(crate) commit: Option<String>,
+    /// Of the putpatch that serves it.
+    pub(crate) version: String,
+    pub(crate) commit: String,
     /// `--mode`, which overrules `config`.
     pub(crate) mode_flag: Option<Mode>,
     /// The stage at which requests to the apiserver fail, if they do.
     pub(crate) upstream_failure: Option<String>,
-    pub(crate) types: Option<TypesReport>,
+    pub(crate) types: TypesReport,
     /// As it was given, before `--mode`.
     pub(crate) config: Config,
     /// Whether the config file now holds something else, which cannot be used.
-    #[serde(default, rename = "configRefused")]
+    #[serde(rename = "configRefused")]
     pub(crate) is_config_refused: bool,
     /// Of any verb.
-    pub(crate) requests: Option<u64>,
-    #[serde(default)]
+    pub(crate) requests: u64,
     pub(crate) open_watches: u64,
-    #[serde(default)]
     pub(crate) lease_reads: u64,
     pub(crate) resources: Vec<ResourceReport>,
 }
@@ -89,9 +89,9 @@ pub(crate) struct TypesReport {
     pub(crate) missing: Vec<String>,
 }
 
-/// An older putpatch leaves some of these out.
+/// What has been seen of the writes to one resource.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ResourceReport {
     pub(crate) resource: String,
     pub(crate) writes: Vec<Writes>,
@@ -142,8 +142,7 @@ pub(crate) struct Taken {
     pub(crate) from: String,
     /// Whether that tool's next apply will conflict.
     pub(crate) conflicts: bool,
-    /// An older sidecar does not say.
-    pub(crate) next_apply: Option<NextApply>,
+    pub(crate) next_apply: NextApply,
     pub(crate) writes: u64,
 }
 
@@ -236,6 +235,28 @@ pub(crate) struct MissingPermission {
     pub(crate) verb: Permission,
     /// The RBAC rule that grants it.
     pub(crate) rule: String,
+}
+
+/// Why an answer cannot be read as a report.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unreadable {
+    #[error("its answer is not a report")]
+    NotAReport,
+    #[error(
+        "it runs putpatch {0}, and needs a restart with the version of this command, {VERSION}"
+    )]
+    OtherVersion(String),
+}
+
+impl Report {
+    /// Only a report of this very version is read, since what another leaves out is not known to be well.
+    pub(crate) fn parse(answer: &[u8]) -> Result<Self, Unreadable> {
+        let json: serde_json::Value = serde_json::from_slice(answer).unwrap_or_default();
+        json.get("resources").ok_or(Unreadable::NotAReport)?;
+        let version = json["version"].as_str().unwrap_or("0.1.0").to_owned();
+        let report = Self::deserialize(&json).ok().filter(|_| version == VERSION);
+        report.ok_or(Unreadable::OtherVersion(version))
+    }
 }
 
 impl MissingPermission {

@@ -24,10 +24,10 @@ impl ResourceReport {
         let mut rows = Vec::new();
         for taken in &self.taken {
             let consequence = match taken.next_apply {
-                _ if taken.conflicts => "will conflict",
-                Some(NextApply::Forces) => "will force its value back",
-                Some(NextApply::Leaves) => "will leave it, unless the chart changes it",
-                _ => "will overwrite it",
+                NextApply::Conflicts => "will conflict",
+                NextApply::Forces => "will force its value back",
+                NextApply::Leaves => "will leave it, unless the chart changes it",
+                NextApply::Overwrites => "will overwrite it",
             };
             let writes = count(taken.writes, "write");
             rows.push(format!(

@@ -83,11 +83,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::objects::edited;
 
     fn report(seconds: u64, send: &str, writes: &[(&str, u64)]) -> Report {
         let rows = writes.iter().map(|(reason, count)| json!({"action": "patch", "reason": reason, "mode": "rewrite", "count": count}));
-        let resource = json!({"resource": "things.a.io", "managers": ["m"], "writes": Vec::from_iter(rows), "woken": 1});
-        serde_json::from_value(json!({"seconds": seconds, "config": {"send": send}, "requests": 5, "resources": [resource]})).unwrap()
+        let resource = json!({"/resource": "things.a.io", "/managers": ["m"], "/writes": Vec::from_iter(rows), "/woken": 1});
+        let resource = edited(&json!(ResourceReport::default()), resource);
+        let own = json!({"/seconds": seconds, "/config/send": send, "/requests": 5, "/resources": [resource]});
+        serde_json::from_value(edited(&json!(Report::default()), own)).unwrap()
     }
 
     #[test]

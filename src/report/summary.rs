@@ -7,7 +7,7 @@ use crate::rules::decision::Action;
 impl Report {
     /// A line for each resource with a rewritten write.
     pub(crate) fn summary(&self) -> String {
-        if self.requests == Some(0) {
+        if self.requests == 0 {
             return "putpatch: the command sent no request through putpatch. If it ignores KUBECONFIG, try:\n  \
 putpatch run -- sh -c 'exec PROGRAM --kubeconfig \"$KUBECONFIG\"'\n".to_owned();
         }

@@ -37,15 +37,10 @@ impl Report {
         crate::kube::scalar::duration::format((self.seconds as i64).saturating_mul(1_000_000_000))
     }
 
-    /// The settings with `--mode` applied. An older putpatch does not say that flag, but its counts show it.
+    /// The settings with `--mode` applied.
     pub(crate) fn config_in_force(&self) -> Config {
-        let mut flag = self.mode_flag;
-        if self.version.is_none() {
-            let mut written = self.written().flat_map(|resource| &resource.writes);
-            flag = written.next().map(|row| row.mode);
-        }
         let mut config = self.config.clone();
-        if let Some(mode) = flag {
+        if let Some(mode) = self.mode_flag {
             config.set_mode(mode);
         }
         config
@@ -134,19 +129,16 @@ impl Report {
             .resources
             .iter()
             .any(|resource| resource.resource.starts_with("leases."));
-        match self.requests {
-            Some(_) if self.lease_reads > 0 && !holds_a_lease => {
-                format!(
-                    "{silence} The controller reads a Lease that it does not hold, so this is a standby replica."
-                )
-            }
-            Some(requests) => format!(
-                "{silence} The controller is connected ({}; open watches: {}), but is idle or writes in other ways.",
-                count(requests, "request"),
-                self.open_watches,
-            ),
-            None => silence,
+        if self.lease_reads > 0 && !holds_a_lease {
+            return format!(
+                "{silence} The controller reads a Lease that it does not hold, so this is a standby replica."
+            );
         }
+        format!(
+            "{silence} The controller is connected ({}; open watches: {}), but is idle or writes in other ways.",
+            count(self.requests, "request"),
+            self.open_watches,
+        )
     }
 }
 

@@ -122,10 +122,8 @@ fn a_containers_own_hook_runs_after_putpatchs_or_the_pod_says_that_it_has_no_typ
         ]
     );
     assert_eq!(spec["containers"][1]["lifecycle"], request);
-    assert_eq!(
-        spec["initContainers"][0]["env"],
-        json!([{"name": "PUTPATCH_UNHOOKED", "value": "b"}])
-    );
+    let arguments = spec["initContainers"][0]["args"].as_array().unwrap();
+    assert!(arguments.contains(&json!("--unhooked=b")), "{arguments:?}");
     let warning = result["metadata"]["annotations"]["putpatch/warnings"]
         .as_str()
         .unwrap();

@@ -240,6 +240,6 @@ fn values_that_do_nothing_are_accepted_and_not_offered() {
     );
     let proxy = upstream()
         .0
-        .proxy(&["--preset=default", "--log-level=trace"]);
+        .proxy(&["--preset=skyhook", "--log-level=trace"]);
     assert_eq!(proxy.admin("/readyz").0, 200);
 }

@@ -173,7 +173,7 @@ spec:
       expression: |-
         !(variables.wish in ["enabled", "true"]) ? "putpatch/inject is neither enabled nor disabled" :
         !(variables.mode in ["", "rewrite", "observe", "off"]) ? "its putpatch/mode annotation is not rewrite, observe or off" :
-        !(variables.preset == "" || variables.preset in ["default", "kubefed", "rabbitmq", "skyhook"]) ? "its putpatch/preset annotation names no preset" :
+        !(variables.preset == "" || variables.preset in ["kubefed", "rabbitmq", "skyhook"]) ? "its putpatch/preset annotation names no preset" :
         size(variables.configMap) > 253 ||
           !variables.configMap.matches("^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$") ?
           "its putpatch/config-map annotation is not the name of a ConfigMap" :
@@ -273,7 +273,7 @@ spec:
           [JSONPatch{op: "add", path: "/spec/initContainers/0", value: {"name": dyn("putpatch"), "image": dyn("" + variables.image + ""), "restartPolicy": dyn("Always"), "args": dyn([dyn("serve"), dyn("--listen=127.0.0.1:7643"), dyn("--admin-listen=:9643"), dyn("--allow-remote-admin"), dyn("--state-dir=/var/run/putpatch/state"), dyn("--pod-dir=/var/run/putpatch/redirect"), dyn("--service-account-dir=/var/run/putpatch/token")]), "ports": dyn([dyn({"name": dyn("putpatch-admin"), "containerPort": dyn(9643)})]), "startupProbe": dyn({"exec": dyn({"command": dyn([dyn("putpatch"), dyn("wait"), dyn("--admin=http://127.0.0.1:9643"), dyn("--timeout=4s")])}), "failureThreshold": dyn(60), "periodSeconds": dyn(1), "timeoutSeconds": dyn(5)}), "livenessProbe": dyn({"exec": dyn({"command": dyn([dyn("putpatch"), dyn("wait"), dyn("--admin=http://127.0.0.1:9643"), dyn("--timeout=4s")])}), "failureThreshold": dyn(3), "periodSeconds": dyn(10), "timeoutSeconds": dyn(5)}), "securityContext": dyn({"allowPrivilegeEscalation": dyn(false), "capabilities": dyn({"drop": dyn([dyn("ALL")])}), "readOnlyRootFilesystem": dyn(true), "runAsNonRoot": dyn(true)}), "volumeMounts": dyn([dyn({"name": dyn("putpatch-state"), "mountPath": dyn("/var/run/putpatch/state")}), dyn({"name": dyn("putpatch-redirect"), "mountPath": dyn("/var/run/putpatch/redirect")}), dyn({"name": dyn("" + variables.token + ""), "mountPath": dyn("/var/run/putpatch/token"), "readOnly": dyn(true)})]), "resources": dyn({"limits": dyn({}), "requests": dyn({})}), "env": dyn([])}}] +
           variables.proxiesOfEach[0].filter(e, variables.proxiesAgree).map(e, JSONPatch{op: "add", path: "/spec/initContainers/0" + "/env/-",
             value: {"name": dyn(e.name), "value": dyn(e.?value.orValue(""))}}) +
-          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: "/spec/initContainers/0" + "/env/-", value: {"name": dyn("PUTPATCH_UNHOOKED"), "value": dyn("" + variables.unhooked.join(",") + "")}}] : []) +
+          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: "/spec/initContainers/0" + "/args/-", value: "--unhooked=" + variables.unhooked.join(",") + ""}] : []) +
           (variables.configMap == "" ? [] : [])
             .map(variable, JSONPatch{op: "add", path: "/spec/initContainers/0" + "/env/-", value: variable}) +
           (variables.user != 0 ?

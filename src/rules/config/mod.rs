@@ -166,12 +166,11 @@ pub struct Config {
     pub rebase: Rebase,
     pub send: SendAs,
     pub types: TypeUse,
-    // These are written only if they are set, so that `inject` gives an older image a config that it knows.
-    #[serde(skip_serializing_if = "is_default")]
+
     pub own_status: OwnStatus,
-    #[serde(skip_serializing_if = "is_default")]
+
     pub wake: Wake,
-    #[serde(skip_serializing_if = "is_default")]
+
     pub others: Others,
     #[serde(deserialize_with = "null_as_default")]
     pub resources: Vec<Rule>,
@@ -223,10 +222,6 @@ pub struct Rule {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub ignore_with_finalizers: Vec<Pointer>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Settings {

@@ -13,9 +13,6 @@ use crate::kube::user_files::text::TextError;
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Preset {
-    /// It has no rules.
-    #[value(hide = true)]
-    Default,
     Kubefed,
     Rabbitmq,
     Skyhook,
@@ -66,7 +63,6 @@ impl Preset {
     }
     pub fn config(self) -> Result<Config, TextError> {
         Config::parse(match self {
-            Self::Default => include_str!("../../../config/default.yaml"),
             Self::Kubefed => include_str!("../../../config/kubefed.yaml"),
             Self::Rabbitmq => include_str!("../../../config/rabbitmq.yaml"),
             Self::Skyhook => include_str!("../../../config/skyhook.yaml"),

@@ -6,6 +6,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
+/// Bounds the memory that one write's differences take.
+pub const MAX_DIFFERENCE_BYTES: usize = 4 << 20;
+
 #[derive(
     Debug,
     Clone,

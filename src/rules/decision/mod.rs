@@ -48,7 +48,7 @@ use crate::kube::api::Encoding;
 use crate::kube::go_types::GoKind;
 use crate::kube::object::ObjectMeta;
 use crate::kube::wire::json::Document;
-pub use difference::{Cause, Class, Difference};
+pub use difference::{Cause, Class, Difference, MAX_DIFFERENCE_BYTES};
 pub use finalizer_patch::FinalizerPatch;
 pub use input::{Basis, Write};
 use judged::{Side, judge};

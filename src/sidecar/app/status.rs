@@ -1,8 +1,7 @@
 //! Puts together what a running proxy says of itself: its telemetry, and the state of its types.
 
 use crate::kube::go_types::Programs;
-use crate::report::Report;
-use crate::report::TypesReport;
+use crate::report::{Report, TypesReport};
 use crate::rules::config::{Config, Empties};
 use crate::sidecar::proxy::Proxy;
 
@@ -18,7 +17,7 @@ pub(super) async fn report(proxy: &Proxy) -> Report {
             row.opaque = opaque_paths(&inventory.programs, go_type);
         }
     }
-    report.types = Some(TypesReport {
+    report.types = TypesReport {
         asked: inventory.is_asked_for,
         programs: inventory
             .programs
@@ -26,7 +25,7 @@ pub(super) async fn report(proxy: &Proxy) -> Report {
             .map(|program| program.name.clone())
             .collect(),
         missing: inventory.missing,
-    });
+    };
     report
 }
 

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use crate::client::upstream;
 use crate::kube::api::Resource;
-use crate::report::{Permission, Report};
+use crate::report::{Permission, Report, TypesReport, VERSION};
 use crate::rules::config::{Config, Mode};
 use crate::rules::damage::Loss;
 use crate::sidecar::live_config::LiveConfig;
@@ -75,14 +75,14 @@ impl Telemetry {
         let config = self.config.given();
         Report {
             seconds: self.started.elapsed().as_secs(),
-            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
-            commit: Some(env!("PUTPATCH_COMMIT").to_owned()),
+            version: VERSION.to_owned(),
+            commit: env!("PUTPATCH_COMMIT").to_owned(),
             mode_flag: self.config.mode_flag,
             upstream_failure: self.contact.failure().map(|stage| stage.to_string()),
-            types: None,
+            types: TypesReport::default(),
             config: Config::clone(&config),
             is_config_refused: self.metrics.config_refused.get() != 0,
-            requests: Some(self.metrics.request_count()),
+            requests: self.metrics.request_count(),
             open_watches: self.metrics.open_watches(),
             lease_reads: self.lease_reads.load(Relaxed),
             resources: lock(&self.ledger).resources(&config),

@@ -227,7 +227,7 @@ impl Page {
                 path: loss.path.clone(),
                 from: loss.from.clone(),
                 conflicts: loss.next_apply == NextApply::Conflicts,
-                next_apply: Some(loss.next_apply),
+                next_apply: loss.next_apply,
                 writes,
             }),
             conflicts: Conflicts {

@@ -121,26 +121,20 @@ impl TypeFinder for Controllers<'_> {
     }
 }
 
-/// Whether a sidecar has relayed that manager's PUTs to that resource. An older one names no managers.
+/// Whether a sidecar has relayed that manager's PUTs to that resource.
 fn has_seen(report: &Report, taker: Taker<'_>) -> bool {
     let resource = taker.resource.to_string();
     let mut pages = report
         .resources
         .iter()
         .filter(|page| page.resource == resource);
-    pages.any(|page| {
-        report.version.is_none() || page.managers.iter().any(|manager| manager == taker.manager)
-    })
+    pages.any(|page| page.managers.iter().any(|manager| manager == taker.manager))
 }
 
 /// client-go names the field manager after the executable: `DefaultKubernetesUserAgent` in
 /// <https://github.com/kubernetes/client-go/blob/v0.34.3/rest/config.go>.
 fn runs_program(report: &Report, name: &str) -> bool {
-    report
-        .types
-        .iter()
-        .flat_map(|types| &types.programs)
-        .any(|program| program == name)
+    report.types.programs.iter().any(|program| program == name)
 }
 
 /// Every Go controller has the built-in kinds, so only a custom kind ties one to an object.
@@ -151,7 +145,7 @@ fn is_tied_by_types(types: &Programs, taker: Taker<'_>) -> bool {
     kinds.any(|kind| !kind.full_name().starts_with("k8s.io/"))
 }
 
-/// An older sidecar has no such page, and then gives none.
+/// A sidecar that does not answer gives none.
 async fn fetch_types(client: &Client, member: &FleetPod) -> Programs {
     let page = admin_page(client, &member.pod, "types")
         .await

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::{FleetPod, Pod, Silence};
-use crate::report::Report;
-use crate::report::{Concern, Standing, Trouble};
+use crate::report::{Concern, Report, Standing, Trouble};
 use crate::rules::config::Mode;
 use crate::rules::decision::Typing;
 
@@ -30,9 +29,9 @@ pub(crate) struct Health {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SelfReport {
     pub(crate) mode: Mode,
-    pub(crate) version: Option<String>,
-    pub(crate) commit: Option<String>,
-    pub(crate) requests: Option<u64>,
+    pub(crate) version: String,
+    pub(crate) commit: String,
+    pub(crate) requests: u64,
     /// The executables whose Go types it has.
     pub(crate) types: Vec<String>,
     /// The writes that were compared with the stored object, and those of them that a type fitted.
@@ -62,6 +61,12 @@ impl Health {
             }
             Err(Silence::NoSidecar) => Some(Standing::NotProtected),
             Err(Silence::Forbidden) => None,
+            Err(outdated @ Silence::Outdated(_)) => {
+                let problem = format!("The sidecar cannot be judged: {outdated}.");
+                let remedy = "Inject again or upgrade the chart, and restart the workload.";
+                findings.push(Concern::new(Trouble::SidecarOutdated, problem, remedy));
+                None
+            }
             Err(Silence::Unreachable(cause)) => {
                 findings.push(on_silence(cause));
                 None
@@ -93,11 +98,7 @@ impl SelfReport {
             version: report.version.clone(),
             commit: report.commit.clone(),
             requests: report.requests,
-            types: report
-                .types
-                .iter()
-                .flat_map(|types| types.programs.clone())
-                .collect(),
+            types: report.types.programs.clone(),
             compared_writes: rows.map(|row| row.writes).sum(),
             fitted_writes: fitted.map(|row| row.writes).sum(),
         }
@@ -157,10 +158,8 @@ fn notes_on(report: &Report) -> Vec<String> {
             "Its resources are not in rewrite mode, so every write is sent as it came.".to_owned(),
         );
     }
-    match &report.types {
-        None => notes.push("This sidecar is older, and does not say whether it has types or reaches the apiserver.".to_owned()),
-        Some(types) if !types.asked => notes.push("Go types are not read. If the controller is written in Go, inject without --no-read-types.".to_owned()),
-        Some(_) => {}
+    if !report.types.asked {
+        notes.push("Go types are not read. If the controller is written in Go, inject without --no-read-types.".to_owned());
     }
     notes
 }

@@ -17,7 +17,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
-use crate::report::Report;
+use crate::report::{Report, Unreadable};
 use crate::rules::damage::text;
 use crate::tools::scan::{Client, ScanError};
 
@@ -50,6 +50,8 @@ pub(crate) enum Silence {
     Forbidden,
     #[error("{0}")]
     Unreachable(String),
+    #[error(transparent)]
+    Outdated(Unreadable),
 }
 
 impl Fleet {
@@ -165,8 +167,10 @@ async fn ask_all(client: &Client, pods: Vec<Pod>) -> Vec<FleetPod> {
 
 async fn ask(client: &Client, pod: Pod) -> FleetPod {
     let report = admin_page(client, &pod, "report").await.and_then(|page| {
-        serde_json::from_slice(&page)
-            .map_err(|_| Silence::Unreachable("its answer is not a report".to_owned()))
+        Report::parse(&page).map_err(|error| match error {
+            Unreadable::NotAReport => Silence::Unreachable(error.to_string()),
+            Unreadable::OtherVersion(_) => Silence::Outdated(error),
+        })
     });
     FleetPod { pod, report }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{FleetPod, Health, Pod, Silence};
 use crate::objects::edited;
-use crate::report::Trouble;
+use crate::report::{Report, ResourceReport, Trouble, VERSION};
 
 fn pod(changes: Value) -> Value {
     let owner = json!({"kind": "ReplicaSet", "name": "operator-5d", "controller": true});
@@ -20,19 +20,22 @@ fn report(changes: Value) -> Value {
     let writes =
         json!([{"action": "patch", "reason": "finalizers", "mode": "rewrite", "count": 2}]);
     let types = json!([{"types": "fitted", "goType": "a.Thing", "opaque": ["/spec/packages"], "writes": 2}]);
-    let report = json!({
-        "seconds": 60, "version": "1", "config": {}, "requests": 9,
-        "types": {"asked": true, "programs": ["manager"], "missing": []},
-        "resources": [{"resource": "things.a.io", "writes": writes, "types": types}],
+    let usual = json!({
+        "/seconds": 60, "/version": VERSION, "/requests": 9,
+        "/types": {"asked": true, "programs": ["manager"], "missing": []},
+        "/resources": [ResourceReport::default()],
+        "/resources/0/resource": "things.a.io", "/resources/0/writes": writes, "/resources/0/types": types,
     });
-    edited(&report, changes)
+    edited(&edited(&json!(Report::default()), usual), changes)
 }
 
 /// The standing and the codes of the findings.
 fn judged(pod: &Value, report: Result<Value, Silence>) -> Value {
     let member = FleetPod {
         pod: Pod::of(pod, true).unwrap(),
-        report: report.map(|report| serde_json::from_value(report).unwrap()),
+        report: report.and_then(|report| {
+            Report::parse(report.to_string().as_bytes()).map_err(Silence::Outdated)
+        }),
     };
     let health = Health::of(&member);
     assert_eq!(health.workload, "Deployment/operator");
@@ -115,7 +118,7 @@ fn a_pod_is_judged_by_its_own_record() {
 #[test]
 fn a_pod_is_judged_by_its_sidecars_report() {
     let beneath = json!([{"path": "/spec/packages/*/name", "class": "edit", "writes": 1, "withFinalizers": 1, "objects": 1}]);
-    let taken = json!([{"path": "/spec/a", "from": "helm", "conflicts": true, "writes": 1}]);
+    let taken = json!([{"path": "/spec/a", "from": "helm", "conflicts": true, "next_apply": "conflicts", "writes": 1}]);
     let erased = json!([{"path": "/a", "owner": "mesh", "fate": "erased", "mode": "rewrite", "writes": 1, "repeats": 0}]);
     let partly = [
         (json!({"/configRefused": true}), "config_refused"),
@@ -181,16 +184,16 @@ fn a_pod_is_judged_by_its_sidecars_report() {
             json!(["not_protected", []]),
         ),
         (
-            json!({"/version": "DROP", "/resources/0/writes/0/mode": "observe"}),
-            json!(["not_protected", []]),
+            json!({"/version": "0.0.1"}),
+            json!([null, ["sidecar_outdated"]]),
         ),
         (
             json!({"/resources/0/types/0/types": "unfitted"}),
             json!(["protected", []]),
         ),
         (
-            json!({"/version": "DROP",  "/types": "DROP"}),
-            json!(["protected", []]),
+            json!({"/types": "DROP"}),
+            json!([null, ["sidecar_outdated"]]),
         ),
     ];
     let partly = partly.map(|(changes, code)| (changes, json!(["partly_protected", [code]])));

@@ -77,7 +77,7 @@ pub(super) fn add(container: &mut Node, receipt: &mut Receipt) -> Result<(), Pod
     if let Some(Node::List(own)) = container.descend(&COMMAND) {
         words.push(json!(SEPARATOR).into());
         own.splice(..0, words);
-        receipt.note_chained_hook(name.clone());
+        receipt.chained_hooks.push(name.clone());
     } else {
         let lifecycle = receipt.open(container, &name, "lifecycle", json!({}).into())?;
         lifecycle.set("postStart", Some(json!({"exec": {"command": []}}).into()));

@@ -10,8 +10,6 @@ use super::tree::{Node, Scalar, Style};
 pub(super) const ANNOTATION: &str = "putpatch/injected";
 /// Version 1 has no `version`, `hooks` or `pullSecrets`. Version 2 has no `chainedHooks`.
 const NEWEST_VERSION: u64 = 3;
-/// A receipt that needs nothing newer is written as this, so that an older putpatch can still undo it.
-const USUAL_VERSION: u64 = 2;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -101,14 +99,9 @@ impl From<&SavedNode> for Node {
 impl Receipt {
     pub(super) fn new() -> Self {
         Self {
-            version: USUAL_VERSION,
+            version: NEWEST_VERSION,
             ..Self::default()
         }
-    }
-
-    pub(super) fn note_chained_hook(&mut self, container: String) {
-        self.version = NEWEST_VERSION;
-        self.chained_hooks.push(container);
     }
 
     pub(super) fn parse(text: &str) -> Result<Self, PodError> {

@@ -89,6 +89,9 @@ fn arguments(sidecar: &Sidecar, survey: &Survey) -> Vec<String> {
             .iter()
             .map(|argument| unexpanded(argument)),
     );
+    if !survey.hooks.impossible.is_empty() {
+        arguments.push(unhooked_argument(&survey.hooks.impossible.join(",")));
+    }
     if !survey.hooks.possible.is_empty() {
         arguments.push(format!("--hook-dir={HOOK_PATH}"));
     }
@@ -134,9 +137,9 @@ pub(super) fn config_variable(sidecar: &Sidecar) -> Option<Node> {
     Some(json!({"name": "PUTPATCH_CONFIG_TEXT", "value": rules}).into())
 }
 
-/// Names the containers that lack a hook. An older image ignores a variable, but would refuse a flag.
-pub(super) fn unhooked_variable(names: &str) -> Node {
-    json!({"name": "PUTPATCH_UNHOOKED", "value": names}).into()
+/// Names the containers that lack a hook.
+pub(super) fn unhooked_argument(names: &str) -> String {
+    format!("--unhooked={names}")
 }
 
 fn wait(survey: &Survey, timeout: &str) -> Value {
@@ -175,9 +178,6 @@ fn environment(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
     if survey.admin_port != crate::defaults::ADMIN_PORT {
         entries
             .push(json!({"name": "PUTPATCH_ADMIN", "value": format!("http://127.0.0.1:{}", survey.admin_port)}).into());
-    }
-    if !survey.hooks.impossible.is_empty() {
-        entries.push(unhooked_variable(&survey.hooks.impossible.join(",")));
     }
     entries.extend(config_variable(sidecar));
     entries

@@ -4,8 +4,8 @@
 use super::{Document, Escapes, Kind, Token};
 
 pub const MAX_DEPTH: usize = 128;
-/// Keys count as values. This bounds a document's index to 8 MiB.
-pub const MAX_VALUES: usize = crate::budgets::JSON_VALUES;
+/// Keys count as values. This bounds a document's index to 8 MiB. Large objects are compared one at a time.
+pub const MAX_VALUES: usize = 1 << 18;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum JsonError {

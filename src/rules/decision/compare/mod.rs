@@ -10,7 +10,7 @@ mod typed;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::difference::{Cause, Class, Difference, Fix};
+use super::difference::{Cause, Class, Difference, Fix, MAX_DIFFERENCE_BYTES};
 use super::empty::Filling;
 use super::input::{Basis, Write};
 use super::ownership::Owned;
@@ -23,9 +23,6 @@ use crate::kube::go_types::{Answer, Type};
 use crate::kube::kinds::StoredParts;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind};
-
-/// Bounds the memory that one write's differences take.
-const MAX_BYTES: usize = crate::budgets::DIFFERENCES;
 
 /// Every difference between two objects. `of_type` is the Go type that wrote `sent`, if one is known.
 ///
@@ -56,7 +53,7 @@ pub(super) fn compare<'a>(
         bytes: 0,
     };
     walk.objects(stored, sent, place, root);
-    if walk.bytes > MAX_BYTES {
+    if walk.bytes > MAX_DIFFERENCE_BYTES {
         Err(Reason::TooComplex)
     } else {
         Ok(walk.found)
@@ -117,7 +114,7 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, step: TrailStep<'a>) {
-        if self.bytes <= MAX_BYTES {
+        if self.bytes <= MAX_DIFFERENCE_BYTES {
             self.trail.0.push(step.clone());
             self.class(&step);
             self.trail.0.pop();

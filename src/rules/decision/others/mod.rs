@@ -100,7 +100,7 @@ pub(crate) fn keep<'a>(
         bytes: 0,
     };
     let object = walk.value(&root, stored, sent);
-    if walk.bytes > crate::budgets::DIFFERENCES {
+    if walk.bytes > crate::rules::decision::MAX_DIFFERENCE_BYTES {
         return Err(Reason::TooComplex);
     }
     Ok(Keeping {

@@ -242,7 +242,7 @@ impl Keeper {
     }
 
     fn note(&mut self, here: &OwnedPlace<'_>, stored: Json<'_>) {
-        if self.bytes <= crate::budgets::DIFFERENCES {
+        if self.bytes <= crate::rules::decision::MAX_DIFFERENCE_BYTES {
             let kept = here.kept(stored);
             self.bytes += size_of::<Kept>() + kept.path.bytes() + kept.owner.len();
             self.kept.push(kept);

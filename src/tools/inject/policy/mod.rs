@@ -158,10 +158,13 @@ fn holes(options: &Sidecar) -> Holes {
         ("sidecarHookMounts", list(&hooks::sidecars_mounts())),
         ("sidecarPath", string(sidecar_path)),
         (
-            "unhookedVariable",
-            literal(&sidecar::unhooked_variable(&expression(
-                r#"variables.unhooked.join(",")"#,
-            ))),
+            "unhookedArgument",
+            literal(
+                &json!(sidecar::unhooked_argument(&expression(
+                    r#"variables.unhooked.join(",")"#
+                )))
+                .into(),
+            ),
         ),
         ("volumes", list(&sidecar::volumes(&bare, &plain_pod()))),
     ])

@@ -216,7 +216,7 @@ spec:
           [JSONPatch{op: "add", path: ${sidecarPath}, value: ${sidecar}}] +
           variables.proxiesOfEach[0].filter(e, variables.proxiesAgree).map(e, JSONPatch{op: "add", path: ${sidecarPath} + "/env/-",
             value: {"name": dyn(e.name), "value": dyn(e.?value.orValue(""))}}) +
-          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: ${sidecarPath} + "/env/-", value: ${unhookedVariable}}] : []) +
+          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: ${sidecarPath} + "/args/-", value: ${unhookedArgument}}] : []) +
           (variables.configMap == "" ? ${configVariables} : [])
             .map(variable, JSONPatch{op: "add", path: ${sidecarPath} + "/env/-", value: variable}) +
           (variables.user != 0 ?
