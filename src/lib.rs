@@ -1,5 +1,7 @@
 //! putpatch's internals. The product is the binary: this library exists for its tests, benchmarks
 //! and fuzz targets, and its interface can change in any release.
+//!
+//! `docs/architecture.md` has the picture of its seven parts.
 
 mod budgets;
 pub mod cli;

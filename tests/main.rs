@@ -6,6 +6,7 @@
 mod cli;
 mod e2e;
 mod faults;
+mod layers;
 mod manual;
 mod node;
 mod operators;

@@ -279,19 +279,19 @@ fn of_presets(resource: &Resource) -> Vec<Advice> {
         let theirs = preset.config().unwrap_or_default().settings(resource);
         let mut settings: Vec<_> = theirs
             .ignore
-            .into_iter()
-            .map(|path| Setting::Ignore(path.into()))
+            .iter()
+            .map(|path| Setting::Ignore(path.clone().into()))
             .collect();
-        settings.extend((theirs.send == SendAs::Put).then_some(Setting::SendPut));
-        settings.extend((theirs.empties == Empties::Drop).then_some(Setting::DropEmpties));
-        settings.extend(
-            (theirs.empties == Empties::DropUntyped).then_some(Setting::DropUntypedEmpties),
-        );
-        settings
-            .extend((theirs.rebase != Rebase::default()).then_some(Setting::Rebase(theirs.rebase)));
-        if theirs.own_status == OwnStatus::Overwrite {
-            settings.push(Setting::OverwriteOwnStatus);
-        }
+        let others = [
+            Setting::SendPut,
+            Setting::DropEmpties,
+            Setting::DropUntypedEmpties,
+            Setting::Rebase(theirs.rebase),
+            Setting::OverwriteOwnStatus,
+        ];
+        let is_set =
+            |own: &Setting| own.is_in_effect(&theirs) && !own.is_in_effect(&Settings::default());
+        settings.extend(others.into_iter().filter(is_set));
         advice.extend(settings.into_iter().map(|setting| Advice {
             setting,
             evidence: format!(

@@ -53,7 +53,7 @@ pub(crate) enum Permission {
     Patch,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Report {
     /// Since the start.
@@ -79,7 +79,7 @@ pub(crate) struct Report {
 }
 
 /// The Go types that a putpatch has.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct TypesReport {
     /// Whether it was told to use any.
     pub(crate) asked: bool,
@@ -90,7 +90,7 @@ pub(crate) struct TypesReport {
 }
 
 /// What has been seen of the writes to one resource.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ResourceReport {
     pub(crate) resource: String,
@@ -136,7 +136,7 @@ pub(crate) struct ResourceReport {
 }
 
 /// A path that the controller has taken from a user's tool.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Taken {
     pub(crate) path: String,
     pub(crate) from: String,
@@ -147,7 +147,7 @@ pub(crate) struct Taken {
 }
 
 /// What writes did, or would have done, to one manager's entries at one path.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct OthersEntry {
     pub(crate) path: String,
     /// Empty if nobody owned them.
@@ -160,7 +160,7 @@ pub(crate) struct OthersEntry {
 }
 
 /// The 409s that callers got.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Conflicts {
     pub(crate) returned: u64,
@@ -173,21 +173,21 @@ pub(crate) struct Conflicts {
     pub(crate) in_status: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct PathCount {
     pub(crate) path: String,
     pub(crate) writes: u64,
 }
 
 /// A rule that kept a change out of writes which were then refused, or repeated in a loop.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Obstacle {
     pub(crate) rule: String,
     pub(crate) writes: u64,
 }
 
 /// Writes that were compared.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Typed {
     pub(crate) types: Typing,
@@ -199,7 +199,7 @@ pub(crate) struct Typed {
     pub(crate) writes: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Writes {
     pub(crate) action: Action,
     pub(crate) reason: Reason,
@@ -208,7 +208,7 @@ pub(crate) struct Writes {
 }
 
 /// A path whose stored value was kept.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Protected {
     pub(crate) path: String,
@@ -219,7 +219,7 @@ pub(crate) struct Protected {
 }
 
 /// A path that kept writes from being patches.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Blocking {
     pub(crate) path: String,
@@ -230,7 +230,7 @@ pub(crate) struct Blocking {
     pub(crate) objects: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct MissingPermission {
     pub(crate) verb: Permission,
     /// The RBAC rule that grants it.

@@ -220,7 +220,6 @@ fn a_changed_default_does_not_turn_an_edit_into_a_no_op() {
 
 #[test]
 fn a_version_that_a_watch_has_shown_is_not_looked_up() {
-    const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
     const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
     let cases = [
         (

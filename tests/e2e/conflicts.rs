@@ -3,7 +3,6 @@
 use crate::support::*;
 
 const THIRD: &str = "third.test/wait";
-const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
 fn finalizers(space: &Space<'_>, path: &str) -> Value {
     space.get(path)["metadata"]["finalizers"].clone()
@@ -48,12 +47,7 @@ fn protobuf_and_built_in_json_are_rebased_too() {
                 "ConfigMap",
                 json!({"metadata": {"finalizers": ["demo.test/before"]}, "data": {"a": "1"}}),
             );
-            let mut sent = cluster()
-                .admin
-                .with("accept", media)
-                .get(&path)
-                .body
-                .to_vec();
+            let mut sent = cluster().admin.bytes(&path, media);
             let at = sent.windows(6).position(|word| word == b"before").unwrap();
             sent[at..at + 6].copy_from_slice(b"after1");
             cluster().admin.merge(
@@ -225,9 +219,8 @@ impl Racers {
         Self { proxies, callers }
     }
 
-    /// Runs one race, and gives the number of writes that got a 409. By the server's audit log,
-    /// each of those must have used up its attempts.
-    fn conflicts_in_a_race(&self, churn: Option<Pace>) -> usize {
+    /// Runs one race. By the server's audit log, each write that got a 409 must have used up its attempts.
+    fn race(&self, churn: Option<Pace>) {
         let absorbed_before = self.absorbed();
         let result = race(&cluster().space(), &self.callers, 25, churn);
         assert_eq!(result.wrong, 0, "{result:?}");
@@ -235,7 +228,6 @@ impl Racers {
         for id in &result.conflicts {
             assert_eq!(cluster().attempts(id), MAX_ATTEMPTS, "{id}");
         }
-        result.conflicts.len()
     }
 
     fn absorbed(&self) -> u64 {
@@ -246,19 +238,50 @@ impl Racers {
     }
 }
 
-/// These are the two races for which `docs/performance.md` gives 0%. A busy machine can still use up
-/// a write's attempts, so a race with such a write is run again.
+/// All write at once from the same read. Each can lose to each of the others only once, so none may get a 409.
 #[test]
-fn racing_writers_get_no_conflict_and_keep_their_finalizers_right() {
-    for (count, config, churn) in [(4, "", None), (1, "rebase: always", Some(Pace::Yielding))] {
+fn writers_that_collide_get_no_conflict_and_keep_their_finalizers_right() {
+    for (count, config, status_writes) in [(4, "", 0), (4, "rebase: always", 3)] {
         let racers = Racers::new(count, config);
-        let has_clean_race = (0..5).any(|_| racers.conflicts_in_a_race(churn) == 0);
-        assert!(has_clean_race, "{count} with {config:?}");
+        let space = cluster().space();
+        let (path, _) = space.widget(json!({"image": "a"}), &[]);
+        let names: Vec<_> = (0..count).map(|n| format!("c{n}.test/hold")).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        for round in 0..10 {
+            let read = space.get(&path);
+            for n in 0..status_writes {
+                let status = json!({"status": {"phase": format!("{round}.{n}")}});
+                cluster().admin.merge(&format!("{path}/status"), status);
+            }
+            let (before, after) = if round % 2 == 0 {
+                (&[][..], count)
+            } else {
+                (&names[..], 0)
+            };
+            std::thread::scope(|scope| {
+                for (caller, own) in racers.callers.iter().zip(&names) {
+                    let mut list: Vec<_> =
+                        before.iter().copied().filter(|name| name != own).collect();
+                    list.extend(before.is_empty().then_some(own));
+                    let (path, sent) = (&path, with_finalizers(&read, &list));
+                    scope.spawn(move || caller.put(path, &sent).expect_success());
+                }
+            });
+            let left = finalizers(&space, &path).as_array().map_or(0, Vec::len);
+            assert_eq!(left, after, "round {round} with {config:?}");
+        }
+        let stale_in_a_round = count - usize::from(status_writes == 0);
+        assert_eq!(
+            racers.absorbed(),
+            10 * stale_in_a_round as u64,
+            "{config:?}"
+        );
     }
 }
 
-/// Five writers keep the object so busy that about 2 writes in 100 lose every attempt.
+/// A race that never pauses can use up a write's attempts. With five writers, about 2 writes in 100 do.
 #[test]
-fn in_a_crowded_race_a_write_gets_a_conflict_only_after_its_last_attempt() {
-    Racers::new(4, "rebase: always").conflicts_in_a_race(Some(Pace::Yielding));
+fn in_a_free_race_a_write_gets_a_conflict_only_after_its_last_attempt() {
+    Racers::new(4, "").race(None);
+    Racers::new(4, "rebase: always").race(Some(Pace::Yielding));
 }

@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
-
 /// A PUT of the stored protobuf, with some bytes replaced by as many others.
 fn put_replaced(client: &Client, path: &str, old: &[u8], new: &[u8]) -> u16 {
     let mut body = cluster()

@@ -208,7 +208,7 @@ fn a_rebase_in_protobuf_arms_no_write_that_drops_anothers_finalizer() {
 #[test]
 fn a_protobuf_edit_is_merged_where_types_are_known() {
     let space = cluster().space();
-    let media = "application/vnd.kubernetes.protobuf";
+    let media = PROTOBUF;
     let types = tool_path("operator");
     for (flags, wanted) in [(vec!["--types", &types], 200), (vec![], 409)] {
         let proxy =
@@ -218,12 +218,7 @@ fn a_protobuf_edit_is_merged_where_types_are_known() {
             "ConfigMap",
             json!({"data": {"mine": "before", "theirs": "1"}}),
         );
-        let mut sent = cluster()
-            .admin
-            .with("accept", media)
-            .get(&path)
-            .body
-            .to_vec();
+        let mut sent = cluster().admin.bytes(&path, media);
         let at = sent.windows(6).position(|word| word == b"before").unwrap();
         sent[at..at + 6].copy_from_slice(b"after1");
         cluster()

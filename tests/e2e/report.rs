@@ -61,17 +61,12 @@ fn fields_taken_follow_the_verdict_and_hold_no_map_key() {
 
 #[test]
 fn a_protobuf_write_shows_names_and_no_number() {
-    let media = "application/vnd.kubernetes.protobuf";
+    let media = PROTOBUF;
     let proxy = cluster().proxy("");
     let (path, _) = cluster()
         .space()
         .create("v1", "ConfigMap", json!({"data": {"key": "before"}}));
-    let mut sent = cluster()
-        .admin
-        .with("accept", media)
-        .get(&path)
-        .body
-        .to_vec();
+    let mut sent = cluster().admin.bytes(&path, media);
     let at = sent.windows(6).position(|word| word == b"before").unwrap();
     sent[at] = b'B';
     assert_eq!(
@@ -349,13 +344,8 @@ fn a_write_that_gets_past_an_ignore_rule_is_counted_with_one_warning() {
         .expect_success();
     assert_eq!(proxy.metric("ignore_bypassed_total", ""), 0);
 
-    let media = "application/vnd.kubernetes.protobuf";
-    let mut sent = cluster()
-        .admin
-        .with("accept", media)
-        .get(&path)
-        .body
-        .to_vec();
+    let media = PROTOBUF;
+    let mut sent = cluster().admin.bytes(&path, media);
     let at = sent.windows(6).position(|word| word == b"before").unwrap();
     sent[at] = b'B';
     proxy

@@ -45,7 +45,7 @@ fn replies_arrive_as_the_server_sent_them() {
     for http in [Http::One, Http::Two] {
         for (name, value) in [
             ("accept-encoding", "gzip"),
-            ("accept", "application/vnd.kubernetes.protobuf"),
+            ("accept", PROTOBUF),
             ("accept", "application/yaml"),
         ] {
             let [direct, proxied] = [&cluster().admin, &proxy.client].map(|client| {

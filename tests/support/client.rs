@@ -201,6 +201,11 @@ impl Client {
         self.call("GET", path, "")
     }
 
+    /// An object as it travels in this media type.
+    pub(crate) fn bytes(&self, path: &str, media_type: &str) -> Vec<u8> {
+        self.with("accept", media_type).get(path).body.to_vec()
+    }
+
     pub(crate) fn put(&self, path: &str, object: &Value) -> Reply {
         self.call("PUT", path, object.to_string())
     }

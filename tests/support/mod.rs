@@ -20,6 +20,7 @@ pub(crate) use cluster::{Cluster, Space, cluster};
 pub(crate) use generated::Generated;
 pub(crate) use objects::*;
 pub(crate) use proxy::*;
+pub(crate) use putpatch::kube::api::PROTOBUF;
 #[allow(unused_imports, reason = "only a benchmark needs churn")]
 pub(crate) use race::{Pace, churn, race};
 pub(crate) use relay::Relay;

@@ -58,24 +58,19 @@ pub(super) fn judge<'a>(
 
     let is_beside_finalizers =
         FinalizerChange::between(&stored.meta.finalizers, &meta.finalizers).is_some();
-    let mut differences = compare::compare(
-        write,
-        basis,
-        stored.object,
-        object,
-        first_type,
-        is_beside_finalizers,
-    )?;
-    for other in kinds.iter().skip(1) {
-        let theirs = compare::compare(
+    let compare = |of_type| {
+        compare::compare(
             write,
             basis,
             stored.object,
             object,
-            Some(other.root),
+            of_type,
             is_beside_finalizers,
-        )?;
-        differences = typing::agree(differences, theirs);
+        )
+    };
+    let mut differences = compare(first_type)?;
+    for other in kinds.iter().skip(1) {
+        differences = typing::agree(differences, compare(Some(other.root))?);
     }
     if is_unlocked {
         differences.retain(|difference| difference.path.pointer != "/metadata/resourceVersion");

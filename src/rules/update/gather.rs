@@ -64,16 +64,11 @@ impl Update {
                 .is_ok_and(|meta| meta.version == self.put.sent.version)
         }) {
             Some(copy) => self.on_live_for_status(Ok(copy)),
-            None => self.ask(
-                Next::ReadLive {
-                    deadline: self.deadline,
-                },
-                Awaiting::LiveForStatus,
-            ),
+            None => self.read_live(),
         }
     }
 
-    pub(super) fn on_live_for_status(&mut self, live: Result<Bytes, Miss>) -> Next {
+    fn on_live_for_status(&mut self, live: Result<Bytes, Miss>) -> Next {
         let mut plan = Plan::forward(Reason::Subresource);
         let basis = self.basis(live.unwrap_or_default(), None);
         if let Some(body) = self
@@ -160,6 +155,10 @@ impl Update {
 
     pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {
         match result {
+            // Before its first attempt, a status write wants only the spelling of its quantities.
+            _ if self.put.heading.target.is_status() && self.attempts.is_empty() => {
+                self.on_live_for_status(result)
+            }
             Ok(live) => self.compare_with(live, Purpose::Send),
             Err(miss) => self.adopt(Plan::forward(miss.reason())),
         }

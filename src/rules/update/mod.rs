@@ -98,8 +98,7 @@ enum Awaiting {
     SchemaCheck(Plan),
     /// The object as it is now.
     Live,
-    /// The same, for the spelling of the quantities in a status.
-    LiveForStatus,
+
     /// The object as the caller read it, since `live` is newer.
     Version {
         live: Bytes,
@@ -184,7 +183,7 @@ impl Policy for Update {
                 self.on_schema_check(plan, schemas)
             }
             (Awaiting::Live, Event::Live(result)) => self.on_live(result),
-            (Awaiting::LiveForStatus, Event::Live(result)) => self.on_live_for_status(result),
+
             (Awaiting::Version { live }, Event::Version(result)) => self.on_version(result, live),
             (Awaiting::Schema { basis, purpose }, Event::Schema(schemas)) => {
                 self.on_schema(Basis { schemas, ..basis }, purpose)

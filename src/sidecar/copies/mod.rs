@@ -11,6 +11,8 @@ mod access;
 mod from_replies;
 mod from_watches;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -13,6 +13,7 @@ use prometheus::{
 use strum::{EnumCount, VariantArray};
 
 use crate::client::upstream::Fault;
+use crate::kube::api::Resource;
 use crate::rules::update::Miss;
 use crate::sync::lock;
 
@@ -65,20 +66,20 @@ impl Verb {
 
 pub(crate) struct Metrics {
     registry: Registry,
-    pub(super) updates: IntCounterVec,
-    pub(super) rewrites: IntCounterVec,
-    pub(super) preserved: IntCounterVec,
-    pub(super) empties: IntCounterVec,
-    pub(super) conflicts: IntCounterVec,
-    pub(super) respelled_anyway: IntCounterVec,
-    pub(super) repeated: IntCounterVec,
-    pub(super) without_schema: IntCounterVec,
-    pub(super) ignore_bypassed: IntCounterVec,
-    pub(super) wakes: IntCounterVec,
-    pub(super) typed: IntCounterVec,
-    pub(super) taken: IntCounterVec,
-    pub(super) others: IntCounterVec,
-    pub(super) patches: IntCounterVec,
+    pub(super) updates: ByResource,
+    pub(super) rewrites: ByResource,
+    pub(super) preserved: ByResource,
+    pub(super) empties: ByResource,
+    pub(super) conflicts: ByResource,
+    pub(super) respelled_anyway: ByResource,
+    pub(super) repeated: ByResource,
+    pub(super) without_schema: ByResource,
+    pub(super) ignore_bypassed: ByResource,
+    pub(super) wakes: ByResource,
+    pub(super) typed: ByResource,
+    pub(super) taken: ByResource,
+    pub(super) others: ByResource,
+    pub(super) patches: ByResource,
     pub(super) upstream_errors: IntCounterVec,
     pub(super) config_reloads: IntCounterVec,
     pub(super) config_refused: IntGauge,
@@ -117,42 +118,24 @@ fn register<T: Collector + Clone + 'static>(
     registry.register(Box::new(metric.clone())).map(|()| metric)
 }
 
-fn counter(
-    registry: &Registry,
-    name: &str,
-    help: &str,
-    labels: &[&str],
-) -> prometheus::Result<IntCounterVec> {
-    register(registry, IntCounterVec::new(Opts::new(name, help), labels)?)
-}
-
-fn gauge(registry: &Registry, name: &str, help: &str) -> prometheus::Result<IntGauge> {
-    register(registry, IntGauge::new(name, help)?)
-}
-
 /// A counter whose first labels are `group` and `resource`.
-fn by_resource(
-    registry: &Registry,
-    name: &str,
-    help: &str,
-    labels: &[&str],
-) -> prometheus::Result<IntCounterVec> {
-    counter(
-        registry,
-        name,
-        help,
-        &[&["group", "resource"], labels].concat(),
-    )
+pub(super) struct ByResource(IntCounterVec);
+
+impl ByResource {
+    /// To add zero creates the series, so that an alert sees its first step.
+    pub(super) fn add(&self, resource: &Resource, labels: &[&str], count: impl Into<u64>) {
+        let labels = [&[&*resource.group, &*resource.plural], labels].concat();
+        self.0.with_label_values(&labels).inc_by(count.into());
+    }
+
+    pub(super) fn inc(&self, resource: &Resource, labels: &[&str]) {
+        self.add(resource, labels, true);
+    }
 }
 
-/// A histogram of seconds, by verb.
-fn histogram(registry: &Registry, name: &str, help: &str) -> prometheus::Result<HistogramVec> {
-    const BUCKETS: [f64; 14] = [
-        25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0,
-    ];
-    let options = HistogramOpts::new(name, help).buckets(BUCKETS.into());
-    register(registry, HistogramVec::new(options, &["verb"])?)
-}
+const SECONDS: [f64; 14] = [
+    25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0,
+];
 
 impl Metrics {
     pub(super) fn new() -> prometheus::Result<Self> {
@@ -171,141 +154,130 @@ impl Metrics {
         registry.register(Box::new(
             prometheus::process_collector::ProcessCollector::for_self(),
         ))?;
+        let counter = |name: &str, help: &str, labels: &[&str]| {
+            register(
+                &registry,
+                IntCounterVec::new(Opts::new(name, help), labels)?,
+            )
+        };
+        let by_resource = |name, help, labels: &[&str]| {
+            counter(name, help, &[&["group", "resource"], labels].concat()).map(ByResource)
+        };
+        let gauge = |name: &str, help: &str| register(&registry, IntGauge::new(name, help)?);
+        // A histogram of seconds, by verb.
+        let histogram = |name: &str, help: &str| {
+            let options = HistogramOpts::new(name, help).buckets(SECONDS.into());
+            register(&registry, HistogramVec::new(options, &["verb"])?)
+        };
         let metrics = Self {
             updates: by_resource(
-                &registry,
                 "putpatch_updates_total",
                 "PUTs, by what was done with them and why.",
                 &["action", "reason", "mode"],
             )?,
             rewrites: by_resource(
-                &registry,
                 "putpatch_rewrites_total",
                 "Accepted patches and repairs, by whether the original would have changed more.",
                 &["effect", "mode"],
             )?,
             preserved: by_resource(
-                &registry,
                 "putpatch_values_preserved_total",
                 "Stored values that a write would have changed, by kind of noise.",
                 &["noise", "mode"],
             )?,
             empties: by_resource(
-                &registry,
                 "putpatch_empty_values_left_out_total",
                 "Empty values that a write would have added or removed.",
                 &["mode"],
             )?,
             conflicts: by_resource(
-                &registry,
                 "putpatch_conflicts_total",
                 "Conflicting writes, by whether the caller got the 409.",
                 &["outcome", "mode"],
             )?,
             respelled_anyway: by_resource(
-                &registry,
                 "putpatch_respelled_anyway_total",
                 "Writes whose protected values came back respelled.",
                 &[],
             )?,
             repeated: by_resource(
-                &registry,
                 "putpatch_repeated_writes_total",
                 "Writes that repeat a suppressed change in a tight loop.",
                 &[],
             )?,
             without_schema: by_resource(
-                &registry,
                 "putpatch_writes_without_schema_total",
                 "Writes that were decided without their kind's schema.",
                 &[],
             )?,
             ignore_bypassed: by_resource(
-                &registry,
                 "putpatch_ignore_bypassed_total",
                 "Accepted writes to which an ignore rule could not be applied.",
                 &[],
             )?,
             wakes: by_resource(
-                &registry,
                 "putpatch_wakes_total",
                 "Finalizer writes whose withheld noise would have raised the generation.",
                 &["outcome"],
             )?,
             typed: by_resource(
-                &registry,
                 "putpatch_compared_writes_total",
                 "Writes that were compared, by whether the caller's Go types fitted.",
                 &["types"],
             )?,
             taken: by_resource(
-                &registry,
                 "putpatch_fields_taken_total",
                 "Fields that writes have taken from the field managers of users' tools.",
                 &["mode"],
             )?,
             others: by_resource(
-                &registry,
                 "putpatch_others_entries_total",
                 "Entries of other field managers that writes have erased or overwritten, or that were kept.",
                 &["fate", "mode"],
             )?,
             patches: by_resource(
-                &registry,
                 "putpatch_guarded_patches_total",
                 "Callers' own patches that could have erased the entries of others.",
                 &["outcome", "mode"],
             )?,
             upstream_errors: counter(
-                &registry,
                 "putpatch_upstream_errors_total",
                 "Exchanges with the upstream that failed, by stage.",
                 &["stage"],
             )?,
             config_reloads: counter(
-                &registry,
                 "putpatch_config_reloads_total",
                 "Changes of the config file, by whether they could be used.",
                 &["result"],
             )?,
             config_refused: gauge(
-                &registry,
                 "putpatch_config_refused",
                 "1 while the config file holds something that cannot be used.",
             )?,
             types_missing: gauge(
-                &registry,
                 "putpatch_types_missing",
                 "Containers whose Go types were asked for, and are not there.",
             )?,
             lookups: counter(
-                &registry,
                 "putpatch_lookups_total",
                 "Reads that putpatch needed for a decision, by result.",
                 &["lookup", "result"],
             )?,
             requests: counter(
-                &registry,
                 "putpatch_requests_total",
                 "Requests from callers, by verb and status code.",
                 &["verb", "code"],
             )?,
             added: histogram(
-                &registry,
                 "putpatch_added_duration_seconds",
                 "Time to a reply's headers beyond the upstream's, with lookups and retries.",
             )?,
             upstream: histogram(
-                &registry,
                 "putpatch_upstream_duration_seconds",
                 "Time that the upstream took to send the headers of a relayed reply.",
             )?,
             usual: Default::default(),
-            watches: gauge(
-                &registry,
-                "putpatch_open_watches",
-                "Watches that are being relayed.",
-            )?,
+            watches: gauge("putpatch_open_watches", "Watches that are being relayed.")?,
             dropped_lines: Mutex::new(register(
                 &registry,
                 IntCounter::new(

@@ -150,44 +150,26 @@ impl Telemetry {
 
     pub(crate) fn fields_taken(&self, resource: &Resource, mode: Mode, losses: Vec<Loss>) {
         if let Some(page) = lock(&self.ledger).page(resource, false) {
-            let labels = [&resource.group, &resource.plural, mode.into_str()];
-            self.metrics
-                .taken
-                .with_label_values(&labels)
-                .inc_by(losses.len() as u64);
+            let count = losses.len() as u64;
+            self.metrics.taken.add(resource, &[mode.into_str()], count);
             page.add_losses(losses);
         }
     }
 
-    /// Counts a write whose caller got an extra watch event.
-    pub(crate) fn woke(&self, resource: &Resource) {
+    /// Counts a write whose caller got an extra watch event, or would have but for its client library.
+    pub(crate) fn owed_wake(&self, resource: &Resource, is_woken: bool) {
         if let Some(page) = lock(&self.ledger).page(resource, true) {
-            page.woken += 1;
-            self.metrics
-                .wakes
-                .with_label_values(&[&resource.group, &resource.plural, "woken"])
-                .inc();
-        }
-    }
-
-    /// Counts a write whose caller would have got one, but for its client library.
-    pub(crate) fn did_not_wake(&self, resource: &Resource) {
-        if let Some(page) = lock(&self.ledger).page(resource, true) {
-            page.not_woken += 1;
-            self.metrics
-                .wakes
-                .with_label_values(&[&resource.group, &resource.plural, "client_unsafe"])
-                .inc();
+            page.totals.woken += u64::from(is_woken);
+            page.totals.not_woken += u64::from(!is_woken);
+            let outcome = if is_woken { "woken" } else { "client_unsafe" };
+            self.metrics.wakes.inc(resource, &[outcome]);
         }
     }
 
     pub(crate) fn respelled_anyway(&self, resource: &Resource) {
         if let Some(page) = lock(&self.ledger).page(resource, false) {
-            page.respelled_anyway += 1;
-            self.metrics
-                .respelled_anyway
-                .with_label_values(&[&resource.group, &resource.plural])
-                .inc();
+            page.totals.respelled_anyway += 1;
+            self.metrics.respelled_anyway.inc(resource, &[]);
         }
     }
 }

@@ -90,15 +90,9 @@ impl Telemetry {
         mode: Mode,
         encounters: Vec<Encounter>,
     ) {
-        let resource = &object.resource;
         for encounter in &encounters {
-            let labels = [
-                &resource.group,
-                &resource.plural,
-                encounter.fate.into_str(),
-                mode.into_str(),
-            ];
-            self.metrics.others.with_label_values(&labels).inc();
+            let labels = [encounter.fate.into_str(), mode.into_str()];
+            self.metrics.others.inc(&object.resource, &labels);
         }
         page.others.add(object, mode, encounters);
     }
@@ -119,13 +113,8 @@ impl Telemetry {
             return;
         };
 
-        let labels = [
-            &resource.group,
-            &resource.plural,
-            outcome.into_str(),
-            mode.into_str(),
-        ];
-        self.metrics.patches.with_label_values(&labels).inc();
+        let labels = [outcome.into_str(), mode.into_str()];
+        self.metrics.patches.inc(resource, &labels);
         if !is_accepted || heading.query.dry_run {
             return;
         }

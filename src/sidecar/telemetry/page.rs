@@ -21,28 +21,18 @@ pub(super) const MAX_OBJECTS: usize = 16;
 /// Writes, by something that they had in common.
 struct Counts<K>(BTreeMap<K, u64>);
 
-/// What the report will say of one resource. Its fields are those of [`ResourceReport`], as counts.
+/// What the report will say of one resource.
 #[derive(Default)]
 pub(super) struct Page {
+    /// The plain numbers. Its rows are made from the fields below.
+    pub(super) totals: ResourceReport,
     pub(super) writes: BTreeMap<(Action, Reason, Mode), u64>,
-    pub(super) respelled_anyway: u64,
-    pub(super) repeated: u64,
-    pub(super) ignore_bypassed: u64,
-    pub(super) woken: u64,
-    pub(super) not_woken: u64,
     pub(super) others: Encounters,
     managers: Counts<String>,
-    finalizer_writes: u64,
-    without_schema: u64,
-    child_writes: u64,
     /// By the name of the type that fitted, if any.
     typed: Counts<(Typing, Option<String>)>,
-    wanted_types: u64,
-    untyped_go_writes: u64,
     taken: Counts<Loss>,
-    conflicts: Conflicts,
     conflict_paths: Counts<String>,
-    refused: u64,
     refused_paths: Counts<String>,
     obstacles: Counts<String>,
     protected: Counts<Noise>,
@@ -76,13 +66,13 @@ struct BlockingTotal {
 impl Page {
     pub(super) fn add_comparison(&mut self, write: &Inspected<'_>) {
         let verdict = write.verdict;
-        self.child_writes += u64::from(write.is_child);
+        self.totals.child_writes += u64::from(write.is_child);
         if write.manager.len() <= MAX_PATH_BYTES {
             self.managers.add([write.manager.to_owned()]);
         }
-        self.wanted_types += u64::from(verdict.wants_types);
+        self.totals.wanted_types += u64::from(verdict.wants_types);
         let is_untyped = matches!(verdict.typing, Typing::None | Typing::Unfitted);
-        self.untyped_go_writes += u64::from(write.is_from_go_struct && is_untyped);
+        self.totals.untyped_go_writes += u64::from(write.is_from_go_struct && is_untyped);
         self.typed.add([(verdict.typing, verdict.go_type.clone())]);
     }
 
@@ -98,11 +88,11 @@ impl Page {
     pub(super) fn add_conflict(&mut self, summary: &Summary<'_>) {
         let write = summary.inspected.as_ref();
         let refused_rebase = write.and_then(|write| write.refused_rebase);
-        self.conflicts.returned += 1;
+        self.totals.conflicts.returned += 1;
         match refused_rebase.and_then(|refused_rebase| refused_rebase.passes_with) {
-            Some(Rebase::Always) => self.conflicts.passing_with_always += 1,
-            Some(_) => self.conflicts.passing_with_merge += 1,
-            None => self.conflicts.in_status += u64::from(summary.is_status),
+            Some(Rebase::Always) => self.totals.conflicts.passing_with_always += 1,
+            Some(_) => self.totals.conflicts.passing_with_merge += 1,
+            None => self.totals.conflicts.in_status += u64::from(summary.is_status),
         }
         match (refused_rebase, write) {
             (Some(refused_rebase), _) => self.conflict_paths.add(
@@ -120,7 +110,7 @@ impl Page {
 
     /// Adds a write that validation, admission or authorization has refused.
     pub(super) fn add_refusal(&mut self, summary: &Summary<'_>) {
-        self.refused += 1;
+        self.totals.refused += 1;
         if let Some(write) = &summary.inspected {
             self.refused_paths.add(paths(write.verdict.meant()));
         }
@@ -137,29 +127,18 @@ impl Page {
     pub(super) fn add(&mut self, write: &Inspected<'_>, reason: Reason) {
         let verdict = write.verdict;
         let finalizers = verdict.has(Class::Finalizers);
-        self.finalizer_writes += u64::from(finalizers);
-        self.without_schema += u64::from(write.lacked_schema);
+        self.totals.finalizer_writes += u64::from(finalizers);
+        self.totals.without_schema += u64::from(write.lacked_schema);
 
         let (passing, lasting): (Vec<_>, Vec<_>) = short(verdict.withheld())
             .partition(|difference| is_protected_in_passing(write, difference));
-        self.protected_with_finalizers.add(
-            passing
-                .into_iter()
-                .map(|difference| Noise::of(difference, verdict)),
-        );
-        match reason {
-            Reason::Refused => self.unprotected.add(
-                lasting
-                    .into_iter()
-                    .map(|difference| Noise::of(difference, verdict)),
-            ),
-            _ => self.protected.add(
-                lasting
-                    .into_iter()
-                    .map(|difference| Noise::of(difference, verdict)),
-            ),
-        }
-        if reason != Reason::Refused {
+        let noise = |difference| Noise::of(difference, verdict);
+        self.protected_with_finalizers
+            .add(passing.into_iter().map(noise));
+        if reason == Reason::Refused {
+            self.unprotected.add(lasting.into_iter().map(noise));
+        } else {
+            self.protected.add(lasting.into_iter().map(noise));
             let changed = verdict
                 .withheld()
                 .filter(|difference| difference.changes_reading);
@@ -221,8 +200,6 @@ impl Page {
             resource: resource.to_string(),
             writes: writes.collect(),
             managers: self.managers.rows(|name, _| name.clone()),
-            finalizer_writes: self.finalizer_writes,
-            child_writes: self.child_writes,
             taken: self.taken.rows(|loss, writes| Taken {
                 path: loss.path.clone(),
                 from: loss.from.clone(),
@@ -232,9 +209,8 @@ impl Page {
             }),
             conflicts: Conflicts {
                 paths: self.conflict_paths.path_rows(),
-                ..self.conflicts
+                ..self.totals.conflicts
             },
-            refused: self.refused,
             refused_paths: self.refused_paths.path_rows(),
             obstacles: self.obstacles.rows(|rule, writes| Obstacle {
                 rule: rule.clone(),
@@ -247,22 +223,14 @@ impl Page {
             read_differently: self.read_differently.path_rows(),
             suggested_ignore: suggested.map(|path| path.path.clone()).collect(),
             blocking,
-            missing_permissions: Vec::new(),
-            without_schema: self.without_schema,
             types: self.typed.rows(|(types, go_type), writes| Typed {
                 types: *types,
                 go_type: go_type.clone(),
                 opaque: Vec::new(),
                 writes,
             }),
-            wanted_types: self.wanted_types,
-            untyped_go_writes: self.untyped_go_writes,
-            respelled_anyway: self.respelled_anyway,
-            repeated: self.repeated,
-            ignore_bypassed: self.ignore_bypassed,
-            woken: self.woken,
-            not_woken: self.not_woken,
             others: self.others.rows(),
+            ..self.totals.clone()
         }
     }
 }

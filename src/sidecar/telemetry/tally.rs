@@ -12,7 +12,7 @@ use crate::rules::update::{CopyUse, Inspected, Summary};
 use crate::sync::lock;
 
 /// The label for resources that the server has not shown to exist, and for those past the limit.
-const OTHER: &str = "other";
+const OTHER: &str = "other.other";
 const PATHS_IN_LOG: usize = 10;
 const CONFLICT: u16 = 409;
 
@@ -36,9 +36,9 @@ impl Telemetry {
             .resource
             .and_then(|resource| ledger.page(resource, shows_resource_exists(summary)));
         let Some((resource, page)) = summary.resource.zip(page) else {
-            return self.count_update(OTHER, OTHER, summary);
+            return self.count_update(&OTHER.into(), summary);
         };
-        self.count_update(&resource.group, &resource.plural, summary);
+        self.count_update(resource, summary);
         if page.writes.is_empty() {
             self.warn_of_near_misses(resource);
         }
@@ -68,12 +68,8 @@ impl Telemetry {
         };
         self.count_troubles(summary, write, page);
         if write.verdict.is_compared() {
-            let labels = [
-                &resource.group,
-                &resource.plural,
-                write.verdict.typing.into_str(),
-            ];
-            self.metrics.typed.with_label_values(&labels).inc();
+            let typing = write.verdict.typing.into_str();
+            self.metrics.typed.inc(resource, &[typing]);
             page.add_comparison(write);
         }
         if summary.is_accepted() {
@@ -86,13 +82,9 @@ impl Telemetry {
     }
 
     fn count_bypass(&self, resource: &Resource, reason: Reason, page: &mut Page) {
-        let labels = [&resource.group, &resource.plural];
-        self.metrics
-            .ignore_bypassed
-            .with_label_values(&labels)
-            .inc();
-        page.ignore_bypassed += 1;
-        if page.ignore_bypassed == 1 {
+        self.metrics.ignore_bypassed.inc(resource, &[]);
+        page.totals.ignore_bypassed += 1;
+        if page.totals.ignore_bypassed == 1 {
             tracing::warn!(%resource, %reason, "an ignore rule could not be applied to a write, so its path may have changed");
         }
     }
@@ -109,62 +101,43 @@ impl Telemetry {
         }
     }
 
-    fn count_update(&self, group: &str, plural: &str, summary: &Summary<'_>) {
+    fn count_update(&self, resource: &Resource, summary: &Summary<'_>) {
         let labels = [
-            group,
-            plural,
             summary.action.into_str(),
             summary.reason.into_str(),
             summary.mode.into_str(),
         ];
-        self.metrics.updates.with_label_values(&labels).inc();
+        self.metrics.updates.inc(resource, &labels);
     }
 
-    /// Each counter is touched also to add zero. That creates its series, so that an alert sees
-    /// its first step.
+    /// Each counter is touched, if only to add zero.
     fn count_troubles(&self, summary: &Summary<'_>, write: &Inspected<'_>, page: &mut Page) {
-        let metrics = &self.metrics;
-        let group = write.object.resource.group.as_str();
-        let plural = write.object.resource.plural.as_str();
+        let resource = &write.object.resource;
         let mode = summary.mode.into_str();
-
         let absorbed = is_absorbed(summary);
         let returned = summary.status == Some(CONFLICT) && !absorbed;
-        metrics
-            .conflicts
-            .with_label_values(&[group, plural, "absorbed", mode])
-            .inc_by(absorbed.into());
-        metrics
-            .conflicts
-            .with_label_values(&[group, plural, "returned", mode])
-            .inc_by(returned.into());
-
-        let repeated = summary.is_accepted()
-            && summary.mode == Mode::Rewrite
-            && self.repeats.extend_streak(write);
-        metrics
-            .repeated
-            .with_label_values(&[group, plural])
-            .inc_by(repeated.into());
-        page.repeated += u64::from(repeated);
-        if repeated || summary.mode == Mode::Rewrite && is_refused(summary) {
+        let rewrites = summary.mode == Mode::Rewrite;
+        let repeated = summary.is_accepted() && rewrites && self.repeats.extend_streak(write);
+        page.totals.repeated += u64::from(repeated);
+        if repeated || rewrites && is_refused(summary) {
             name_obstacles(write, page);
         }
 
-        metrics.taken.with_label_values(&[group, plural, mode]);
-        metrics.respelled_anyway.with_label_values(&[group, plural]);
-        metrics
-            .others
-            .with_label_values(&[group, plural, "erased", mode]);
-        metrics
-            .patches
-            .with_label_values(&[group, plural, "composed", mode]);
-        metrics.ignore_bypassed.with_label_values(&[group, plural]);
-        metrics.wakes.with_label_values(&[group, plural, "woken"]);
-        metrics
-            .without_schema
-            .with_label_values(&[group, plural])
-            .inc_by(write.lacked_schema.into());
+        let metrics = &self.metrics;
+        for (counter, labels, counts) in [
+            (&metrics.conflicts, &["absorbed", mode][..], absorbed),
+            (&metrics.conflicts, &["returned", mode], returned),
+            (&metrics.repeated, &[], repeated),
+            (&metrics.without_schema, &[], write.lacked_schema),
+            (&metrics.taken, &[mode], false),
+            (&metrics.respelled_anyway, &[], false),
+            (&metrics.others, &["erased", mode], false),
+            (&metrics.patches, &["composed", mode], false),
+            (&metrics.ignore_bypassed, &[], false),
+            (&metrics.wakes, &["woken"], false),
+        ] {
+            counter.add(resource, labels, counts);
+        }
     }
 
     fn count_protection(&self, summary: &Summary<'_>, write: &Inspected<'_>) {
@@ -172,8 +145,7 @@ impl Telemetry {
             return;
         }
         let metrics = &self.metrics;
-        let group = write.object.resource.group.as_str();
-        let plural = write.object.resource.plural.as_str();
+        let resource = &write.object.resource;
         let mode = summary.mode.into_str();
 
         let mut effect = if write.verdict.kept.is_empty() {
@@ -185,20 +157,11 @@ impl Telemetry {
             effect = "protected";
             let noise = difference.cause.into_str();
             match difference.cause.class() {
-                Class::Empty => metrics
-                    .empties
-                    .with_label_values(&[group, plural, mode])
-                    .inc(),
-                _ => metrics
-                    .preserved
-                    .with_label_values(&[group, plural, noise, mode])
-                    .inc(),
+                Class::Empty => metrics.empties.inc(resource, &[mode]),
+                _ => metrics.preserved.inc(resource, &[noise, mode]),
             }
         }
-        metrics
-            .rewrites
-            .with_label_values(&[group, plural, effect, mode])
-            .inc();
+        metrics.rewrites.inc(resource, &[effect, mode]);
     }
 }
 

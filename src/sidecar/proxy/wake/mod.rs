@@ -149,7 +149,7 @@ impl Wakes {
         let generation = self.generation_of(audience, &expected.wake);
         if self.woken.get(&generation).is_none() {
             self.woken.insert(generation, ());
-            self.telemetry.woke(&audience.1);
+            self.telemetry.owed_wake(&audience.1, true);
         }
     }
 

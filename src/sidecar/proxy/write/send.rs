@@ -40,7 +40,7 @@ pub(super) async fn send(
     let mut result = proxy.relay(head, form.body.into(), Lane::Request).await;
     if let Ok(response) = &mut result {
         if is_left_asleep && response.status().is_success() {
-            proxy.telemetry.did_not_wake(resource);
+            proxy.telemetry.owed_wake(resource, false);
         }
         if let Some(pending) = pending {
             pending.follow(response);
