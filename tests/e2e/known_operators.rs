@@ -115,9 +115,12 @@ fn kubefed_is_rebased_over_any_change() {
 }
 
 #[test]
-fn every_file_is_a_preset() {
+fn every_file_but_the_starting_point_is_a_preset() {
     for file in std::fs::read_dir(project("config")).unwrap() {
         let file = file.unwrap().path();
+        if file.ends_with("default.yaml") {
+            continue;
+        }
         let [built_in, read] = [
             proxy(file.file_stem().unwrap().to_str().unwrap()),
             cluster().proxy_with(&["--config", file.to_str().unwrap()]),

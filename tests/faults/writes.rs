@@ -124,13 +124,16 @@ fn a_patch_keeps_the_query_and_headers() {
     };
     assert_eq!(
         (&*lookup.path, &*headers(&lookup)),
-        (PATH, "- application/json - operator/v1 Bearer operator x t")
+        (
+            PATH,
+            "- application/json - operator/v1 (linux/amd64) kubernetes/test Bearer operator x t"
+        )
     );
     assert_eq!(
         (&patch.path, &*headers(&patch)),
         (
             &url,
-            "application/merge-patch+json application/yaml gzip operator/v1 Bearer operator x t"
+            "application/merge-patch+json application/yaml gzip operator/v1 (linux/amd64) kubernetes/test Bearer operator x t"
         )
     );
     assert_eq!(

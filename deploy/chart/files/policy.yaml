@@ -273,7 +273,6 @@ spec:
           [JSONPatch{op: "add", path: "/spec/initContainers/0", value: {"name": dyn("putpatch"), "image": dyn("" + variables.image + ""), "restartPolicy": dyn("Always"), "args": dyn([dyn("serve"), dyn("--listen=127.0.0.1:7643"), dyn("--admin-listen=:9643"), dyn("--allow-remote-admin"), dyn("--state-dir=/var/run/putpatch/state"), dyn("--pod-dir=/var/run/putpatch/redirect"), dyn("--service-account-dir=/var/run/putpatch/token")]), "ports": dyn([dyn({"name": dyn("putpatch-admin"), "containerPort": dyn(9643)})]), "startupProbe": dyn({"exec": dyn({"command": dyn([dyn("putpatch"), dyn("wait"), dyn("--admin=http://127.0.0.1:9643"), dyn("--timeout=4s")])}), "failureThreshold": dyn(60), "periodSeconds": dyn(1), "timeoutSeconds": dyn(5)}), "livenessProbe": dyn({"exec": dyn({"command": dyn([dyn("putpatch"), dyn("wait"), dyn("--admin=http://127.0.0.1:9643"), dyn("--timeout=4s")])}), "failureThreshold": dyn(3), "periodSeconds": dyn(10), "timeoutSeconds": dyn(5)}), "securityContext": dyn({"allowPrivilegeEscalation": dyn(false), "capabilities": dyn({"drop": dyn([dyn("ALL")])}), "readOnlyRootFilesystem": dyn(true), "runAsNonRoot": dyn(true)}), "volumeMounts": dyn([dyn({"name": dyn("putpatch-state"), "mountPath": dyn("/var/run/putpatch/state")}), dyn({"name": dyn("putpatch-redirect"), "mountPath": dyn("/var/run/putpatch/redirect")}), dyn({"name": dyn("" + variables.token + ""), "mountPath": dyn("/var/run/putpatch/token"), "readOnly": dyn(true)})]), "resources": dyn({"limits": dyn({}), "requests": dyn({})}), "env": dyn([])}}] +
           variables.proxiesOfEach[0].filter(e, variables.proxiesAgree).map(e, JSONPatch{op: "add", path: "/spec/initContainers/0" + "/env/-",
             value: {"name": dyn(e.name), "value": dyn(e.?value.orValue(""))}}) +
-          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: "/spec/initContainers/0" + "/args/-", value: "--unhooked=" + variables.unhooked.join(",") + ""}] : []) +
           (variables.configMap == "" ? [] : [])
             .map(variable, JSONPatch{op: "add", path: "/spec/initContainers/0" + "/env/-", value: variable}) +
           (variables.user != 0 ?
@@ -290,6 +289,7 @@ spec:
             variables.arguments.map(argument, string(argument)) +
             (variables.mode != "" ? ["--mode=" + variables.mode] : []) +
             (variables.preset != "" ? ["--preset=" + variables.preset] : []) +
+            (size(variables.unhooked) > 0 ? ["--unhooked=" + variables.unhooked.join(",")] : []) +
             (size(variables.hooked) > 0 ? ["--hook-dir=" + "/var/run/putpatch/hook"] : []) +
             variables.hooked.map(name, "--hook-output=" + "/var/run/putpatch/types/" + name + ".json"))
             .map(argument, JSONPatch{op: "add", path: "/spec/initContainers/0" + "/args/-", value: argument}) +

@@ -90,7 +90,7 @@ fn arguments(sidecar: &Sidecar, survey: &Survey) -> Vec<String> {
             .map(|argument| unexpanded(argument)),
     );
     if !survey.hooks.impossible.is_empty() {
-        arguments.push(unhooked_argument(&survey.hooks.impossible.join(",")));
+        arguments.push(format!("--unhooked={}", survey.hooks.impossible.join(",")));
     }
     if !survey.hooks.possible.is_empty() {
         arguments.push(format!("--hook-dir={HOOK_PATH}"));
@@ -135,11 +135,6 @@ pub(super) fn config_volume(config_map: &str) -> Node {
 pub(super) fn config_variable(sidecar: &Sidecar) -> Option<Node> {
     let rules = unexpanded(&json!(sidecar.config.as_ref()?).to_string());
     Some(json!({"name": "PUTPATCH_CONFIG_TEXT", "value": rules}).into())
-}
-
-/// Names the containers that lack a hook.
-pub(super) fn unhooked_argument(names: &str) -> String {
-    format!("--unhooked={names}")
 }
 
 fn wait(survey: &Survey, timeout: &str) -> Value {

@@ -72,7 +72,7 @@ fn edit() -> Bytes {
 }
 
 #[derive(Clone)]
-struct Scene {
+struct Conversation {
     body: Bytes,
     encoding: Encoding,
     config: &'static str,
@@ -81,7 +81,7 @@ struct Scene {
     known: Circumstances,
 }
 
-impl Scene {
+impl Conversation {
     fn of(body: Bytes) -> Self {
         let known = Circumstances {
             lookup_timeout: Duration::from_secs(2),

@@ -23,8 +23,8 @@ fn encoded(finalizers: &[&str], content: &str) -> Bytes {
 }
 
 /// A write to an object of which there is a copy, with no finalizers and the content `old`.
-fn write(finalizers: &[&str], content: &str) -> Scene {
-    let mut case = Scene::of(encoded(finalizers, content)).with_copy(true);
+fn write(finalizers: &[&str], content: &str) -> Conversation {
+    let mut case = Conversation::of(encoded(finalizers, content)).with_copy(true);
     case.encoding = Encoding::Protobuf;
     case.known.copy.as_mut().unwrap().object = encoded(&[], "old");
     case

@@ -20,7 +20,7 @@ fn the_first_form_follows_the_verdict_and_the_settings() {
         ),
     ];
     for (body, config, form, outcome) in cases {
-        Scene::of(body)
+        Conversation::of(body)
             .config(config)
             .plays(&format!("live > 7, schema, {form} > 200"), outcome);
     }
@@ -28,7 +28,7 @@ fn the_first_form_follows_the_verdict_and_the_settings() {
 
 #[test]
 fn a_failed_lookup_forwards_the_original() {
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     case.plays("live > timeout, original > 200", "forward lookup_timeout");
     case.plays(
         "live > forbidden, original > 200",
@@ -41,18 +41,18 @@ fn a_failed_lookup_forwards_the_original() {
 #[test]
 fn a_write_that_may_have_been_applied_is_never_followed_by_another() {
     for reply in ["200", "201", "500", "503", "504", "no reply", "panic"] {
-        Scene::of(addition()).plays(
+        Conversation::of(addition()).plays(
             &format!("live > 7, schema, patch > {reply}"),
             "patch finalizers",
         );
-        Scene::of(addition())
+        Conversation::of(addition())
             .with_copy(true)
             .plays(&format!("schema, patch > {reply}"), "patch finalizers");
-        Scene::of(edit()).plays(
+        Conversation::of(edit()).plays(
             &format!("live > 7, schema, repair > {reply}"),
             "repair edit",
         );
-        Scene::of(addition()).plays(
+        Conversation::of(addition()).plays(
             &format!("live > 7, schema, patch > 403, stored > {reply}"),
             "repair patch_forbidden",
         );
@@ -62,21 +62,21 @@ fn a_write_that_may_have_been_applied_is_never_followed_by_another() {
 #[test]
 fn a_forbidden_patch_gives_way_to_the_stored_object() {
     for status in [403, 405, 415] {
-        let bodies = Scene::of(addition()).plays(
+        let bodies = Conversation::of(addition()).plays(
             &format!("live > 7, schema, patch > {status}, stored > 200"),
             "repair patch_forbidden",
         );
         assert_eq!(bodies[1]["spec"], object("7")["spec"]);
         assert_eq!(bodies[1]["metadata"]["finalizers"], json!([MINE]));
     }
-    let mut remembered = Scene::of(addition());
+    let mut remembered = Conversation::of(addition());
     remembered.known.may_not_patch = true;
     remembered.plays("live > 7, schema, stored > 200", "repair patch_forbidden");
 }
 
 #[test]
 fn an_unknown_field_asks_for_a_newer_schema_once() {
-    Scene::of(sent(json!({"spec": {"novel": 1}}))).plays(
+    Conversation::of(sent(json!({"spec": {"novel": 1}}))).plays(
         "live > 7, schema, newer schema > 2, repair > 200",
         "repair edit",
     );
@@ -84,13 +84,13 @@ fn an_unknown_field_asks_for_a_newer_schema_once() {
 
 #[test]
 fn a_copy_saves_the_lookup_only_under_its_own_schema() {
-    let written = Scene::of(addition()).with_copy(true);
+    let written = Conversation::of(addition()).with_copy(true);
     written.plays("schema, patch > 200", "patch finalizers");
     written.plays(
         "schema > 2, live > 7, schema > 2, patch > 200",
         "patch finalizers",
     );
-    let read = Scene::of(addition()).with_copy(false);
+    let read = Conversation::of(addition()).with_copy(false);
     read.plays("schema, current schema, patch > 200", "patch finalizers");
     for doubt in ["2", "timeout"] {
         read.plays(
@@ -102,7 +102,7 @@ fn a_copy_saves_the_lookup_only_under_its_own_schema() {
 
 #[test]
 fn a_newer_schema_decides_again_and_a_missing_one_changes_nothing() {
-    let case = Scene::of(sent(json!({"spec": {"novel": 1, "wipe": null}})));
+    let case = Conversation::of(sent(json!({"spec": {"novel": 1, "wipe": null}})));
     for (newer, wanted) in [("2", Cause::Removed), ("timeout", Cause::Default)] {
         let (update, _) = case.after(&format!(
             "live > 7, schema, newer schema > {newer}, repair > 200"
@@ -122,7 +122,7 @@ fn a_newer_schema_decides_again_and_a_missing_one_changes_nothing() {
 #[test]
 fn a_copy_needs_the_current_schema_for_a_field_that_comes_or_goes() {
     for (note, outcome) in [("new", "repair edit"), ("", "repair empties")] {
-        Scene::of(sent(json!({"spec": {"note": note}})))
+        Conversation::of(sent(json!({"spec": {"note": note}})))
             .with_copy(true)
             .plays("schema, current schema, repair > 200", outcome);
     }
@@ -130,15 +130,15 @@ fn a_copy_needs_the_current_schema_for_a_field_that_comes_or_goes() {
 
 #[test]
 fn an_outdated_copy_changes_no_answer() {
-    Scene::of(addition()).with_copy(true).plays(
+    Conversation::of(addition()).with_copy(true).plays(
         "schema, patch > 404, live > absent, original > 404",
         "forward not_found",
     );
-    Scene::of(edit()).with_copy(true).plays(
+    Conversation::of(edit()).with_copy(true).plays(
         "schema, repair > 409, live > 8, schema, version, schema, original > 409",
         "forward stale",
     );
-    Scene::of(edit())
+    Conversation::of(edit())
         .config("edits: forward")
         .with_copy(true)
         .plays(
@@ -149,7 +149,7 @@ fn an_outdated_copy_changes_no_answer() {
 
 #[test]
 fn the_callers_timeout_bounds_lookups_and_attempts() {
-    let mut case = Scene::of(addition());
+    let mut case = Conversation::of(addition());
     case.query = "timeout=3s";
     let first = case.start().handle(Event::Begin, Duration::from_millis(5));
     assert_eq!(
@@ -172,7 +172,7 @@ fn the_callers_timeout_bounds_lookups_and_attempts() {
 
 #[test]
 fn a_caller_that_leaves_is_counted_with_what_was_done() {
-    let mut update = Scene::of(addition()).with_copy(true).start();
+    let mut update = Conversation::of(addition()).with_copy(true).start();
     update.handle(Event::Begin, Duration::ZERO);
     assert_eq!(
         update.summary().reason,
@@ -189,13 +189,13 @@ fn a_caller_that_leaves_is_counted_with_what_was_done() {
 #[test]
 fn a_refused_form_gives_way_to_the_original() {
     for status in [400, 403, 422] {
-        let bodies = Scene::of(edit()).plays(
+        let bodies = Conversation::of(edit()).plays(
             &format!("live > 7, schema, repair > {status}, original > 200"),
             "forward refused",
         );
         assert_eq!(bodies[1]["spec"]["wait"], "1m30s");
     }
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     case.plays(
         "live > 7, schema, patch > 422, original > 422",
         "forward refused",
@@ -210,14 +210,14 @@ fn a_refused_form_gives_way_to_the_original() {
             "patch finalizers",
         );
     }
-    Scene::of(edit())
+    Conversation::of(edit())
         .config("resources: [{resource: '*', ignore: [/spec/image]}]")
         .plays("live > 7, schema, patch > 422", "patch noop");
 }
 
 #[test]
 fn a_verdict_that_rests_on_a_default_checks_it_first() {
-    let case = Scene::of(sent(json!({"spec": {"wipe": null}})));
+    let case = Conversation::of(sent(json!({"spec": {"wipe": null}})));
     case.plays(
         "live > 7, schema, current schema, patch > 200",
         "patch noop",
@@ -234,7 +234,7 @@ fn a_verdict_that_rests_on_a_default_checks_it_first() {
 #[test]
 fn a_panic_before_the_send_forwards_the_original() {
     for start in ["live > panic", "live > 7, schema > panic"] {
-        Scene::of(addition()).plays(
+        Conversation::of(addition()).plays(
             &format!("{start}, original > 200"),
             "forward internal_error",
         );
@@ -251,7 +251,7 @@ fn a_write_that_putpatch_has_locked_is_read_again_after_each_conflict_and_at_las
         &body,
         json!({"/metadata/resourceVersion": "7", "/metadata/managedFields": managers, "/data": {"theirs": "1"}}),
     );
-    let mut case = Scene::of(body.to_string().into()).config("others: keep");
+    let mut case = Conversation::of(body.to_string().into()).config("others: keep");
     case.path = "/api/v1/namespaces/n/configmaps/a".to_owned();
 
     let mut update = case.start();
@@ -278,7 +278,7 @@ fn a_steps_workload_is_the_largest_text_that_it_reads() {
     let mut live = object("7");
     live["spec"]["image"] = json!("x".repeat(10_000));
     let live = Bytes::from(live.to_string());
-    let mut update = Scene::of(addition()).start();
+    let mut update = Conversation::of(addition()).start();
     assert_eq!(update.workload(&Event::Begin), addition().len());
     let history = Event::History(Ok(vec![live.clone(); 2]));
     assert_eq!(update.workload(&history), 2 * live.len());

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_stale_finalizer_change_is_rebased() {
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     let wanted = json!({"metadata": {"resourceVersion": "8", "finalizers": [THEIRS, MINE]}});
     let bodies = case.plays(
         "live > 8, schema, version, schema, history, patch > 200",
@@ -20,7 +20,7 @@ fn a_stale_finalizer_change_is_rebased() {
 
 #[test]
 fn a_failed_guard_leaves_the_servers_conflict() {
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     case.plays(
         "live > 9, schema, version, schema, original > 409",
         "forward stale",
@@ -40,13 +40,13 @@ fn a_failed_guard_leaves_the_servers_conflict() {
     let never = case.config("rebase: never");
     never.plays("live > 8, schema, original > 409", "forward stale");
     never.plays("live > 7, schema, patch > 409", "patch finalizers");
-    Scene::of(edit()).plays("live > 7, schema, repair > 409", "repair edit");
+    Conversation::of(edit()).plays("live > 7, schema, repair > 409", "repair edit");
 }
 
 #[test]
 fn no_write_takes_more_than_ten_attempts() {
     let again = |form: &str, times| format!(", wait, history > 7, {form} > 409").repeat(times);
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     let cold = format!("live > 7, schema, patch > 409{}", again("patch", 9));
     assert_eq!(case.plays(&cold, "patch rebased").len(), 10);
     let forbidden = format!(
@@ -63,7 +63,7 @@ fn no_write_takes_more_than_ten_attempts() {
 
 #[test]
 fn a_change_that_was_made_and_undone_is_not_made_again() {
-    let case = Scene::of(addition());
+    let case = Conversation::of(addition());
     for history in ["10", "11", "10 11", "timeout", "forbidden"] {
         case.plays(
             &format!("live > 8, schema, version, schema, history > {history}, original > 409"),
@@ -83,15 +83,15 @@ fn a_change_that_was_made_and_undone_is_not_made_again() {
 
 #[test]
 fn a_change_that_is_already_in_effect_passes_only_above_the_default_level() {
-    Scene::of(addition()).plays(
+    Conversation::of(addition()).plays(
         &format!("live > 11, {LOOKUPS}, original > 409"),
         "forward stale",
     );
-    Scene::of(addition()).plays(
+    Conversation::of(addition()).plays(
         "live > 7, schema, patch > 409, wait, history > 10",
         "patch finalizers",
     );
-    Scene::of(addition()).config("rebase: always").plays(
+    Conversation::of(addition()).config("rebase: always").plays(
         &format!("live > 11, {LOOKUPS}, patch > 200"),
         "patch rebased",
     );
@@ -102,12 +102,12 @@ const LOOKUPS: &str = "schema, version, schema";
 #[test]
 fn an_addition_passes_over_status_only_above_the_default_level() {
     for config in ["", "rebase: finalizers"] {
-        Scene::of(addition()).config(config).plays(
+        Conversation::of(addition()).config(config).plays(
             &format!("live > 12, {LOOKUPS}, original > 409"),
             "forward stale",
         );
     }
-    Scene::of(addition()).config("rebase: always").plays(
+    Conversation::of(addition()).config("rebase: always").plays(
         &format!("live > 12, {LOOKUPS}, history, patch > 200"),
         "patch rebased",
     );
@@ -115,7 +115,7 @@ fn an_addition_passes_over_status_only_above_the_default_level() {
 
 #[test]
 fn a_merge_needs_every_version_to_leave_its_paths_alone() {
-    let case = Scene::of(edit()).config("rebase: merge");
+    let case = Conversation::of(edit()).config("rebase: merge");
     let bodies = case.plays(
         &format!("live > 8, {LOOKUPS}, history, repair > 200"),
         "repair rebased",
@@ -142,15 +142,18 @@ fn a_merge_needs_every_version_to_leave_its_paths_alone() {
         &format!("live > 8, {LOOKUPS}, history, repair > 422, original > 409"),
         "forward refused",
     );
-    Scene::of(sent(json!({}))).config("rebase: merge").plays(
-        &format!("live > 9, {LOOKUPS}, patch > 200"),
-        "patch rebased",
-    );
+    Conversation::of(sent(json!({})))
+        .config("rebase: merge")
+        .plays(
+            &format!("live > 9, {LOOKUPS}, patch > 200"),
+            "patch rebased",
+        );
 }
 
 #[test]
 fn a_status_write_is_looked_up_only_after_a_conflict() {
-    let mut case = Scene::of(sent(json!({"status": {"phase": "mine"}}))).config("rebase: merge");
+    let mut case =
+        Conversation::of(sent(json!({"status": {"phase": "mine"}}))).config("rebase: merge");
     case.path += "/status";
     for reply in ["200", "422", "500", "no reply"] {
         case.plays(&format!("original > {reply}"), "forward subresource");
@@ -179,7 +182,7 @@ fn a_status_write_is_looked_up_only_after_a_conflict() {
 
 #[test]
 fn a_status_write_that_overwrites_its_own_changes_stops_at_anothers() {
-    let mut case = Scene::of(sent(json!({"status": {"phase": "mine"}})))
+    let mut case = Conversation::of(sent(json!({"status": {"phase": "mine"}})))
         .config("resources: [{resource: '*', rebase: merge, ownStatus: overwrite}]");
     case.path += "/status";
     let until_history =
@@ -190,7 +193,7 @@ fn a_status_write_that_overwrites_its_own_changes_stops_at_anothers() {
 
 #[test]
 fn the_version_behind_a_conflict_is_awaited_for_a_second() {
-    let mut update = Scene::of(addition()).start();
+    let mut update = Conversation::of(addition()).start();
     let mut next = update.handle(Event::Begin, Duration::ZERO);
     for answer in ["7", "", "409", ""] {
         next = update.handle(event(&next, answer), Duration::from_secs(5));
@@ -207,7 +210,7 @@ fn a_stale_status_write_never_becomes_a_patch() {
     let at =
         |version: &str| json!({"metadata": {"name": "a", "uid": "u", "resourceVersion": version}});
     let body = crate::objects::with_finalizers(&at("7"), &[MINE]);
-    let mut case = Scene::of(body.to_string().into()).config("rebase: merge");
+    let mut case = Conversation::of(body.to_string().into()).config("rebase: merge");
     case.path = "/api/v1/nodes/a/status".to_owned();
 
     let mut update = case.start();

@@ -16,12 +16,12 @@ fn only_an_accepted_write_shows_whether_the_caller_may_patch() {
         ("patch > 403, stored > 403, original > 403", None),
         ("patch > 500", None),
     ] {
-        let (update, _) = Scene::of(addition()).after(&format!("{FRESH}, {sends}"));
+        let (update, _) = Conversation::of(addition()).after(&format!("{FRESH}, {sends}"));
         let summary = update.summary();
         assert_eq!(summary.is_accepted(), wanted.is_some(), "{sends}");
         assert_eq!(summary.inspected.unwrap().may_patch, wanted, "{sends}");
     }
-    let (update, _) = Scene::of(addition())
+    let (update, _) = Conversation::of(addition())
         .config("send: put")
         .after(&format!("{FRESH}, stored > 200"));
     assert_eq!(update.summary().inspected.unwrap().may_patch, None);
@@ -37,7 +37,9 @@ fn a_rule_is_bypassed_only_by_a_write_that_was_not_compared() {
         (with_finalizers, "live > 7, schema, patch > 200", false),
         ("", "live > forbidden, original > 200", false),
     ] {
-        let (update, _) = Scene::of(addition()).config(config).after(conversation);
+        let (update, _) = Conversation::of(addition())
+            .config(config)
+            .after(conversation);
         assert_eq!(
             update.summary().bypasses_ignore,
             wanted,
@@ -45,7 +47,7 @@ fn a_rule_is_bypassed_only_by_a_write_that_was_not_compared() {
         );
     }
     let only_an_edit = sent(json!({"spec": {"wait": "1s"}}));
-    let (update, _) = Scene::of(only_an_edit)
+    let (update, _) = Conversation::of(only_an_edit)
         .config(rule)
         .after("live > 7, schema, original > 200");
     assert!(!update.summary().bypasses_ignore);
@@ -72,7 +74,7 @@ fn the_reply_is_looked_at_only_for_what_the_write_has_done() {
         ),
     ];
     for (body, conversation, spellings, may_take) in cases {
-        let (update, _) = Scene::of(body).after(&conversation);
+        let (update, _) = Conversation::of(body).after(&conversation);
         assert_eq!(update.kept_spellings(), spellings, "{conversation}");
         assert_eq!(update.before_write().is_some(), may_take, "{conversation}");
     }
@@ -85,7 +87,7 @@ fn a_write_without_its_schema_says_so() {
         ("live > 7, schema > timeout, original > 200", true),
         ("live > timeout, original > 200", false),
     ] {
-        let (update, _) = Scene::of(addition()).after(conversation);
+        let (update, _) = Conversation::of(addition()).after(conversation);
         assert_eq!(
             update.summary().inspected.unwrap().lacked_schema,
             wanted,
@@ -102,7 +104,7 @@ fn a_stranded_write_names_the_level_that_would_have_carried_it() {
         (edit(), "", "8", Some(Rebase::Merge)),
         (edit(), "", "9", None),
     ] {
-        let (update, _) = Scene::of(body)
+        let (update, _) = Conversation::of(body)
             .config(config)
             .after(&format!("live > {live}, {STALE}, original > 409"));
         assert_eq!(
@@ -121,22 +123,30 @@ fn a_stranded_write_names_the_level_that_would_have_carried_it() {
 #[test]
 fn only_a_real_change_of_finalizers_whose_noise_is_withheld_wakes() {
     let quiet = sent(json!({"metadata": {"finalizers": [MINE]}, "spec": {"wait": "90s"}}));
-    let dry = Scene {
+    let dry = Conversation {
         query: "dryRun=All",
-        ..Scene::of(addition())
+        ..Conversation::of(addition())
     };
     let cases = [
-        (Scene::of(addition()), "patch", true),
-        (Scene::of(addition()).config("send: put"), "stored", true),
-        (Scene::of(addition()).config("wake: never"), "patch", false),
+        (Conversation::of(addition()), "patch", true),
         (
-            Scene::of(addition()).config("mode: observe"),
+            Conversation::of(addition()).config("send: put"),
+            "stored",
+            true,
+        ),
+        (
+            Conversation::of(addition()).config("wake: never"),
+            "patch",
+            false,
+        ),
+        (
+            Conversation::of(addition()).config("mode: observe"),
             "original",
             false,
         ),
         (dry, "patch", false),
-        (Scene::of(quiet), "patch", false),
-        (Scene::of(sent(json!({}))), "patch", false),
+        (Conversation::of(quiet), "patch", false),
+        (Conversation::of(sent(json!({}))), "patch", false),
     ];
     for (at, (case, form, wanted)) in cases.into_iter().enumerate() {
         let (_, forms) = case.after(&format!("{FRESH}, {form} > 200"));
@@ -147,12 +157,12 @@ fn only_a_real_change_of_finalizers_whose_noise_is_withheld_wakes() {
 /// What is remembered of an addition that was rebased over another's.
 fn unseen(reply_version: OnceLock<String>) -> Arc<UnseenGuard> {
     let rebased = format!("live > 8, {STALE}, history, patch > 200");
-    let (by_default, _) = Scene::of(addition()).after(&rebased);
+    let (by_default, _) = Conversation::of(addition()).after(&rebased);
     assert!(matches!(by_default.guard_change(), GuardChange::Unchanged));
     let GuardChange::Set {
         changes,
         read_version,
-    } = Scene::of(addition())
+    } = Conversation::of(addition())
         .config("rebase: always")
         .after(&rebased)
         .0
@@ -170,7 +180,7 @@ fn unseen(reply_version: OnceLock<String>) -> Arc<UnseenGuard> {
 #[test]
 fn after_a_reply_that_was_not_read_any_newer_version_may_be_from_it() {
     for (version, wanted) in [("11", "outdated"), ("7", "live")] {
-        let mut case = Scene::of(sent(json!({"metadata": {"resourceVersion": version}})));
+        let mut case = Conversation::of(sent(json!({"metadata": {"resourceVersion": version}})));
         case.known.unseen = Some(unseen(OnceLock::new()));
         assert_eq!(
             name(&case.start().handle(Event::Begin, Duration::ZERO)),
@@ -183,7 +193,7 @@ fn after_a_reply_that_was_not_read_any_newer_version_may_be_from_it() {
 fn the_write_after_a_rebase_gets_the_conflict_that_was_owed_once() {
     let unseen = unseen(OnceLock::from("11".to_owned()));
     let next = |version: &str, finalizers: Value| {
-        let mut case = Scene::of(sent(
+        let mut case = Conversation::of(sent(
             json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}}),
         ));
         case.known.unseen = Some(Arc::clone(&unseen));
@@ -202,7 +212,7 @@ fn the_write_after_a_rebase_gets_the_conflict_that_was_owed_once() {
     ] {
         assert!(matches!(aware.0.guard_change(), GuardChange::Lift));
     }
-    let (plain, _) = Scene::of(addition()).after(&format!("{FRESH}, patch > 200"));
+    let (plain, _) = Conversation::of(addition()).after(&format!("{FRESH}, patch > 200"));
     assert!(matches!(plain.guard_change(), GuardChange::Unchanged));
 }
 

@@ -157,15 +157,6 @@ fn holes(options: &Sidecar) -> Holes {
         ("sidecar", literal(&skeleton(&bare))),
         ("sidecarHookMounts", list(&hooks::sidecars_mounts())),
         ("sidecarPath", string(sidecar_path)),
-        (
-            "unhookedArgument",
-            literal(
-                &json!(sidecar::unhooked_argument(&expression(
-                    r#"variables.unhooked.join(",")"#
-                )))
-                .into(),
-            ),
-        ),
         ("volumes", list(&sidecar::volumes(&bare, &plain_pod()))),
     ])
 }

@@ -216,7 +216,6 @@ spec:
           [JSONPatch{op: "add", path: ${sidecarPath}, value: ${sidecar}}] +
           variables.proxiesOfEach[0].filter(e, variables.proxiesAgree).map(e, JSONPatch{op: "add", path: ${sidecarPath} + "/env/-",
             value: {"name": dyn(e.name), "value": dyn(e.?value.orValue(""))}}) +
-          (size(variables.unhooked) > 0 ? [JSONPatch{op: "add", path: ${sidecarPath} + "/args/-", value: ${unhookedArgument}}] : []) +
           (variables.configMap == "" ? ${configVariables} : [])
             .map(variable, JSONPatch{op: "add", path: ${sidecarPath} + "/env/-", value: variable}) +
           (variables.user != 0 ?
@@ -233,6 +232,7 @@ spec:
             variables.arguments.map(argument, string(argument)) +
             (variables.mode != "" ? ["--mode=" + variables.mode] : []) +
             (variables.preset != "" ? ["--preset=" + variables.preset] : []) +
+            (size(variables.unhooked) > 0 ? ["--unhooked=" + variables.unhooked.join(",")] : []) +
             (size(variables.hooked) > 0 ? ["--hook-dir=" + ${hookPath}] : []) +
             variables.hooked.map(name, "--hook-output=" + ${typesFileOfName}))
             .map(argument, JSONPatch{op: "add", path: ${sidecarPath} + "/args/-", value: argument}) +
