@@ -64,6 +64,12 @@ impl Resource {
         self.is("", "secrets")
     }
 
+    /// Whether a top-level member is a map of strings. Protobuf without types has no schema to ask.
+    pub fn has_string_map(&self, member: &str) -> bool {
+        (self.holds_secrets() || self.is("", "configmaps"))
+            && matches!(member, "data" | "binaryData")
+    }
+
     /// A Namespace lives on for as long as its spec has finalizers.
     pub(super) fn outlives_its_finalizers(&self) -> bool {
         self.is("", "namespaces")

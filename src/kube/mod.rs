@@ -3,6 +3,8 @@
 //! Nothing here is putpatch's choice, so each fact can be checked against the source that it links.
 
 pub mod api;
+pub(crate) mod defaulting;
+pub(crate) mod dry_run;
 pub(crate) mod element_key;
 pub mod go_types;
 pub mod kinds;

@@ -1,6 +1,7 @@
 //! A caller's own PATCH: whether it could erase anything, what it makes of an object, and the forms
 //! in which it is sent on.
 
+use json_patch::PatchOperation;
 use serde_json::{Value, json};
 
 use crate::kube::wire::json::{Document, Json, Kind, array, push_step, quote, with_member};
@@ -18,6 +19,11 @@ pub enum PatchKind {
 /// The members by which a strategic merge patch removes: see
 /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/util/strategicpatch/patch.go>.
 const REMOVING_DIRECTIVES: [&str; 3] = ["$patch", "$retainKeys", "$deleteFromPrimitiveList"];
+
+/// Each `copy` in a JSON patch can double the object. The server refuses a patch whose copies pass 3 MiB:
+/// `JSONPatchMaxCopyBytes` in <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.
+/// As a tree they take many times their bytes, so past this much the server is left to work them out.
+const MAX_COPIED_BYTES: usize = 256 << 10;
 
 impl PatchKind {
     pub fn of(content_type: &str) -> Option<Self> {
@@ -76,7 +82,14 @@ impl PatchKind {
         if self == Self::Json {
             // The server's library is more lenient than RFC 6902, so a failure here proves nothing.
             let operations: json_patch::Patch = serde_json::from_str(patch.raw()).ok()?;
-            json_patch::patch(&mut object, &operations).ok()?;
+            let mut copied = 0;
+            for operation in operations.chunks(1) {
+                if let [PatchOperation::Copy(copy)] = operation {
+                    copied += object.pointer(copy.from.as_str())?.to_string().len();
+                }
+                (copied <= MAX_COPIED_BYTES).then_some(())?;
+                json_patch::patch_unsafe(&mut object, operation).ok()?;
+            }
         } else if self.merges_plainly(patch) {
             json_patch::merge(&mut object, &serde_json::from_str(patch.raw()).ok()?);
         } else {
@@ -117,6 +130,31 @@ impl PatchKind {
             };
             operation.text_at("op") != "test" && version.is_some_and(is_version)
         })
+    }
+
+    /// Whether the patch sets or removes the whole list of finalizers, with nothing to show that the list
+    /// is still the one that its caller read.
+    pub fn sets_finalizers_blindly(self, patch: Json<'_>) -> bool {
+        let reaches = |operation: &Json<'_>| {
+            matches!(
+                &*operation.text_at("path"),
+                "" | "/metadata" | "/metadata/finalizers"
+            )
+        };
+        let is_guard = |operation: &Json<'_>| {
+            reaches(operation) || operation.text_at("path") == "/metadata/resourceVersion"
+        };
+        let (tests, changes): (Vec<_>, Vec<_>) = patch
+            .elements()
+            .partition(|operation| operation.text_at("op") == "test");
+        let list = patch.pointer("/metadata/finalizers");
+        let sets_list = match self {
+            Self::Json => changes.iter().any(reaches) && !tests.iter().any(is_guard),
+            Self::Merge => list.is_some(),
+            Self::Strategic => list.is_some_and(Json::is_null),
+            Self::Apply => false,
+        };
+        sets_list && !self.sets_version(patch)
     }
 
     /// The patch, with the precondition that the object is at `version`.

@@ -335,6 +335,11 @@ impl ResourceReport {
                 "keeps overwriting",
                 "Add an `ignoreIfOwnedByOthers` rule. `putpatch report -o config` suggests one.",
             ),
+            Fate::Doubted => (
+                "keeps erasing",
+                "Both operators write as \"manager\", so putpatch cannot tell whose such a key is. Rename one's executable, \
+                 which renames its field manager, and set `others: keep` for that resource.",
+            ),
             _ => (
                 "erased",
                 "Unless it is meant to, set `others: keep` for that resource.",

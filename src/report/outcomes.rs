@@ -5,9 +5,9 @@ use crate::rules::config::Mode;
 use crate::rules::damage::{Fate, NextApply};
 
 impl OthersEntry {
-    /// A value that was overwritten once is an edit, and no fight.
+    /// A value that was overwritten once is an edit, and no fight. A key that is removed twice has come back.
     pub(super) fn is_lost(&self) -> bool {
-        self.fate == Fate::Erased || self.fate == Fate::Overwritten && self.repeats > 0
+        self.fate == Fate::Erased || self.fate != Fate::Kept && self.repeats > 0
     }
 
     pub(super) fn owner_name(&self) -> &str {
@@ -52,7 +52,7 @@ impl ResourceReport {
             let verb = match entry.fate {
                 Fate::Kept if entry.mode == Mode::Observe => "would keep",
                 Fate::Kept => "kept",
-                Fate::Erased => "erased",
+                Fate::Erased | Fate::Doubted => "erased",
                 Fate::Overwritten => "overwrote",
             };
             let owner = entry.owner_name();

@@ -92,6 +92,17 @@ impl FieldSet {
         node.owns_itself = true;
     }
 
+    /// Counts what is owned in a Secret's `stringData` as owned in `data`, where the server stores it.
+    pub(crate) fn with_string_data_moved(mut self) -> Self {
+        if let Some(moved) = self.steps.remove(&Step::member("stringData")) {
+            self.steps
+                .entry(Step::member("data"))
+                .or_default()
+                .add(moved);
+        }
+        self
+    }
+
     /// Adds all of another set.
     pub(crate) fn add(&mut self, other: Self) {
         self.owns_itself |= other.owns_itself;

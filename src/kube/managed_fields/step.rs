@@ -5,7 +5,7 @@ use crate::kube::element_key::ElementKey;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json};
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Step {
     /// `f:NAME`: a struct's field or a map's entry.
     Member(String),

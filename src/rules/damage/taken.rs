@@ -6,22 +6,24 @@ use bytes::Bytes;
 
 use super::erased::Encounter;
 use super::style::NextApply;
-use crate::kube::api::{Encoding, Target};
+use crate::kube::api::Encoding;
 use crate::kube::managed_fields::Manager;
 use crate::kube::managed_fields::Step;
+use crate::kube::patch_kind::PatchKind;
 use crate::kube::path::FieldPath;
-use crate::kube::schema::{Schema, SchemaPlace, Schemas};
-use crate::rules::config::Removable;
+use crate::kube::schema::SchemaPlace;
+use crate::rules::decision::Basis;
+use crate::rules::decision::others::SHARED_NAME;
+use crate::rules::update::Heading;
 
-/// An object as it was before a write.
+/// A write, with its object as that was before it.
 pub(crate) struct Before {
-    pub(crate) object: Bytes,
-    pub(crate) encoding: Encoding,
-    pub(crate) target: Target,
-    pub(crate) schemas: Option<Arc<Schemas>>,
-    /// The write's field manager.
-    pub(crate) writer: String,
-    pub(crate) may_remove: Vec<Removable>,
+    pub(crate) heading: Arc<Heading>,
+    pub(crate) basis: Basis,
+    /// As the caller sent it.
+    pub(crate) body: Bytes,
+    /// `None` for a PUT.
+    pub(crate) patch: Option<PatchKind>,
 }
 
 /// One field that a write has taken from a user's tool.
@@ -41,11 +43,13 @@ impl Before {
         reply: &[u8],
     ) -> (Vec<Loss>, Vec<Encounter>) {
         let was = self
+            .heading
             .encoding
             .codec()
-            .managers(&self.object)
+            .managers(&self.basis.stored)
             .unwrap_or_default();
-        if was.iter().all(|manager| manager.name == self.writer) {
+        let writer = &self.heading.manager;
+        if writer != SHARED_NAME && was.iter().all(|manager| manager.name == *writer) {
             return Default::default();
         }
         // A reply without managers shows nothing. It may be a Status, or a view of the object.
@@ -53,7 +57,7 @@ impl Before {
         if now.is_empty() {
             return Default::default();
         }
-        (self.losses(&was, &now), self.encounters(&was, &now))
+        (self.losses(&was, &now), self.encounters(&was, &now, reply))
     }
 
     /// The fields that were a tool's before the write, and are the writer's now.
@@ -61,10 +65,10 @@ impl Before {
         let mut losses = Vec::new();
         for tool in was
             .iter()
-            .filter(|manager| manager.may_be_a_tool() && manager.name != self.writer)
+            .filter(|manager| manager.may_be_a_tool() && manager.name != self.heading.manager)
         {
             for path in tool.fields.leaves() {
-                if owns(now, &self.writer, &path) && !owns(now, &tool.name, &path) {
+                if owns(now, &self.heading.manager, &path) && !owns(now, &tool.name, &path) {
                     losses.push(Loss {
                         path: self.masked(&path),
                         from: tool.name.clone(),
@@ -77,16 +81,16 @@ impl Before {
     }
 
     fn is_custom(&self) -> bool {
-        self.encoding == Encoding::Json && self.target.resource.is_custom(self.schema())
-    }
-
-    fn schema(&self) -> Option<Schema<'_>> {
-        self.schemas.as_ref()?.kind(&self.target.resource.plural)
+        self.heading.encoding == Encoding::Json && self.basis.is_custom(&self.heading.target)
     }
 
     /// A path as a JSON pointer, with `*` for each step that may be data.
     pub(super) fn masked(&self, path: &[Step]) -> String {
-        FieldPath::of_steps(path, SchemaPlace::root_of(self.schema())).masked
+        FieldPath::of_steps(
+            path,
+            SchemaPlace::root_of(self.basis.schema(&self.heading.target)),
+        )
+        .masked
     }
 }
 

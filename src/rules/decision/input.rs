@@ -43,6 +43,9 @@ pub struct Basis {
     /// Keys that the caller has been seen to write although those types lack them. Its build knows
     /// these fields, so where it leaves one out it may mean to.
     pub keys_beyond_type: BTreeSet<String>,
+    /// The domains of the labels and annotations that the caller has been seen to set on this resource,
+    /// and the keys that have none. They tell it from another operator whose field manager has its name.
+    pub own_prefixes: BTreeSet<String>,
     /// Where the caller is shown quantities in its own spelling, if anywhere.
     pub quantities: Option<Arc<Quantities>>,
 }

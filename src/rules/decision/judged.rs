@@ -34,6 +34,7 @@ pub(super) fn judge<'a>(
         sent: sent.object,
         viewed_as: first_type.filter(|_| write.encoding == Encoding::Protobuf),
         is_unlocked,
+        sets_finalizers: is_unlocked,
     };
     let keeping = others::keep(write, basis, &stored.meta, objects)?;
 
@@ -90,6 +91,7 @@ pub(super) fn judge<'a>(
     }
     verdict.is_unlocked = is_unlocked;
     verdict.kept = keeping.kept;
+    verdict.claimed = keeping.claimed;
     verdict.composed = keeping.object;
     Ok(verdict)
 }

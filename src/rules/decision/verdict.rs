@@ -50,6 +50,8 @@ pub struct Verdict {
     pub keys_beyond_type: BTreeSet<String>,
     /// The entries of others that the write would have removed or changed.
     pub kept: Vec<Kept>,
+    /// What the write adds to [`Basis::own_prefixes`].
+    pub claimed: BTreeSet<String>,
     /// The write as JSON with those put back, if it has been changed. The differences are then of this.
     pub composed: Option<String>,
     /// The finalizers that the write leaves the object with.
@@ -71,6 +73,7 @@ impl Verdict {
             wants_types: false,
             keys_beyond_type: BTreeSet::new(),
             kept: Vec::new(),
+            claimed: BTreeSet::new(),
             composed: None,
             finalizers: Vec::new(),
             removes_finalizer: false,

@@ -95,6 +95,7 @@ impl Update {
             doubts_defaults: false,
             types: self.known.types.clone(),
             keys_beyond_type: self.known.keys_beyond_type.clone(),
+            own_prefixes: self.known.own_prefixes.clone(),
             quantities: self.put.heading.quantities.clone(),
         }
     }

@@ -57,6 +57,8 @@ pub(crate) struct Circumstances {
     pub(crate) types: Programs,
     /// See [`Basis::keys_beyond_type`].
     pub(crate) keys_beyond_type: BTreeSet<String>,
+    /// See [`Basis::own_prefixes`].
+    pub(crate) own_prefixes: BTreeSet<String>,
     /// What this caller's last write to the object was carried over.
     pub(crate) unseen: Option<Arc<UnseenGuard>>,
     /// For the pauses between attempts.

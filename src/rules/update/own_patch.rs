@@ -27,7 +27,7 @@ use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Mode, Others, Settings};
 use crate::rules::damage::Before;
-use crate::rules::decision::others::{self, Objects};
+use crate::rules::decision::others::{Unkept, keep_from_patch};
 use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities};
 
 /// What became of a patch that was looked up. The manual has a line on each.
@@ -48,7 +48,7 @@ pub(crate) enum PatchOutcome {
 
 /// One PATCH, from its first lookup to its last reply.
 pub(crate) struct OwnPatch {
-    pub(crate) heading: Heading,
+    pub(crate) heading: Arc<Heading>,
     kind: PatchKind,
     original: Bytes,
     /// The original, with the spellings of the object that was read last. It needs no lock, since
@@ -86,7 +86,7 @@ impl Policy for OwnPatch {
             Event::Live(Err(Miss::NotFound)) => self.send_original(PatchOutcome::Passed),
             Event::Live(Err(Miss::Forbidden)) => self.send_original(PatchOutcome::LookupForbidden),
             Event::Schema(schemas) => self.on_live(schemas),
-            Event::Tried(Ok(result)) => self.on_result(&result, true),
+            Event::Tried(Ok(result)) => self.on_result(Some(&result)),
             Event::Tried(Err(Some(CONFLICT))) => self.on_conflict(),
             Event::Tried(Err(Some(400..500))) => self.send_original(PatchOutcome::Refused),
             Event::Replied(status) => self.on_reply(status),
@@ -111,7 +111,7 @@ impl Policy for OwnPatch {
 impl OwnPatch {
     /// `None` for a patch that can go through without a lookup.
     pub(crate) fn new(
-        heading: Heading,
+        heading: Arc<Heading>,
         kind: PatchKind,
         body: Bytes,
         known: &Circumstances,
@@ -131,7 +131,10 @@ impl OwnPatch {
             original: body.clone(),
             patch: body.clone(),
             could_erase,
-            basis: Basis::default(),
+            basis: Basis {
+                own_prefixes: known.own_prefixes.clone(),
+                ..Basis::default()
+            },
             version: String::new(),
             is_locked_by_putpatch: false,
             attempts: Attempts::new(known.seed),
@@ -174,20 +177,7 @@ impl OwnPatch {
             // The server refuses this, and a composed patch would hide that.
             return self.send_original(PatchOutcome::Passed);
         }
-        let result = Document::parse(&self.patch)
-            .ok()
-            .and_then(|patch| kind.result(patch.root(), &self.basis.stored));
-        if let Some(result) = result {
-            return self.on_result(result.as_bytes(), false);
-        }
-        match self.locked_original() {
-            Some(body) => Next::DryRun {
-                kind,
-                body,
-                deadline: self.deadline,
-            },
-            None => self.send_original(PatchOutcome::Passed),
-        }
+        self.on_result(None)
     }
 
     fn locked_original(&self) -> Option<Bytes> {
@@ -198,59 +188,43 @@ impl OwnPatch {
         Some(self.kind.locked(patch.root(), &self.version)?.into())
     }
 
-    /// Goes on from what the patch would make of the object.
-    fn on_result(&mut self, result: &[u8], is_from_server: bool) -> Next {
-        match self.compose(result, is_from_server) {
-            Ok(_) if self.heading.settings.mode == Mode::Observe => {
+    /// Goes on from what the patch would make of the object. `from_server` is the result of a dry run.
+    fn on_result(&mut self, from_server: Option<&[u8]>) -> Next {
+        let write = self.heading.write(&self.patch);
+        let (kind, deadline) = (self.kind, self.deadline);
+        let keeping = match keep_from_patch(write, kind, &self.basis, from_server) {
+            Ok(keeping) => keeping,
+            Err(Unkept::NeedsResult) if let Some(body) = self.locked_original() => {
+                return Next::DryRun {
+                    kind,
+                    body,
+                    deadline,
+                };
+            }
+            Err(Unkept::NeedsResult | Unkept::Passed) => {
+                return self.send_original(PatchOutcome::Passed);
+            }
+            Err(Unkept::Unreadable) => return self.send_original(PatchOutcome::Unprotected),
+        };
+        self.kept = keeping.kept;
+        // Even a harmless patch is locked, or it could erase what is added meanwhile.
+        let (outcome, body) = match keeping.object {
+            None => (PatchOutcome::Harmless, self.locked_original()),
+            Some(wanted) => (PatchOutcome::Composed, self.composed(&wanted)),
+        };
+        self.outcome = outcome;
+        match body {
+            None => self.send_original(PatchOutcome::Passed),
+            Some(_) if self.heading.settings.mode == Mode::Observe => {
                 self.send(self.original.clone(), false)
             }
-            Ok(body) => self.send(body, !self.is_locked_by_caller),
-            Err(outcome) => self.send_original(outcome),
+            Some(body) => self.send(body, !self.is_locked_by_caller),
         }
     }
 
-    /// The form to send. Even a harmless patch is locked, or it could erase what is added meanwhile.
-    fn compose(&mut self, result: &[u8], is_from_server: bool) -> Result<Bytes, PatchOutcome> {
-        let unreadable = PatchOutcome::Unprotected;
-        let basis = self.basis.clone();
-        let stored = Document::parse(&basis.stored).or(Err(unreadable))?;
-        let stored_meta = ObjectMeta::read(Encoding::Json, &basis.stored).or(Err(unreadable))?;
-
-        // A dry run shows the managers as they would be. A patch that edits them is left to the server.
-        let result = Document::parse(result).or(Err(unreadable))?;
-        let edits_managers = !is_from_server && !same_managers(stored.root(), result.root());
-        let version = result
-            .root()
-            .pointer("/metadata/resourceVersion")
-            .map(Json::text);
-        if edits_managers || self.is_locked_by_caller && version.as_deref() != Some(&self.version) {
-            return Err(PatchOutcome::Passed);
-        }
-        let result = as_write(result.root(), stored.root());
-        let result = Document::parse(result.as_bytes()).or(Err(unreadable))?;
-
-        let objects = Objects {
-            stored: stored.root(),
-            sent: result.root(),
-            viewed_as: None,
-            is_unlocked: !self.is_locked_by_caller,
-        };
-        let keeping = others::keep(
-            self.heading.write(&self.original),
-            &basis,
-            &stored_meta,
-            objects,
-        )
-        .or(Err(unreadable))?;
-        self.kept = keeping.kept;
-        let Some(wanted) = keeping.object else {
-            self.outcome = PatchOutcome::Harmless;
-            return self.locked_original().ok_or(PatchOutcome::Passed);
-        };
-        self.outcome = PatchOutcome::Composed;
-        Ok(patch_between(stored.root(), &wanted)
-            .ok_or(unreadable)?
-            .into())
+    fn composed(&self, wanted: &str) -> Option<Bytes> {
+        let stored = Document::parse(&self.basis.stored).ok()?;
+        Some(patch_between(stored.root(), wanted)?.into())
     }
 
     fn on_reply(&mut self, status: u16) -> Next {
@@ -315,9 +289,11 @@ impl OwnPatch {
     pub(crate) fn before_write(&self) -> Option<Before> {
         let is_real =
             self.could_erase && !self.basis.stored.is_empty() && !self.heading.query.dry_run;
-        is_real.then(|| {
-            self.heading
-                .before(self.basis.stored.clone(), self.basis.schemas.clone())
+        is_real.then(|| Before {
+            heading: Arc::clone(&self.heading),
+            basis: self.basis.clone(),
+            body: self.original.clone(),
+            patch: Some(self.kind),
         })
     }
 }
@@ -329,22 +305,4 @@ pub(crate) fn needs_lookup(kind: PatchKind, patch: Json<'_>, settings: &Settings
     let may_be_held = kind != PatchKind::Apply && !rules.is_empty();
     settings.others == Others::Keep && kind.could_remove(patch)
         || may_be_held && kind.paths(patch).iter().any(is_covered)
-}
-
-fn same_managers<'a>(stored: Json<'a>, result: Json<'a>) -> bool {
-    let [old, new] = [stored, result].map(|object| object.pointer("/metadata/managedFields"));
-    old.zip(new).is_none_or(|(old, new)| old.same(new))
-}
-
-/// A patch's result with the stored object's version and managers, which is what a PUT would have.
-fn as_write(result: Json<'_>, stored: Json<'_>) -> String {
-    let mut metadata = serde_json::json!({});
-    for (source, is_servers) in [(result, false), (stored, true)] {
-        for (key, value) in source.get("metadata").into_iter().flat_map(Json::members) {
-            if matches!(&*key, "managedFields" | "resourceVersion") == is_servers {
-                metadata[&*key] = serde_json::from_str(value.raw()).unwrap_or_default();
-            }
-        }
-    }
-    crate::kube::wire::json::with_member(Some(result), "metadata", &metadata.to_string())
 }

@@ -9,10 +9,9 @@ use crate::kube::api::{self, Encoding, Query, Target};
 use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
-use crate::kube::schema::{SchemaPlace, Schemas};
+use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
-use crate::rules::damage::Before;
 use crate::rules::decision::{Basis, Reason, SentQuantities, Write};
 
 /// What a PUT says before its body.
@@ -148,19 +147,7 @@ impl Heading {
         self.target.is_status() && self.settings.rebase == Rebase::Merge
     }
 
-    /// What is needed to tell from the reply what a write has done to `object`.
-    pub(super) fn before(&self, object: Bytes, schemas: Option<Arc<Schemas>>) -> Before {
-        Before {
-            object,
-            encoding: self.encoding,
-            target: self.target.clone(),
-            schemas,
-            writer: self.manager.clone(),
-            may_remove: self.settings.may_remove.clone(),
-        }
-    }
-
-    pub(super) fn write<'a>(&'a self, body: &'a [u8]) -> Write<'a> {
+    pub(crate) fn write<'a>(&'a self, body: &'a [u8]) -> Write<'a> {
         Write {
             target: &self.target,
             query: &self.query,

@@ -7,6 +7,7 @@ use super::{Attempt, CopyUse, Update};
 use crate::kube::api::{Encoding, Resource, Target};
 use crate::rules::config::{Mode, Rebase, Settings};
 use crate::rules::damage::Before;
+use crate::rules::decision::Basis;
 use crate::rules::decision::{Action, Class, Decision, Reason, Typing, Verdict};
 
 /// How many of a write's protected values are looked for in its reply.
@@ -171,8 +172,15 @@ impl Update {
         // A patch takes nothing, but it can remove another's finalizer.
         let may_erase = plan.verdict.removes_finalizer;
         let is_worth_a_look = (sent_content || may_erase) && !heading.query.dry_run;
-        is_worth_a_look
-            .then(|| heading.before(plan.locked_to().clone(), plan.basis.schemas.clone()))
+        is_worth_a_look.then(|| Before {
+            heading: heading.clone(),
+            basis: Basis {
+                stored: plan.locked_to().clone(),
+                ..plan.basis.clone()
+            },
+            body: self.put.body.clone(),
+            patch: None,
+        })
     }
 
     /// Some of the spellings that an accepted write has kept, by path. Its reply should show them.

@@ -15,7 +15,8 @@ use crate::report::Permission;
 use crate::rules::update::{Freshness, Heading, Miss, Span};
 use crate::sidecar::copies::Copies;
 use crate::sidecar::lookup::{
-    Budget, Caller, History, KindNames, Permissions, Published, Reader, SchemaStore, Subject,
+    Budget, Caller, History, KeySets, KindNames, Permissions, Published, Reader, SchemaStore,
+    Subject,
 };
 use crate::sidecar::telemetry::{Lookup, Telemetry};
 
@@ -29,6 +30,8 @@ pub(crate) struct Lookups {
     schemas: Arc<SchemaStore>,
     kind_names: KindNames,
     pub(super) permissions: Permissions,
+    /// See `Basis::own_prefixes`.
+    pub(super) own_prefixes: Arc<KeySets>,
     pub(crate) copies: Arc<Copies>,
 }
 
@@ -45,6 +48,7 @@ impl Lookups {
             reader: Reader::new(upstream),
             objects: Budget::new(inspect_bytes / 2),
             bodies: Budget::new(inspect_bytes / 2),
+            own_prefixes: Arc::default(),
             permissions: Permissions::default(),
             kind_names: KindNames::default(),
             copies: Arc::new(Copies::new(cache_bytes, Arc::clone(&schemas))),

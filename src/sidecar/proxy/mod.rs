@@ -251,6 +251,9 @@ impl Proxy {
         } else {
             self.keep_copy(head, &mut response);
         }
+        if head.method == Method::POST && self.config.in_force().guards_others() {
+            write::after::note_own_prefixes(self, head, &mut response);
+        }
         Ok(response)
     }
 

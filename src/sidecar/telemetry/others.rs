@@ -31,18 +31,31 @@ struct Total {
 impl Encounters {
     /// Adds those of one write.
     fn add(&mut self, object: &Target, mode: Mode, encounters: Vec<Encounter>) {
-        let object = self.hasher.hash_one((&object.namespace, &object.name));
-        let short = encounters
+        // A write counts once for each path, by the first of its entries there.
+        let mut firsts = BTreeMap::new();
+        for encounter in encounters
             .into_iter()
-            .filter(|encounter| encounter.path.len() <= MAX_PATH_BYTES);
-        for encounter in BTreeSet::from_iter(short) {
+            .filter(|own| own.path.len() <= MAX_PATH_BYTES)
+        {
+            let entry = encounter.entry;
+            firsts
+                .entry(Encounter {
+                    entry: 0,
+                    ..encounter
+                })
+                .or_insert(entry);
+        }
+        for (encounter, first) in firsts {
             let Some(total) = entry(&mut self.totals, (encounter, mode)) else {
                 continue;
             };
+            let seen = self
+                .hasher
+                .hash_one((&object.namespace, &object.name, first));
             total.writes += 1;
-            total.repeats += u64::from(total.objects.contains(&object));
+            total.repeats += u64::from(total.objects.contains(&seen));
             if total.objects.len() < MAX_OBJECTS {
-                total.objects.insert(object);
+                total.objects.insert(seen);
             }
         }
     }
@@ -79,6 +92,7 @@ impl Telemetry {
             path: kept.path.masked.clone(),
             owner: kept.owner.clone(),
             fate: Fate::Kept,
+            entry: 0,
         });
         self.count_encounters(page, object, mode, encounters.collect());
     }

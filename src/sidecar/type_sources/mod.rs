@@ -2,7 +2,6 @@
 
 pub(crate) mod hook;
 mod load;
-mod other_build;
 mod peer;
 mod pod;
 
@@ -13,8 +12,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::files::FileError;
 use crate::kube::go_types::Programs;
+use crate::sidecar::lookup::KeySets;
 pub(crate) use load::load;
-use other_build::OtherBuilds;
 use peer::Executables;
 pub(crate) use peer::Peer;
 use pod::{HookFiles, HookOutput};
@@ -54,7 +53,8 @@ pub(crate) struct TypeSources {
     unhooked: Vec<String>,
     hooks: Option<HookFiles>,
     callers: Option<Arc<Executables>>,
-    pub(crate) other_builds: OtherBuilds,
+    /// The proof that a caller is another build: the keys that it has written although its supposed type lacks them.
+    pub(crate) other_builds: KeySets,
 }
 
 impl TypeSources {
@@ -67,7 +67,7 @@ impl TypeSources {
         Ok(Self {
             hooks: has_hooks.then(|| HookFiles::new(options.hook_outputs.clone())),
             callers: options.asks_callers.then(Arc::default),
-            other_builds: OtherBuilds::default(),
+            other_builds: KeySets::default(),
             unhooked: options.unhooked.clone(),
             is_asked_for: options.is_asked_for(),
             given,

@@ -4,19 +4,23 @@
 //! server-side apply would leave it. `managedFields` says whose each entry is, and which lists have
 //! keys, so the rule needs a schema only for details.
 //!
-//! `walk` goes through both objects, `place` says what may happen at one place, and `elements` pairs
-//! the elements of lists. `domain` has the exception for the caller's own labels.
+//! Only a removal that looks blind is held back. `walk` goes through both objects, `place` says what may
+//! happen at one place, and `elements` pairs the elements of lists. `domain` tells whose a label is by
+//! its name, and `patched` brings a caller's own PATCH to the same rule.
 
 mod domain;
 mod elements;
 mod owners;
+mod patched;
 mod place;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::input::{Basis, Write};
 use super::reason::Reason;
+use crate::kube::defaulting::lacks_identity;
 use crate::kube::go_types::GoPlace;
 use crate::kube::go_types::Type;
 use crate::kube::kinds::StoredParts;
@@ -25,10 +29,11 @@ use crate::kube::object::ObjectMeta;
 use crate::kube::path::FieldPath;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Json;
-pub(crate) use domain::OwnDomains;
+pub(crate) use domain::{OwnDomains, SHARED_NAME, claimed_prefixes, is_a_map_of_marks, prefix};
 use owners::Managers;
 pub(crate) use owners::may_be_the_caller;
-use place::{OwnedPlace, Rules};
+pub(crate) use patched::{Unkept, claimed_by_patch, keep_from_patch};
+use place::{Making, OwnedPlace, Rules};
 use walk::Keeper;
 
 /// One entry that a write would have removed or changed, and that stays as it is stored.
@@ -50,6 +55,8 @@ pub(crate) struct Keeping {
     /// The object to write in place of the caller's. `None` if that can go as it is.
     pub(crate) object: Option<String>,
     pub(crate) kept: Vec<Kept>,
+    /// What the write adds to [`Basis::own_prefixes`].
+    pub(crate) claimed: BTreeSet<String>,
 }
 
 /// The two objects, as JSON or as views of protobuf.
@@ -61,6 +68,8 @@ pub(crate) struct Objects<'a> {
     pub(crate) viewed_as: Option<Type<'a>>,
     /// Whether the caller has set no version, so that its write may come from a stale read.
     pub(crate) is_unlocked: bool,
+    /// Whether it then also gives the whole list of finalizers.
+    pub(crate) sets_finalizers: bool,
 }
 
 /// Applies `others: keep` and `ignoreIfOwnedByOthers` to a write.
@@ -71,31 +80,45 @@ pub(crate) fn keep<'a>(
     objects: Objects<'a>,
 ) -> Result<Keeping, Reason> {
     let Objects { stored, sent, .. } = objects;
-    // Without any entry, the caller's own finalizer would look like nobody's, and stay for ever.
+    let is_rebuilt = lacks_identity(stored, sent);
+    // Without any entry, all that the caller has put there itself looks like nobody's.
     let is_tracked = managed_fields::entries(stored).next().is_some();
-    if !write.settings.guards_others() || write.target.is_status() || !is_tracked {
+    if !write.settings.guards_others() || write.target.is_status() || !is_tracked && !is_rebuilt {
         return Ok(Keeping::default());
     }
 
     let schema = basis.schema(write.target);
     let has_had_status_write =
         managed_fields::entries(stored).any(|entry| entry.subresource == "status");
+    let mut claimed = BTreeSet::new();
+    let has_shared_name = write.manager == SHARED_NAME;
+    if has_shared_name {
+        claimed_prefixes(sent, Some(stored).filter(|_| !is_rebuilt), &mut claimed);
+    }
+    let resource = &write.target.resource;
     let rules = Rules {
         settings: write.settings,
+        resource,
+        is_custom: basis.is_custom(write.target),
         domains: OwnDomains::of(write.target, stored_meta),
+        own_prefixes: has_shared_name.then(|| &claimed | &basis.own_prefixes),
+        // During a deletion, to hold a finalizer back could hold the object for ever.
+        sets_finalizers_blindly: objects.sets_finalizers && stored_meta.deletion.is_empty(),
     };
-    let managers = Managers::of(stored, write.manager);
-    let root = OwnedPlace::root(
+    let managers = Managers::of(stored, write.manager, resource);
+    let mut root = OwnedPlace::root(
         &rules,
         managers.owners(),
         SchemaPlace::root_of(schema),
         objects.viewed_as.map_or(GoPlace::Unknown, GoPlace::Entry),
     );
 
+    if is_rebuilt {
+        root.making = Making::Rebuilt;
+    }
     let mut walk = Keeper {
         stored_parts: StoredParts::of(write.target, schema, has_had_status_write),
         is_unlocked: objects.is_unlocked,
-        is_being_deleted: !stored_meta.deletion.is_empty(),
         kept: Vec::new(),
         bytes: 0,
     };
@@ -106,5 +129,6 @@ pub(crate) fn keep<'a>(
     Ok(Keeping {
         object,
         kept: walk.kept,
+        claimed,
     })
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::kube::api::Resource;
 use crate::kube::managed_fields::{self, FieldSet, Step};
 use crate::kube::wire::json::Json;
 
@@ -22,13 +23,16 @@ pub(super) struct Managers<'a> {
 }
 
 impl<'a> Managers<'a> {
-    pub(super) fn of(stored: Json<'a>, caller: &str) -> Self {
+    pub(super) fn of(stored: Json<'a>, caller: &str, resource: &Resource) -> Self {
         let mut managers = Self {
             own: FieldSet::default(),
             others: Vec::new(),
         };
         for entry in managed_fields::entries(stored) {
-            let fields = entry.fields().unwrap_or_default();
+            let mut fields = entry.fields().unwrap_or_default();
+            if resource.holds_secrets() {
+                fields = fields.with_string_data_moved();
+            }
             if may_be_the_caller(&entry.manager, caller) {
                 managers.own.add(fields);
             } else {

@@ -1,23 +1,42 @@
 //! One place in the stored object, and what a write may do there.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::Kept;
-use super::domain::OwnDomains;
+use super::domain::{OwnDomains, SHARED_NAME, prefix};
 use super::owners::Owners;
-use crate::kube::api::Encoding;
+use crate::kube::api::{Encoding, Resource};
+use crate::kube::defaulting::lacks_defaults;
 use crate::kube::go_types::Answer;
 use crate::kube::go_types::GoPlace;
 use crate::kube::managed_fields::Step;
 use crate::kube::path::FieldPath;
-use crate::kube::schema::SchemaPlace;
+use crate::kube::schema::{SchemaPlace, Shape};
 use crate::kube::wire::json::Json;
 use crate::rules::config::{Others, Pointer, Settings};
 
 /// What holds for the whole write.
 pub(super) struct Rules<'a> {
     pub(super) settings: &'a Settings,
+    pub(super) resource: &'a Resource,
+    pub(super) is_custom: bool,
     pub(super) domains: OwnDomains,
+    /// For a caller whose field manager has the shared name: the prefixes of the keys that it has set itself.
+    pub(super) own_prefixes: Option<BTreeSet<String>>,
+    /// Whether the object's own finalizers are set as a whole, perhaps from a stale read.
+    pub(super) sets_finalizers_blindly: bool,
+}
+
+/// How the caller came by one part of its write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Making {
+    /// It is the part that was read, with changes.
+    AsRead,
+    /// It was built from nothing, so the caller has not seen what it lacks.
+    Rebuilt,
+    /// It was taken out of a part that was read, with all that is in it.
+    Removed,
 }
 
 pub(super) struct OwnedPlace<'a> {
@@ -31,6 +50,7 @@ pub(super) struct OwnedPlace<'a> {
     pub(super) place: SchemaPlace<'a>,
     /// Known only in a view of protobuf.
     in_go: GoPlace<'a>,
+    pub(super) making: Making,
 }
 
 impl<'a> OwnedPlace<'a> {
@@ -48,6 +68,7 @@ impl<'a> OwnedPlace<'a> {
             owners,
             place,
             in_go,
+            making: Making::AsRead,
         }
     }
 
@@ -55,6 +76,7 @@ impl<'a> OwnedPlace<'a> {
         Self {
             rules: self.rules,
             parent: Some(self),
+            making: self.making,
             element_text: None,
             owners: self.owners.beneath(&[Step::member(&key)]),
             place: self.place.member(&key),
@@ -68,6 +90,7 @@ impl<'a> OwnedPlace<'a> {
         Self {
             rules: self.rules,
             parent: Some(self),
+            making: self.making,
             name: at.to_string().into(),
             element_text: element.str(),
             owners: self.owners.beneath(steps),
@@ -110,6 +133,50 @@ impl<'a> OwnedPlace<'a> {
     /// Whether this is one label, annotation or finalizer.
     pub(super) fn is_mark(&self) -> bool {
         self.parent.is_some_and(Self::holds_marks)
+    }
+
+    /// Notes if the sent part lacks the defaults that the server has filled in.
+    pub(super) fn note_making(&mut self, stored: Json<'_>, sent: Json<'_>) {
+        if !self.rules.is_custom && lacks_defaults(stored, sent) {
+            self.making = Making::Rebuilt;
+        }
+    }
+
+    /// Operators assign such a map whole, without a look at what it held.
+    fn is_string_map(&self) -> bool {
+        let is_top = self.parent.is_some_and(|parent| parent.parent.is_none());
+        let is_map = self.place.field().is_some_and(|field| field.is_map());
+        let values = self.place.entries().field();
+        self.holds_marks() && self.name != "finalizers"
+            || is_top && self.rules.resource.has_string_map(&self.name)
+            || is_map && values.is_some_and(|values| values.shape() == Shape::String)
+    }
+
+    /// Whether there is reason to think that the caller has not seen what it removes beneath this.
+    pub(super) fn hides_entries(&self) -> bool {
+        self.is_string_map()
+            || self.rules.sets_finalizers_blindly && self.is_at(&["metadata", "finalizers"])
+    }
+
+    /// Whether there is reason to think that the caller has not seen this, which it removes.
+    pub(super) fn is_removed_blindly(&self) -> bool {
+        match self.making {
+            Making::AsRead => self.parent.is_some_and(Self::hides_entries),
+            Making::Rebuilt => true,
+            Making::Removed => false,
+        }
+    }
+
+    /// Whether this mark is recorded under the caller's name, and its domain shows it to be from another
+    /// operator of that name.
+    pub(super) fn is_namesakes(&self) -> bool {
+        let key = self.element_text.as_ref().unwrap_or(&self.name);
+        let own = self.rules.own_prefixes.as_ref();
+        let is_unclaimed = own.is_some_and(|own| !own.contains(prefix(key)));
+        is_unclaimed
+            && self.owners.has_caller()
+            && self.is_mark()
+            && self.rules.domains.exclude(key)
     }
 
     /// Whether a struct or a map has one owner as a whole, so that a write replaces it.
@@ -171,9 +238,15 @@ impl<'a> OwnedPlace<'a> {
         for here in self.trail() {
             path.push_key(&here.name, here.place);
         }
+        let namesake = self.is_namesakes().then_some(SHARED_NAME);
         Kept {
             path,
-            owner: self.owners.other().unwrap_or_default().to_owned(),
+            owner: self
+                .owners
+                .other()
+                .or(namesake)
+                .unwrap_or_default()
+                .to_owned(),
             is_by_rule: self.is_held(),
             stored: stored.span(),
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::Kept;
 use super::elements::Naming;
-use super::place::OwnedPlace;
+use super::place::{Making, OwnedPlace};
 use crate::kube::kinds::StoredParts;
 use crate::kube::wire::json::{Json, Kind, array, object};
 
@@ -14,7 +14,6 @@ pub(super) struct Keeper {
     /// What the server takes from the write.
     pub(super) stored_parts: StoredParts,
     pub(super) is_unlocked: bool,
-    pub(super) is_being_deleted: bool,
     pub(super) kept: Vec<Kept>,
     /// The memory that `kept` takes.
     pub(super) bytes: usize,
@@ -66,7 +65,18 @@ impl Keeper {
         for (key, old, new) in stored.join(sent) {
             let mut text = None;
             if let Some(old) = old.filter(|old| Some(old.raw()) != new.map(Json::raw)) {
-                text = self.member(&here.member(key.clone()), old, new);
+                let mut inner = here.member(key.clone());
+                // A kept container needs its volumes, so they go by what the containers show.
+
+                let witnesses = if key == "volumes" {
+                    stored.get("containers").zip(sent.get("containers"))
+                } else {
+                    new.map(|new| (old, new))
+                };
+                if let Some((old, new)) = witnesses.filter(|(_, new)| !new.is_null()) {
+                    inner.note_making(old, new);
+                }
+                text = self.member(inner, old, new);
             }
             is_changed |= text.is_some();
             let text = text.map(Cow::Owned).or(new.map(|new| new.raw().into()));
@@ -78,7 +88,7 @@ impl Keeper {
     /// The text for one stored member. `None` if it is as it was sent, or stays absent.
     fn member(
         &mut self,
-        here: &OwnedPlace<'_>,
+        mut here: OwnedPlace<'_>,
         stored: Json<'_>,
         sent: Option<Json<'_>>,
     ) -> Option<String> {
@@ -92,7 +102,7 @@ impl Keeper {
         }
 
         if let Some(sent) = sent.filter(|sent| !here.is_unset(*sent)) {
-            return self.value(here, stored, sent);
+            return self.value(&here, stored, sent);
         }
         let is_in_metadata = here.name() == "metadata" || here.holds_marks() || here.is_mark();
         let unowned = if is_in_metadata {
@@ -100,7 +110,11 @@ impl Keeper {
         } else {
             Unowned::Go
         };
-        self.remains(here, stored, unowned)
+        let holds_blind_removals = here.hides_entries() || here.name() == "metadata";
+        if !here.is_removed_blindly() && !holds_blind_removals {
+            here.making = Making::Removed;
+        }
+        self.remains(&here, stored, unowned)
     }
 
     /// An element that stays follows the stored element that it followed before, or else goes first.
@@ -125,12 +139,12 @@ impl Keeper {
         let mut gaps: Vec<Vec<String>> = vec![Vec::new(); sent.len() + 1];
         let mut is_new = vec![true; sent.len()];
         let mut gap = 0;
-        let mut removes_any = false;
         for (at, old) in stored.elements().enumerate() {
             let steps = naming.steps(old);
-            let here = list.element(at, old, &steps);
+            let mut here = list.element(at, old, &steps);
             match positions.get(&steps[0]).map(Vec::as_slice) {
                 Some(&[position]) if is_new[position] => {
+                    here.note_making(old, sent[position]);
                     texts[position] = self.value(&here, old, sent[position]);
                     is_new[position] = false;
                     gap = position + 1;
@@ -142,38 +156,27 @@ impl Keeper {
                         is_new[*position] = false;
                     }
                 }
-                None => match self.remains_of_element(&here, naming, old, Unowned::MarksStay) {
-                    Some(text) => gaps[gap].push(text),
-                    None => removes_any = true,
-                },
+                None => gaps[gap].extend(self.remains_of_element(
+                    &here,
+                    naming,
+                    old,
+                    Unowned::MarksStay,
+                )),
             }
         }
 
-        let drops_additions = removes_any && self.refuses_additions(list) && is_new.contains(&true);
         let is_changed =
             texts.iter().any(Option::is_some) || gaps.iter().any(|gap| !gap.is_empty());
-        if !is_changed && !drops_additions {
+        if !is_changed {
             return None;
         }
 
         let mut all = std::mem::take(&mut gaps[0]);
         for (at, text) in texts.into_iter().enumerate() {
-            if !(drops_additions && is_new[at]) {
-                all.push(text.unwrap_or_else(|| sent[at].raw().to_owned()));
-            }
+            all.push(text.unwrap_or_else(|| sent[at].raw().to_owned()));
             all.append(&mut gaps[at + 1]);
         }
         Some(array(&all))
-    }
-
-    /// Whether this is a list of finalizers that may be from a stale read, on an object that can get
-    /// no new one: `ValidateNoNewFinalizers` in
-    /// <https://github.com/kubernetes/apimachinery/blob/v0.34.3/pkg/api/validation/objectmeta.go>.
-    fn refuses_additions(&self, list: &OwnedPlace<'_>) -> bool {
-        self.is_being_deleted
-            && self.is_unlocked
-            && list.keeps_others()
-            && list.is_at(&["metadata", "finalizers"])
     }
 
     /// What stays of a stored value that the write leaves out.
@@ -255,11 +258,11 @@ fn stays(here: &OwnedPlace<'_>, is_callers: bool, unowned: Unowned) -> bool {
     if here.is_held() {
         return true;
     }
-    if is_callers || here.is_free() {
+    if is_callers && !here.is_namesakes() || here.is_free() || !here.is_removed_blindly() {
         return false;
     }
     match unowned {
-        _ if here.owners.other().is_some() => true,
+        _ if here.owners.other().is_some() || here.is_namesakes() => true,
         Unowned::Go => false,
         Unowned::MarksStay => here.is_mark(),
         Unowned::Stay => true,

@@ -18,7 +18,7 @@ fn check(url: &str, object: &Value, table: &str) {
             object,
             json!({"/spec": cells[0], "/metadata/managedFields": managers}),
         );
-        let sent = edited(&stored, json!({"/spec": cells[3]}));
+        let sent = rebuilt(&stored, json!({"/spec": cells[3]}));
         let composed = judge_at(url, &stored, &sent, "others: keep").composed;
         let written = composed.map_or(sent, |text| serde_json::from_str(&text).unwrap());
         assert_eq!(written["spec"], cells[4], "{line}");
@@ -66,7 +66,8 @@ fn a_built_in_kinds_schema_need_not_name_the_default_protocol() {
         "/ports": [{"protocol": "TCP"}],
         "/metadata/managedFields": [{"manager": "mesh", "fieldsV1": owned}],
     }));
-    let [stored, sent] = [&stored, &edited(&stored, json!({"/ports": [{}]}))].map(Value::to_string);
+    let [stored, sent] =
+        [&stored, &rebuilt(&stored, json!({"/ports": [{}]}))].map(Value::to_string);
     let texts = (stored.as_bytes(), sent.as_bytes());
     let verdict = with_write(
         CONFIG_MAP,
@@ -166,7 +167,7 @@ fn a_kept_path_shows_fields_and_no_keys() {
         (CONFIG_MAP, config_map(json!({}))),
     ] {
         let stored = edited(&object, content.clone());
-        let sent = edited(&stored, json!({"/spec/env": {}, "/metadata/labels": {}}));
+        let sent = rebuilt(&stored, json!({"/spec/env": {}, "/metadata/labels": {}}));
         let verdict = judge_at(url, &stored, &sent, "others: keep");
         assert_eq!(
             Vec::from_iter(verdict.kept.iter().map(|kept| &*kept.path.masked)),

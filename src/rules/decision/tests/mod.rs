@@ -100,6 +100,11 @@ fn config_map(changes: Value) -> Value {
     edited(&object, changes)
 }
 
+/// As `edited`, but without the uid, like an object that was built from nothing.
+fn rebuilt(object: &Value, changes: Value) -> Value {
+    edited(&edited(object, changes), json!({"/metadata/uid": "DROP"}))
+}
+
 /// Decides a PUT by the manager `me` to `url`. `rule` is the inside of a rule for every resource.
 fn verdict(url: &str, encoding: Encoding, stored: &[u8], sent: &[u8], rule: &str) -> Verdict {
     with_write(url, encoding, (stored, sent), rule, decide)

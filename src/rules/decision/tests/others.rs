@@ -53,9 +53,9 @@ spec:
     object
 }
 
-/// The object as the write leaves it.
+/// The object as a write that was built from nothing leaves it.
 fn result(stored: &Value, changes: Value, rule: &str) -> Value {
-    let sent = edited(stored, changes);
+    let sent = rebuilt(stored, changes);
     let verdict = judge(stored, &sent, rule);
     match &verdict.decision {
         Decision::Patch(patch) => {
@@ -211,7 +211,7 @@ fn a_write_that_only_erases_is_a_no_op_and_names_the_owner() {
         ]
     );
 
-    let sent = edited(
+    let sent = rebuilt(
         &stored,
         json!({"/spec/replicas": "DROP", "/metadata/labels/new": "1"}),
     );
@@ -219,10 +219,18 @@ fn a_write_that_only_erases_is_a_no_op_and_names_the_owner() {
 }
 
 #[test]
-fn without_any_managers_nothing_is_known_to_be_anothers() {
+fn without_any_managers_only_a_rebuilt_object_has_its_marks_kept() {
     let stored = edited(&stored(), json!({"/metadata/managedFields": "DROP"}));
-    let after = result(&stored, json!({"/metadata/finalizers": []}), KEEP);
-    assert_eq!(after["metadata"]["finalizers"], json!([]));
+    let changes =
+        json!({"/metadata/finalizers": [], "/metadata/labels/mine": "DROP", "/spec/image": "DROP"});
+    assert_eq!(
+        judge(&stored, &edited(&stored, changes.clone()), KEEP).kept,
+        []
+    );
+    assert_eq!(
+        judge(&stored, &rebuilt(&stored, changes), KEEP).kept.len(),
+        3
+    );
 }
 
 #[test]
@@ -241,7 +249,7 @@ fn a_custom_resource_without_a_version_is_left_for_the_server_to_refuse() {
 fn a_status_is_never_kept() {
     let entry = json!({"manager": "kubelet", "subresource": "status", "fieldsV1": {"f:status": {"f:phase": {}}}});
     let stored = config_map(json!({"/metadata/managedFields": [entry], "/status/phase": "a"}));
-    let sent = edited(&stored, json!({"/status": "DROP"}));
+    let sent = rebuilt(&stored, json!({"/status": "DROP"}));
     for subresource in ["", "/status"] {
         let verdict = judge_at(&format!("{CONFIG_MAP}{subresource}"), &stored, &sent, KEEP);
         assert_eq!(verdict.kept, [], "{subresource}");
@@ -252,7 +260,7 @@ fn a_status_is_never_kept() {
         &stored,
         json!({"/metadata/managedFields/0/subresource": "DROP"}),
     );
-    let sent = edited(&stored, json!({"/status": "DROP"}));
+    let sent = rebuilt(&stored, json!({"/status": "DROP"}));
     assert_eq!(judge_at(CONFIG_MAP, &stored, &sent, KEEP).kept.len(), 1);
     assert_eq!(
         judge_at(&format!("{CONFIG_MAP}/status"), &stored, &sent, KEEP).kept,
@@ -261,28 +269,73 @@ fn a_status_is_never_kept() {
 }
 
 #[test]
-fn a_blind_removal_during_a_deletion_loses_its_additions() {
-    let mine = json!({"f:metadata": {"f:finalizers": {format!("v:\"{MINE}\""): {}}}});
-    let cases: [(&str, &str, &[&str], &[&str]); 4] = [
-        ("2026-01-01T00:00:00Z", "DROP", &["new"], &[THEIRS]),
-        (
-            "2026-01-01T00:00:00Z",
-            "DROP",
-            &[MINE, "new"],
-            &[MINE, THEIRS, "new"],
-        ),
-        ("2026-01-01T00:00:00Z", "7", &["new"], &[THEIRS, "new"]),
-        ("DROP", "DROP", &["new"], &[THEIRS, "new"]),
-    ];
-    for (deletion, version, sent, wanted) in cases {
+fn a_list_of_finalizers_is_blind_only_without_a_version_and_before_a_deletion() {
+    let time = "2026-01-01T00:00:00Z";
+    for (deletion, version, wanted) in [
+        ("DROP", "DROP", &[THEIRS, "new"][..]),
+        (time, "DROP", &["new"]),
+        ("DROP", "7", &["new"]),
+    ] {
         let stored = config_map(json!({
             "/metadata/deletionTimestamp": deletion,
-            "/metadata/finalizers": [MINE, THEIRS],
-            "/metadata/managedFields": [{"manager": "me", "fieldsV1": mine}],
+            "/metadata/finalizers": [THEIRS],
+            "/metadata/managedFields": [{"manager": "me", "fieldsV1": {"f:data": {}}}],
         }));
-        let changes = json!({"/metadata/finalizers": sent, "/metadata/resourceVersion": version});
+        let changes =
+            json!({"/metadata/finalizers": ["new"], "/metadata/resourceVersion": version});
         let verdict = judge_at(CONFIG_MAP, &stored, &edited(&stored, changes), KEEP);
-        assert_eq!(verdict.finalizers, wanted, "{deletion} {version} {sent:?}");
+        assert_eq!(verdict.finalizers, wanted, "{deletion} {version}");
+    }
+}
+
+#[test]
+fn from_an_object_as_it_was_read_only_a_maps_keys_are_kept() {
+    let stored = stored();
+    for (path, kept) in [
+        ("/metadata/labels/theirs", 1),
+        ("/metadata/labels", 3),
+        ("/metadata/finalizers", 0),
+        ("/spec/replicas", 0),
+        ("/spec/scaling", 0),
+        ("/spec/ports", 0),
+        ("/spec/ports/0/open", 0),
+    ] {
+        let verdict = judge(&stored, &edited(&stored, json!({path: "DROP"})), KEEP);
+        assert_eq!(verdict.kept.len(), kept, "{path}");
+    }
+}
+
+#[test]
+fn a_part_without_its_defaults_was_built_from_nothing() {
+    let filled = |name| json!({"name": name, "terminationMessagePath": "/log", "terminationMessagePolicy": "File"});
+    let pod = json!({"dnsPolicy": "None", "schedulerName": "s", "hostNetwork": true, "containers": [filled("main"), filled("mesh")], "volumes": [{"name": "mesh"}]});
+    let element = json!({r#"k:{"name":"mesh"}"#: {".": {}}});
+    let owned = json!({"f:spec": {"f:dnsPolicy": {}, "f:hostNetwork": {}, "f:containers": element, "f:volumes": element}});
+    let stored = config_map(
+        json!({"/spec": pod, "/metadata/managedFields": [{"manager": "mesh", "fieldsV1": owned}]}),
+    );
+    let rest = json!({"/spec/hostNetwork": "DROP", "/spec/volumes": "DROP"});
+    for (changes, wanted) in [
+        (
+            json!({"/spec/dnsPolicy": "DROP", "/spec/containers": [filled("main")]}),
+            "",
+        ),
+        (
+            json!({"/spec/containers": [{"name": "main"}]}),
+            "/spec/containers/1 /spec/volumes/0",
+        ),
+        (
+            json!({"/spec/dnsPolicy": "", "/spec/schedulerName": "DROP"}),
+            "/spec/hostNetwork /spec/volumes/0",
+        ),
+    ] {
+        let sent = edited(&edited(&stored, rest.clone()), changes.clone());
+        let kept = judge_at(CONFIG_MAP, &stored, &sent, KEEP).kept;
+        assert_eq!(
+            Vec::from_iter(kept.iter().map(|kept| &*kept.path.pointer)).join(" "),
+            wanted,
+            "{changes}"
+        );
     }
 }
 
@@ -294,7 +347,7 @@ fn more_kept_entries_than_memory_allows_are_not_listed() {
     let fields = json!({"f:data": {format!("f:{long}"): owned}});
     let managers = json!([{"manager": "mesh", "fieldsV1": fields}]);
     let stored = config_map(json!({"/metadata/managedFields": managers, "/data": {long: entries}}));
-    let sent = edited(&stored, json!({"/data": "DROP"}));
+    let sent = rebuilt(&stored, json!({"/data": "DROP"}));
     assert_eq!(
         outcome(&judge_at(CONFIG_MAP, &stored, &sent, KEEP)),
         "forward too_complex"

@@ -169,3 +169,17 @@ fn a_composed_patch_sets_what_differs_and_always_the_version() {
         ])
     );
 }
+
+#[test]
+fn copies_that_double_the_object_are_left_to_the_server() {
+    let stored = json!({"data": {"k": "x".repeat(1000)}}).to_string();
+    for (count, is_worked_out) in [(4, true), (40, false)] {
+        let copy = |n| json!({"op": "copy", "from": "/data", "path": format!("/data/{n}")});
+        let patch = Value::from_iter((0..count).map(copy)).to_string();
+        let result = Json.result(
+            Document::parse(patch.as_bytes()).unwrap().root(),
+            stored.as_bytes(),
+        );
+        assert_eq!(result.is_some(), is_worked_out, "{count}");
+    }
+}

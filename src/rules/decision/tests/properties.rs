@@ -152,6 +152,23 @@ fn any_scalar(object: &Value, index: Index) -> Option<String> {
     (!found.is_empty()).then(|| index.get(&found).clone())
 }
 
+/// The `fieldsV1` of a manager that owns all of a value. Named elements are owned one by one.
+fn all_fields(value: &Value) -> Value {
+    let mut fields = json!({});
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        fields[format!("f:{key}")] = all_fields(inner);
+    }
+    for element in value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|own| own["name"].is_string())
+    {
+        fields[format!("k:{}", json!({"name": element["name"]}))] = all_fields(element);
+    }
+    fields
+}
+
 /// A value that is close to this one, and is not it.
 fn nudged(value: &Value) -> Value {
     match value {
@@ -211,6 +228,27 @@ proptest! {
         };
         let edit = if how == 1 && sent.pointer(parent).unwrap().is_object() { format!("{parent}/new") } else { pointer.clone() };
         prop_assert_eq!(delivered.pointer(&edit), sent.pointer(&edit));
+    }
+
+    #[test]
+    fn under_keep_a_single_change_arrives_unless_it_removes_a_maps_key((spec, _) in spec(), place: Index, up in 0..4_usize, removes: bool) {
+        let owner = json!([{"manager": "mesh", "fieldsV1": {"f:spec": all_fields(&spec)}}]);
+        let stored = edited(&widget(spec), json!({"/metadata/managedFields": owner}));
+        let Some(scalar) = any_scalar(&stored, place) else { return Ok(()) };
+        let steps: Vec<_> = scalar.split('/').collect();
+        let pointer = steps[..steps.len().saturating_sub(up).max(3)].join("/");
+        let (parent, last) = pointer.rsplit_once('/').unwrap();
+        let mut sent = stored.clone();
+        match sent.pointer_mut(parent).unwrap() {
+            _ if !removes => sent = edited(&sent, json!({&scalar: nudged(stored.pointer(&scalar).unwrap())})),
+            Value::Array(elements) => drop(elements.remove(last.parse().unwrap())),
+            _ => sent = edited(&sent, json!({&pointer: "DROP"})),
+        }
+
+        let verdict = judge(&stored, &sent, "others: keep");
+        let delivered = if verdict.decision == Decision::Forward { Some(sent.clone()) } else { repaired(&verdict) };
+        let removes_a_key = removes && pointer.starts_with("/spec/env");
+        prop_assert_eq!(delivered == Some(sent), !removes_a_key, "{}", pointer);
     }
 
     #[test]

@@ -43,6 +43,7 @@ forms:
 #[derive(Clone, Copy, Default)]
 struct ViewedPod {
     version: &'static str,
+    uid: &'static str,
     finalizer: Option<&'static str>,
     /// Who owns what in the spec, and through which subresource.
     manager: Option<[&'static str; 3]>,
@@ -55,6 +56,7 @@ struct ViewedPod {
 
 const READ: ViewedPod = ViewedPod {
     version: "7",
+    uid: "u",
     finalizer: None,
     manager: None,
     image: "a",
@@ -68,7 +70,7 @@ impl ViewedPod {
         let mut metadata = vec![
             field(1, "p"),
             field(3, "n"),
-            field(5, "u"),
+            field(5, self.uid),
             field(6, self.version),
         ];
         metadata.extend(self.finalizer.map(|name| field(14, name)));
@@ -166,6 +168,7 @@ fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
     for version in ["7", ""] {
         let sent = ViewedPod {
             version,
+            uid: "",
             image: "b",
             node: "",
             ..stored
@@ -173,6 +176,7 @@ fn a_zero_in_protobuf_is_a_removal_and_the_write_is_locked() {
         assert_eq!(
             with_pods(stored, sent, "others: keep", decide).decision,
             repair_of(ViewedPod {
+                uid: "",
                 image: "b",
                 ..stored
             })

@@ -21,7 +21,7 @@ fn start(url: &str, config: &str, kind: PatchKind, patch: &Value) -> OwnPatch {
         lookup_timeout: Duration::from_secs(2),
         ..Circumstances::default()
     };
-    OwnPatch::new(heading, kind, text(patch), &known).unwrap()
+    OwnPatch::new(heading.into(), kind, text(patch), &known).unwrap()
 }
 
 /// What follows once the object and its schema have been read.
@@ -125,7 +125,7 @@ fn a_patch_is_locked_repeated_and_given_up_only_where_that_is_safe() {
 
 #[test]
 fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
-    let erasing = json!({"data": null});
+    let erasing = json!({"metadata": {"finalizers": null}});
     let leader = json!({"/metadata/annotations/control-plane.alpha.kubernetes.io~1leader": "x"});
     let edits_managers = json!({"data": null, "metadata": {"managedFields": [{}]}});
     let cases = [
@@ -152,7 +152,11 @@ fn a_patch_that_is_the_servers_to_answer_goes_as_it_came() {
     ];
     for (kind, patch, changes, wanted) in cases {
         let mut own_patch = start(super::PATH, "others: keep", kind, patch);
-        let next = after_reading(&mut own_patch, &edited(&live(7), changes.clone()), true);
+        let next = after_reading(
+            &mut own_patch,
+            &edited(&with_finalizers(&live(7), &[THEIRS]), changes.clone()),
+            true,
+        );
         assert_eq!(own_patch.outcome, wanted, "{kind:?} {patch} {changes}");
         assert_eq!(
             matches!(next, Next::Send(form) if form.kind == FormKind::Original),
@@ -204,17 +208,34 @@ fn only_a_real_write_to_an_object_that_was_read_has_a_state_before() {
 }
 
 #[test]
-fn only_a_patch_without_a_version_loses_its_additions_during_a_deletion() {
-    let deleted = json!({"/metadata/deletionTimestamp": "2026-01-01T00:00:00Z", "/metadata/finalizers": ["t.test/own"]});
-    for (version, wanted) in [
-        ("DROP", PatchOutcome::Composed),
-        ("7", PatchOutcome::Harmless),
+fn only_a_whole_list_of_finalizers_without_a_guard_is_blind() {
+    let set = json!({"op": "replace", "path": "/metadata/finalizers", "value": []});
+    let guard = json!({"op": "test", "path": "/metadata/resourceVersion", "value": "7"});
+    for (kind, patch, is_kept) in [
+        (
+            PatchKind::Merge,
+            json!({"metadata": {"finalizers": null}}),
+            true,
+        ),
+        (
+            PatchKind::Merge,
+            json!({"metadata": {"finalizers": [], "resourceVersion": "7"}}),
+            false,
+        ),
+        (PatchKind::Json, json!([set]), true),
+        (PatchKind::Json, json!([guard, set]), false),
+        (
+            PatchKind::Json,
+            json!([{"op": "remove", "path": "/metadata/finalizers/0"}]),
+            false,
+        ),
     ] {
-        let changes =
-            json!({"/metadata/finalizers": ["new"], "/metadata/resourceVersion": version});
-        let patch = edited(&json!({}), changes);
-        let mut own_patch = start(super::PATH, "others: keep", PatchKind::Merge, &patch);
-        after_reading(&mut own_patch, &edited(&live(7), deleted.clone()), false);
-        assert_eq!(own_patch.outcome, wanted, "{version}");
+        let mut own_patch = start(CONFIG_MAP, "others: keep", kind, &patch);
+        after_reading(&mut own_patch, &with_finalizers(&live(7), &[THEIRS]), false);
+        assert_eq!(
+            own_patch.outcome == PatchOutcome::Composed,
+            is_kept,
+            "{patch}"
+        );
     }
 }

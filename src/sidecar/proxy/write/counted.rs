@@ -110,7 +110,7 @@ impl CountedUpdate {
             types,
             keys_beyond_type: proxy.types.other_builds.keys(principal, &target.resource),
             unseen: proxy.unseen.get(principal, target),
-            ..super::circumstances(proxy)
+            ..super::circumstances(proxy, principal, &target.resource)
         };
         Self {
             proxy: Arc::clone(proxy),
@@ -131,12 +131,13 @@ impl CountedUpdate {
                 .permissions
                 .note_patch_forbidden(self.key.caller, &self.key.target);
         }
-        let keys = &write.verdict.keys_beyond_type;
-        if !keys.is_empty() {
-            self.proxy
-                .types
-                .other_builds
-                .note(self.principal, &self.key.target.resource, keys);
+        let (resource, verdict) = (&self.key.target.resource, write.verdict);
+        lookups
+            .own_prefixes
+            .note(self.principal, resource, &verdict.claimed);
+        let other_builds = &self.proxy.types.other_builds;
+        if other_builds.note(self.principal, resource, &verdict.keys_beyond_type) {
+            tracing::warn!(%resource, "the caller writes fields that its Go type lacks, so the types are from another build; save them again");
         }
     }
 }

@@ -4,7 +4,7 @@
 //! it is worth a lookup. If it is, [`drive`] does what its policy asks for, step by step, and [`after`]
 //! looks at the reply.
 
-mod after;
+pub(super) mod after;
 mod counted;
 mod drive;
 mod inspect;
@@ -21,8 +21,10 @@ use hyper::{Method, Response};
 
 use super::{Proxy, Refusal, Reply};
 use crate::client::upstream::Lane;
+use crate::kube::api::Resource;
 use crate::kube::quantities::Quantities;
 use crate::rules::update::Circumstances;
+use crate::sidecar::lookup::Principal;
 use crate::sidecar::type_sources::Peer;
 use drive::Driver;
 
@@ -54,9 +56,10 @@ pub(super) async fn write(
 }
 
 /// What holds for any write.
-fn circumstances(proxy: &Proxy) -> Circumstances {
+fn circumstances(proxy: &Proxy, caller: Principal, resource: &Resource) -> Circumstances {
     Circumstances {
         lookup_timeout: proxy.lookup_timeout,
+        own_prefixes: proxy.lookups.own_prefixes.keys(caller, resource),
         seed: fastrand::u64(..),
         ..Circumstances::default()
     }

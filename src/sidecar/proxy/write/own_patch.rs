@@ -17,7 +17,10 @@ use crate::client::upstream::{Lane, Payload};
 use crate::kube::api::{MAX_BODY, Target};
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
+use crate::kube::wire::json::Document;
+use crate::rules::decision::others::{SHARED_NAME, claimed_by_patch};
 use crate::rules::update::{Heading, OwnPatch, PatchOutcome};
+use crate::sidecar::lookup::Principal;
 use crate::sidecar::lookup::{self, Cut};
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 use crate::sync::{compute, lock};
@@ -70,11 +73,24 @@ pub(super) async fn patch(
             return result;
         }
     };
-    let (original, known) = (whole.clone(), super::circumstances(proxy));
-    let own = compute(whole.len(), move || {
-        OwnPatch::new(heading, kind, whole, &known)
+    let heading = Arc::new(heading);
+    let (principal, resource) = (Principal::of(&head.headers), &heading.target.resource);
+    let known = super::circumstances(proxy, principal, resource);
+    let (original, shared) = (whole.clone(), Arc::clone(&heading));
+    let read = compute(whole.len(), move || {
+        let patch = (shared.manager == SHARED_NAME).then(|| Document::parse(&whole).ok());
+        let claimed = patch.flatten().map(|patch| claimed_by_patch(patch.root()));
+        (
+            OwnPatch::new(shared, kind, whole, &known),
+            claimed.unwrap_or_default(),
+        )
     });
-    match own.await.flatten() {
+    let (own, claimed) = read.await.unwrap_or_default();
+    proxy
+        .lookups
+        .own_prefixes
+        .note(principal, resource, &claimed);
+    match own {
         Some(own) => Box::pin(run(driver, own)).await,
         None => proxy.relay(head, original.into(), Lane::Request).await,
     }
