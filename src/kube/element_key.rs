@@ -60,11 +60,6 @@ impl ElementKey {
         .flatten()
     }
 
-    pub(crate) fn is_of(&self, element: Json<'_>) -> bool {
-        let names = Vec::from_iter(self.fields().map(|(name, _)| name));
-        Self::of(element, &names).as_ref() == Some(self)
-    }
-
     /// The index of this element in a live object's or a manifest's list.
     pub(crate) fn position(&self, list: &[Value]) -> Option<usize> {
         let is = |value: &Value, text: &str| {

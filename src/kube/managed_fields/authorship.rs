@@ -5,74 +5,88 @@
 //! <https://github.com/kubernetes-sigs/structured-merge-diff/blob/v6.3.0/merge/update.go>.
 //! A removal leaves no owner, so a version that only removes has no known writer.
 
-use super::entry::entries;
+use std::collections::{HashMap, HashSet};
+
+use super::entry::{entries, owned_by};
 use super::set::FieldSet;
 use super::step::Step;
+use crate::kube::element_key::ElementKey;
 use crate::kube::wire::json::{Json, Kind};
 
-/// Whether `manager` is proven to have written `new`, the version that follows `old`.
-pub(crate) fn is_written_by<'a>(manager: &str, old: Json<'a>, new: Json<'a>) -> bool {
-    let mut is_proven = false;
-    for entry in entries(new) {
+/// Whether `manager` has written `new`, the version that follows `old`. `None` if nothing proves who has.
+pub(crate) fn is_written_by<'a>(manager: &str, old: Json<'a>, new: Json<'a>) -> Option<bool> {
+    let writers = entries(new).filter(|entry| {
         let fields = entry.fields().unwrap_or_default();
-        if fields.is_leaf() || !owns_a_gain(&fields, Some(old), new) {
-            continue;
-        }
-        if entry.manager != manager {
-            return false;
-        }
-        is_proven = true;
-    }
-    is_proven
+        !fields.is_leaf() && owns_a_gain(&fields, Some(old), new)
+    });
+    writers.map(|entry| entry.manager == manager).min()
 }
 
-/// Whether `manager` is the only one that owns anything at or beneath these keys.
-pub(crate) fn is_sole_owner(manager: &str, object: Json<'_>, keys: &[String]) -> bool {
-    let path: Vec<_> = keys.iter().map(|key| Step::member(key)).collect();
-    let mut has_owner = false;
-    for entry in entries(object) {
-        if entry
-            .fields()
-            .is_some_and(|fields| fields.at(&path).is_some())
-        {
-            if entry.manager != manager {
-                return false;
-            }
-            has_owner = true;
+/// What one manager owns in an object, and what all others do.
+pub(crate) struct Shares {
+    own: FieldSet,
+    others: FieldSet,
+}
+
+impl Shares {
+    pub(crate) fn of(manager: &str, object: Json<'_>) -> Self {
+        Self {
+            own: owned_by(object, |entry| entry.manager == manager),
+            others: owned_by(object, |entry| entry.manager != manager),
         }
     }
-    has_owner
+
+    /// Whether the manager owns anything at or beneath these keys, and whether anyone else does.
+    pub(crate) fn at(&self, keys: &[String]) -> (bool, bool) {
+        let path: Vec<_> = keys.iter().map(|key| Step::member(key)).collect();
+        (
+            self.own.at(&path).is_some(),
+            self.others.at(&path).is_some(),
+        )
+    }
 }
 
 /// Whether any of the owned `fields` holds something in `new` that it did not hold in `old`.
 fn owns_a_gain<'a>(fields: &FieldSet, old: Option<Json<'a>>, new: Json<'a>) -> bool {
+    if old.is_some_and(|old| old.raw() == new.raw()) {
+        return false;
+    }
     if fields.is_leaf() {
         return gains(old, new);
     }
-    for (step, inner) in fields.steps() {
-        let before = old.and_then(|old| step.follow(old));
-        if step
-            .follow(new)
-            .is_some_and(|now| owns_a_gain(inner, before, now))
-        {
-            return true;
-        }
-    }
-    false
+    let first = fields.elements().next().into_iter();
+    let names = Vec::from_iter(
+        first
+            .flat_map(|(key, _)| key.fields())
+            .map(|(name, _)| name),
+    );
+    let parts = |value: Json<'a>| {
+        let members = value
+            .members()
+            .map(|(key, inner)| (Step::member(&key), inner));
+        let keyed = |element| Some((Step::Element(ElementKey::of(element, &names)?), element));
+        HashMap::<_, _>::from_iter(members.chain(value.elements().filter_map(keyed)))
+    };
+    let (before, now) = (old.map(parts).unwrap_or_default(), parts(new));
+    fields.steps().any(|(step, inner)| {
+        now.get(step)
+            .is_some_and(|now| owns_a_gain(inner, before.get(step).copied(), *now))
+    })
 }
 
-/// Whether `new` is more than `old` with parts taken out.
+/// Whether `new` is more than `old` with parts taken out. The server has written both texts.
 fn gains<'a>(old: Option<Json<'a>>, new: Json<'a>) -> bool {
     let Some(old) = old else {
         return true;
     };
     match (old.kind(), new.kind()) {
-        (Kind::Object, Kind::Object) => new
-            .members()
-            .any(|(key, inner)| gains(old.get(&key), inner)),
-        (Kind::Array, Kind::Array) => new
-            .elements()
-            .any(|element| !old.elements().any(|known| known.same(element))),
+        (Kind::Object, Kind::Object) => old
+            .join(new)
+            .any(|(_, old, new)| new.is_some_and(|new| gains(old, new))),
+        (Kind::Array, Kind::Array) => {
+            let known = HashSet::<_>::from_iter(old.elements().map(Json::raw));
+            new.elements().any(|element| !known.contains(element.raw()))
+        }
         _ => !old.same(new),
     }
 }
@@ -112,7 +126,7 @@ mod tests {
             let old = Document::parse(old.as_bytes()).unwrap();
             let new = Document::parse(new.as_bytes()).unwrap();
             assert_eq!(
-                is_written_by("me", old.root(), new.root()),
+                is_written_by("me", old.root(), new.root()) == Some(true),
                 cells[4],
                 "{row}"
             );

@@ -3,7 +3,7 @@
 
 use crate::kube::element_key::ElementKey;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Document, Json};
+use crate::kube::wire::json::Document;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Step {
@@ -48,14 +48,6 @@ impl Step {
             Self::Member(name) => Some(name.clone()),
             Self::Element(ElementKey::Whole(value)) => serde_json::from_str(value).ok(),
             Self::Element(_) => None,
-        }
-    }
-
-    /// The part of `value` that this step leads to.
-    pub(crate) fn follow<'a>(&self, value: Json<'a>) -> Option<Json<'a>> {
-        match self {
-            Self::Member(name) => value.get(name),
-            Self::Element(key) => value.elements().find(|element| key.is_of(*element)),
         }
     }
 

@@ -106,7 +106,7 @@ pub enum TypeUse {
     Ignore,
 }
 
-/// What a stale status write does, under `rebase: merge`, where it meets its own manager's changes.
+/// What a stale status write does where it meets its own manager's changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OwnStatus {

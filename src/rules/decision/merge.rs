@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use super::difference::{Cause, Class, Difference};
 use super::finalizer_patch::FinalizerPatch;
 use super::input::{Basis, Write};
+use super::own_status::StatusChanges;
 use super::rebase::FinalizerChange;
 use crate::kube::object::ObjectMeta;
 
 use super::respelling;
 use super::verdict::{Decision, Verdict};
-use crate::kube::managed_fields::authorship;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json, Kind, object, steps};
 use crate::rules::config::Empties;
@@ -26,10 +26,13 @@ pub struct Merge<'a> {
 
 impl<'a> Merge<'a> {
     /// What makes the write's changes at `later`. `None` if they touch anything that has changed.
-    ///
-    /// A write that [overwrites its own status](Write::overwrites_own_status) is laid over whatever
-    /// `later` holds. Ask [`Self::passes`] of every version up to that one first.
     pub fn onto(self, later: &[u8]) -> Option<Decision> {
+        self.over(&StatusChanges::default(), later)
+    }
+
+    /// The same, but a write that [overwrites its own status](Write::overwrites_own_status) is laid over
+    /// whatever `later` holds. `since` must have [seen](Self::see) every version up to that one.
+    pub fn over(self, since: &StatusChanges, later: &[u8]) -> Option<Decision> {
         let encoding = self.write.encoding;
         let old = ObjectMeta::read(encoding, &self.basis.stored).ok()?;
         let new = ObjectMeta::read(encoding, later).ok()?;
@@ -64,31 +67,20 @@ impl<'a> Merge<'a> {
         } else {
             &self.basis.stored
         };
-        let merged = self.merged(&changes, base, later)?;
+        let merged = self.merged(&changes, since, base, later)?;
         Some(Decision::Repair(
             patch.applied_to(encoding, &merged)?.into(),
         ))
     }
 
-    /// For a write that overwrites its own status: whether it may pass over the step from one version
-    /// to the next. It may if its own manager made that step, or if the step leaves its paths alone.
-    pub fn passes(self, earlier: &[u8], later: &[u8]) -> bool {
-        if self.is_own_step(earlier, later).unwrap_or(false) {
-            return true;
-        }
-        self.merged(&self.changes(), earlier, later).is_some()
-    }
-
-    fn is_own_step(self, earlier: &[u8], later: &[u8]) -> Option<bool> {
-        let earlier = self.as_json(earlier)?;
-        let later = self.as_json(later)?;
+    /// For a write that overwrites its own status: notes the step from one version to the next.
+    pub fn see(self, since: &mut StatusChanges, earlier: &[u8], later: &[u8]) -> Option<()> {
+        let (earlier, later) = (self.as_json(earlier)?, self.as_json(later)?);
         let earlier = Document::parse(&earlier).ok()?;
         let later = Document::parse(&later).ok()?;
-        Some(authorship::is_written_by(
-            self.write.manager,
-            earlier.root(),
-            later.root(),
-        ))
+        let root = SchemaPlace::root_of(self.basis.schema(self.write.target));
+        since.see(self.write.manager, earlier.root(), later.root(), root);
+        Some(())
     }
 
     /// What the write means to change, apart from finalizers.
@@ -116,8 +108,14 @@ impl<'a> Merge<'a> {
     }
 
     /// `later` with the changes made in it. `None` if it differs from `base` at any of their paths.
-    fn merged(self, changes: &[&Difference], base: &[u8], later: &[u8]) -> Option<Vec<u8>> {
-        if changes.is_empty() {
+    fn merged(
+        self,
+        changes: &[&Difference],
+        since: &StatusChanges,
+        base: &[u8],
+        later: &[u8],
+    ) -> Option<Vec<u8>> {
+        if changes.is_empty() && since.own.is_empty() {
             return Some(later.to_vec());
         }
         let intended = match &self.verdict.decision {
@@ -134,12 +132,18 @@ impl<'a> Merge<'a> {
 
         let mut touched = Touched::default();
         for change in changes {
-            touched.add(&change.path.pointer);
+            touched.add(steps(&change.path.pointer));
         }
         if self.write.overwrites_own_status() {
             let first_read = self.as_json(&self.basis.stored)?;
             let first_read = Document::parse(&first_read).ok()?;
             touched.split_new_objects(Some(first_read.root()), mine.root());
+            for keys in &since.own {
+                touched.add(keys.iter().cloned());
+            }
+            if since.theirs.iter().any(|keys| touched.overlaps(keys)) {
+                return None;
+            }
         }
         let schema = self.basis.schema(self.write.target);
         let sides = Sides {
@@ -168,10 +172,18 @@ struct Touched {
 }
 
 impl Touched {
-    fn add(&mut self, pointer: &str) {
-        steps(pointer)
-            .fold(self, |node, step| node.members.entry(step).or_default())
+    fn add(&mut self, keys: impl Iterator<Item = String>) {
+        keys.fold(self, |node, step| node.members.entry(step).or_default())
             .is_whole = true;
+    }
+
+    fn overlaps(&self, keys: &[String]) -> bool {
+        let Some((first, rest)) = keys.split_first().filter(|_| !self.is_whole) else {
+            return true;
+        };
+        self.members
+            .get(first)
+            .is_some_and(|inner| inner.overlaps(rest))
     }
 
     /// Touches each member of `object`, and no longer the object as a whole.
@@ -188,9 +200,10 @@ impl Touched {
         if self.is_whole && read.is_none() && mine.kind() == Kind::Object && !mine.is_blank() {
             self.touch_each_member(Some(mine));
         }
+        let (read, mine) = (members(read), members(Some(mine)));
         for (key, inner) in &mut self.members {
-            if let Some(value) = mine.get(key) {
-                inner.split_new_objects(read.and_then(|read| read.get(key)), value);
+            if let Some(value) = mine.get(key.as_str()) {
+                inner.split_new_objects(read.get(key.as_str()).copied(), *value);
             }
         }
     }
@@ -224,7 +237,8 @@ impl Sides<'_> {
             if !is_object(self.theirs) && !is_untouched_by_them {
                 return Err(Conflict);
             }
-            return self.merge_members(touched).map(Some);
+            let merged = self.merge_members(touched)?;
+            return Ok(Some(merged).filter(|merged| self.mine.is_some() || merged != "{}"));
         }
         if is_untouched_by_them {
             return Ok(self.mine.map(|mine| mine.raw().to_owned()));
@@ -268,7 +282,7 @@ fn is_object(value: Option<Json<'_>>) -> bool {
     value.is_some_and(|value| value.kind() == Kind::Object)
 }
 
-fn members(object: Option<Json<'_>>) -> BTreeMap<Cow<'_, str>, Json<'_>> {
+pub(super) fn members(object: Option<Json<'_>>) -> BTreeMap<Cow<'_, str>, Json<'_>> {
     object.into_iter().flat_map(Json::members).collect()
 }
 

@@ -23,6 +23,7 @@ mod likeness;
 pub mod merge;
 mod metadata;
 pub(crate) mod others;
+mod own_status;
 mod ownership;
 mod pairing;
 
@@ -53,6 +54,7 @@ pub use finalizer_patch::FinalizerPatch;
 pub use input::{Basis, Write};
 use judged::{Side, judge};
 pub use others::Kept;
+pub use own_status::StatusChanges;
 pub use reason::{Action, Reason};
 pub use stored_spelling::SentQuantities;
 pub use typing::Typing;

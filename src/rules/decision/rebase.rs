@@ -1,5 +1,7 @@
 //! Carries a finalizer change from the version that the caller read to the live one.
 
+use std::collections::HashSet;
+
 use super::difference::Cause;
 use super::input::{Basis, Write};
 
@@ -30,6 +32,7 @@ impl FinalizerChange {
 
     /// The finalizers that `list` has as this change would leave them.
     pub fn in_effect(&self, list: &[String]) -> Vec<String> {
+        let list = set(list);
         let added = self.added.iter().filter(|name| list.contains(name));
         let removed = self.removed.iter().filter(|name| !list.contains(name));
         added.chain(removed).cloned().collect()
@@ -42,25 +45,21 @@ impl FinalizerChange {
 
     /// The `live` list with this change made in it. Additions go to its end.
     pub fn applied_to(&self, live: &[String]) -> Vec<String> {
-        let mut list: Vec<_> = live
-            .iter()
-            .filter(|name| !self.removed.contains(name))
-            .cloned()
-            .collect();
-        for name in &self.added {
-            if !list.contains(name) {
-                list.push(name.clone());
-            }
-        }
+        let mut list = only_in(live, &self.removed);
+        let mut known = set(live);
+        list.extend(self.added.iter().filter(|name| known.insert(name)).cloned());
         list
     }
 }
 
+fn set(list: &[String]) -> HashSet<&String> {
+    list.iter().collect()
+}
+
 fn only_in(list: &[String], other: &[String]) -> Vec<String> {
-    list.iter()
-        .filter(|name| !other.contains(name))
-        .cloned()
-        .collect()
+    let other = set(other);
+    let kept = list.iter().filter(|name| !other.contains(name));
+    kept.cloned().collect()
 }
 
 /// The patch that makes, at `live`, the change that `patch` makes at the version that the caller

@@ -5,14 +5,17 @@
 //! [`UnseenChanges::between`] notes what it has missed, and [`UnseenChanges::judge`] holds that next write
 //! against it.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::empty::is_omittable;
 use super::input::{Basis, Write};
-use super::merge::is_same_but_for_spelling;
+use super::likeness::likeness;
+use super::merge::{is_same_but_for_spelling, members};
 use crate::kube::api::Encoding;
+use crate::kube::go_types::GoPlace;
 use crate::kube::kinds::StoredParts;
-use crate::kube::managed_fields::authorship;
+use crate::kube::managed_fields::authorship::Shares;
 use crate::kube::object::BOOKKEEPING;
 use crate::kube::schema::{SchemaPlace, Schemas};
 use crate::kube::wire::json::{Document, Json, Kind};
@@ -149,28 +152,46 @@ impl UnseenChange {
 }
 
 /// Whether the `next` list has each element that others added, and none that they removed.
-fn keeps_elements<'a>(
-    [read, sent, now, next]: [Option<Json<'a>>; 4],
-    place: SchemaPlace<'a>,
-) -> bool {
-    for element in now.into_iter().flat_map(Json::elements) {
-        let is_theirs = !holds(read, element, place) && !holds(sent, element, place);
-        if is_theirs && !holds(next, element, place) {
-            return false;
-        }
-    }
-    for element in read.into_iter().flat_map(Json::elements) {
-        let is_removed_by_them = !holds(now, element, place) && holds(sent, element, place);
-        if is_removed_by_them && holds(next, element, place) {
-            return false;
-        }
-    }
-    true
+fn keeps_elements<'a>(lists: [Option<Json<'a>>; 4], place: SchemaPlace<'a>) -> bool {
+    let [read, sent, now, next] = lists.map(|list| Elements::of(list, place));
+    let is_theirs = |element: &Json<'a>| !read.hold(*element) && !sent.hold(*element);
+    let is_removed_by_them = |element: &Json<'a>| !now.hold(*element) && sent.hold(*element);
+    now.all()
+        .filter(is_theirs)
+        .all(|element| next.hold(element))
+        && !read
+            .all()
+            .filter(is_removed_by_them)
+            .any(|element| next.hold(element))
 }
 
-fn holds<'a>(list: Option<Json<'a>>, element: Json<'a>, place: SchemaPlace<'a>) -> bool {
-    let mut elements = list.into_iter().flat_map(Json::elements);
-    elements.any(|own| is_same_but_for_spelling(element, own, place))
+/// A list's elements by their likeness, so that to find one takes no search.
+struct Elements<'a> {
+    alike: HashMap<u64, Vec<Json<'a>>>,
+    place: SchemaPlace<'a>,
+}
+
+impl<'a> Elements<'a> {
+    fn of(list: Option<Json<'a>>, place: SchemaPlace<'a>) -> Self {
+        let mut alike = HashMap::<_, Vec<_>>::new();
+        for element in list.into_iter().flat_map(Json::elements) {
+            let hash = likeness(element, GoPlace::Unknown, &[]);
+            alike.entry(hash).or_default().push(element);
+        }
+        Self { alike, place }
+    }
+
+    fn all(&self) -> impl Iterator<Item = Json<'a>> {
+        self.alike.values().flatten().copied()
+    }
+
+    fn hold(&self, element: Json<'a>) -> bool {
+        let alike = self.alike.get(&likeness(element, GoPlace::Unknown, &[]));
+        alike
+            .into_iter()
+            .flatten()
+            .any(|own| is_same_but_for_spelling(element, *own, self.place))
+    }
 }
 
 fn parse(text: &Option<String>) -> Option<Document<'_>> {
@@ -215,9 +236,8 @@ fn changes(write: Write<'_>, read: &[u8], result: &[u8]) -> Option<Vec<UnseenCha
         &mut found,
     );
     if write.overwrites_own_status() {
-        found.retain(|change| {
-            !authorship::is_sole_owner(write.manager, result.root(), &change.keys)
-        });
+        let shares = Shares::of(write.manager, result.root());
+        found.retain(|change| shares.at(&change.keys) != (true, false));
     }
     Some(found)
 }
@@ -240,10 +260,10 @@ fn gather(sides: [Option<Json<'_>>; 3], keys: &mut Vec<String>, found: &mut Vec<
             now: text(now),
         });
     }
-    let members = read.into_iter().chain(now).flat_map(Json::members);
-    for key in std::collections::BTreeSet::from_iter(members.map(|(key, _)| key)) {
-        let inner = [read, sent, now].map(|side| side?.get(&key));
-        keys.push(key.into_owned());
+    let sides = [read, sent, now].map(members);
+    for key in BTreeSet::from_iter(sides[0].keys().chain(sides[2].keys())) {
+        let inner = sides.each_ref().map(|side| side.get(key).copied());
+        keys.push(key.to_string());
         gather(inner, keys, found);
         keys.pop();
     }

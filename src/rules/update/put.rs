@@ -11,7 +11,7 @@ use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json};
-use crate::rules::config::{Empties, Mode, Rebase, Settings, Wake};
+use crate::rules::config::{Empties, Mode, OwnStatus, Rebase, Settings, Wake};
 use crate::rules::decision::{Basis, Reason, SentQuantities, Write};
 
 /// What a PUT says before its body.
@@ -45,6 +45,9 @@ impl Heading {
         }
         if settings.mode == Mode::Off {
             return Err(Reason::Off);
+        }
+        if target.is_status() && settings.own_status == OwnStatus::Overwrite {
+            settings.rebase = Rebase::Merge;
         }
         let has_quantities_in_status = quantities
             .as_ref()

@@ -59,11 +59,8 @@ impl ReplayGuard {
 
     /// Whether the write may be made at `live`: its past is known, and no part of it was undone.
     pub(super) fn allows(&self, live: &ObjectMeta) -> bool {
-        let in_effect = self.in_effect(live);
-        let is_undone = self
-            .were_in_effect
-            .iter()
-            .any(|name| !in_effect.contains(name));
+        let in_effect = BTreeSet::from_iter(self.in_effect(live));
+        let is_undone = !self.were_in_effect.is_subset(&in_effect);
         !is_undone && !self.needs_history(live)
     }
 }

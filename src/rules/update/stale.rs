@@ -13,11 +13,12 @@ use crate::kube::object::ObjectMeta;
 use crate::rules::config::{Rebase, Settings};
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::{FinalizerChange, rebase};
-use crate::rules::decision::{Decision, Write};
+use crate::rules::decision::{Decision, StatusChanges, Write};
 
 /// One plan on its way through the versions since its read.
 pub(super) struct Rebasing {
     guard: ReplayGuard,
+    since: StatusChanges,
     /// Set once the settings have not allowed it, for the report.
     pub(super) refusal: Option<RefusedRebase>,
 }
@@ -35,6 +36,7 @@ impl Rebasing {
         let change = FinalizerChange::between(&meta.finalizers, &plan.verdict.finalizers);
         Self {
             guard: ReplayGuard::new(change, read.clone(), meta.version),
+            since: StatusChanges::default(),
             refusal: None,
         }
     }
@@ -82,10 +84,8 @@ impl Rebasing {
         let count = versions.len();
         for (at, version) in versions.into_iter().enumerate() {
             let meta = ObjectMeta::read(write.encoding, &version).ok()?;
-            if write.overwrites_own_status()
-                && !merge(write, plan).passes(&self.guard.last_seen, &version)
-            {
-                return None;
+            if write.overwrites_own_status() {
+                merge(write, plan).see(&mut self.since, &self.guard.last_seen, &version)?;
             }
             self.guard.see(version.clone(), meta);
             if at + 1 == count || write.settings.rebase == Rebase::Merge {
@@ -103,17 +103,30 @@ impl Rebasing {
     /// The write as it would be made at `live`. Where the settings do not allow that, it notes
     /// which would have, for the report.
     fn carry_to(&mut self, write: Write<'_>, plan: &Plan, live: Bytes) -> Option<Rebased> {
-        let result = rebased(write, plan, live.clone());
+        let result = rebased(write, plan, &self.since, live.clone());
         if result.is_none() {
             let meant = plan.verdict.meant();
             self.refusal = Some(RefusedRebase {
                 paths: meant
                     .map(|difference| difference.path.masked.clone())
                     .collect(),
-                passes_with: lowest_passing_level(write, plan, &live),
+                passes_with: self.lowest_passing_level(write, plan, &live),
             });
         }
         result
+    }
+
+    fn lowest_passing_level(&self, write: Write<'_>, plan: &Plan, live: &Bytes) -> Option<Rebase> {
+        for level in [Rebase::Always, Rebase::Merge] {
+            let settings = &Settings {
+                rebase: level,
+                ..write.settings.clone()
+            };
+            if rebased(Write { settings, ..write }, plan, &self.since, live.clone()).is_some() {
+                return Some(level);
+            }
+        }
+        None
     }
 }
 
@@ -125,21 +138,8 @@ fn merge<'a>(write: Write<'a>, plan: &'a Plan) -> Merge<'a> {
     }
 }
 
-fn lowest_passing_level(write: Write<'_>, plan: &Plan, live: &Bytes) -> Option<Rebase> {
-    for level in [Rebase::Always, Rebase::Merge] {
-        let settings = &Settings {
-            rebase: level,
-            ..write.settings.clone()
-        };
-        if rebased(Write { settings, ..write }, plan, live.clone()).is_some() {
-            return Some(level);
-        }
-    }
-    None
-}
-
 /// The write at `live`: a rebased patch, or under `rebase: merge` a merge. `None` if it conflicts.
-fn rebased(write: Write<'_>, plan: &Plan, live: Bytes) -> Option<Rebased> {
+fn rebased(write: Write<'_>, plan: &Plan, since: &StatusChanges, live: Bytes) -> Option<Rebased> {
     let Plan { basis, verdict, .. } = plan;
     let patch = match &verdict.decision {
         Decision::Patch(intent) if !write.target.is_status() => {
@@ -149,7 +149,7 @@ fn rebased(write: Write<'_>, plan: &Plan, live: Bytes) -> Option<Rebased> {
     };
     let decision = match patch {
         Some(patch) => Decision::Patch(patch),
-        None if write.settings.rebase == Rebase::Merge => merge(write, plan).onto(&live)?,
+        None if write.settings.rebase == Rebase::Merge => merge(write, plan).over(since, &live)?,
         None => return None,
     };
     Some(Rebased {

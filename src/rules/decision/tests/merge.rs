@@ -161,10 +161,11 @@ fn merged_status(read: &Value, status: Value, later: &Value, rule: &str) -> Opti
                 basis,
                 verdict: &decide(write, basis),
             };
-            if write.overwrites_own_status() && !merge.passes(old.as_bytes(), later.as_bytes()) {
-                return None;
+            let mut since = Default::default();
+            if write.overwrites_own_status() {
+                merge.see(&mut since, old.as_bytes(), later.as_bytes())?;
             }
-            let Decision::Repair(body) = merge.onto(later.as_bytes())? else {
+            let Decision::Repair(body) = merge.over(&since, later.as_bytes())? else {
                 panic!("a status is PUT")
             };
             Some(serde_json::from_slice::<Value>(&body).unwrap()["status"].take())
@@ -224,6 +225,35 @@ fn a_status_write_overwrites_only_its_own_managers_changes_and_only_on_request()
             &format!("rebase: merge, {rule}"),
         );
         assert_eq!(found, wanted, "{manager} {status} {rule}");
+    }
+}
+
+#[test]
+fn an_overwriting_status_write_takes_back_what_its_manager_has_changed_since() {
+    let at = |version: &str, status: Value| {
+        let own = json!({"f:status": {"f:phase": {}, "f:error": {"f:code": {}}}});
+        let managers = json!([{"manager": "me", "fieldsV1": own}, {"manager": "other", "fieldsV1": {"f:status": {"f:theirs": {}}}}]);
+        edited(
+            &widget(json!({})),
+            json!({"/status": status, "/metadata/resourceVersion": version, "/metadata/managedFields": managers}),
+        )
+    };
+    let sent = json!({"phase": "Ready", "theirs": 1});
+    for (later, wanted) in [
+        (
+            json!({"phase": "Failed", "error": {"code": 1}, "theirs": 1}),
+            &sent,
+        ),
+        (json!({"theirs": 1}), &sent),
+        (json!({"phase": "Ready"}), &json!({"phase": "Ready"})),
+    ] {
+        let found = merged_status(
+            &at("7", sent.clone()),
+            sent.clone(),
+            &at("9", later.clone()),
+            "ownStatus: overwrite",
+        );
+        assert_eq!(found.as_ref(), Some(wanted), "{later}");
     }
 }
 
