@@ -24,7 +24,7 @@ edits: repair
 # never:      none. Use this for a controller that takes a finalizer as a lock.
 rebase: auto
 
-# Under `rebase: merge`, what a stale status write does where only its own field manager has changed the same paths.
+# What a stale status write does where only its own field manager has changed the same paths.
 #   conflict:  it gets a 409.
 #   overwrite: it passes. This is for a status that is computed afresh, never for a counter.
 ownStatus: conflict

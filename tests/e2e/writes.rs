@@ -389,3 +389,31 @@ fn no_token_or_value_is_logged_at_any_level() {
         assert!(!shown.contains(word), "{word} is in: {shown}");
     }
 }
+
+#[test]
+fn a_status_is_stored_from_the_moment_that_its_crd_drops_the_subresource() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("");
+    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": open}, "subresources": {"status": {}}});
+    let spec = json!({"group": "dropping.test", "scope": "Namespaced", "names": {"kind": "Drop", "plural": "drops"}, "versions": [version]});
+    cluster().install_crd(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "drops.dropping.test"}, "spec": spec}));
+    let (path, stored) = space.create("dropping.test/v1", "Drop", json!({"spec": {}}));
+    let client = proxy.client.user("admin");
+    let sent = edited(&stored, json!({"/status/phase": "Ready"}));
+    assert_eq!(client.put(&path, &sent).expect_success(), stored);
+    assert_eq!(proxy.metric("updates_total", "action=patch"), 1);
+
+    let crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/drops.dropping.test";
+    let versions = [edited(&version, json!({"/subresources": "DROP"}))];
+    cluster()
+        .admin
+        .merge(crd, json!({"spec": {"versions": versions}}));
+    wait_until("the subresource to go", || {
+        cluster().admin.get(&format!("{path}/status")).code == 404
+    });
+    assert_eq!(
+        client.put(&path, &sent).expect_success()["status"],
+        sent["status"]
+    );
+}

@@ -65,7 +65,9 @@ impl Explanation {
         let mut event = Event::Begin;
         let form = loop {
             event = match update.handle(event, Duration::ZERO) {
-                Next::ReadLive { .. } => Event::Live(Ok(scene.stored.clone().into())),
+                Next::ReadLive { .. } | Next::ReadStatus { .. } => {
+                    Event::Live(Ok(scene.stored.clone().into()))
+                }
                 Next::GetSchema { .. } => Event::Schema(scene.schemas.clone()),
                 Next::ReadVersion { .. } => Event::Version(Err(Miss::Gone)),
                 Next::ReadHistory { .. } => Event::History(Err(Miss::Gone)),

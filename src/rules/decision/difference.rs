@@ -175,6 +175,10 @@ pub struct Difference {
     pub(super) raises_generation: bool,
     /// Whether it is noise only for as long as the CRD's default stays as it is.
     pub(super) rests_on_default: bool,
+    /// Whether it is noise only for as long as the CRD has its status subresource.
+    pub(super) rests_on_subresource: bool,
+    /// Whether a field that the caller's type knows had a value, and now has none.
+    pub(super) loses_field: bool,
     /// Whether it looks like a respelled duration, at a string that nothing marks as one.
     pub may_be_duration: bool,
     pub(super) fix: Option<Fix>,
@@ -220,6 +224,8 @@ impl Difference {
             changes_reading: false,
             raises_generation: false,
             rests_on_default: false,
+            rests_on_subresource: false,
+            loses_field: false,
             may_be_duration: false,
             fix: None,
         }

@@ -38,6 +38,8 @@ pub struct Basis {
     pub schemas: Option<Arc<Schemas>>,
     /// Whether the schema's defaults may have changed since it was read.
     pub doubts_defaults: bool,
+    /// Whether the CRD may no longer have the status subresource that the schema shows.
+    pub doubts_subresource: bool,
     /// The programs that the caller may be.
     pub types: Programs,
     /// Keys that the caller has been seen to write although those types lack them. Its build knows

@@ -38,10 +38,9 @@ impl StatusChanges {
         let is_own_step = is_written_by(manager, earlier, later);
         let shares = Shares::of(manager, earlier);
         for keys in changed {
-            // A removal names no writer. It may be that of anyone who owned the value.
-            let (may_be_own, may_be_theirs) =
-                is_own_step.map_or_else(|| shares.at(&keys), |own| (own, !own));
-            if may_be_theirs || !may_be_own {
+            // A removal names no writer. That of the caller's own value counts for both sides, and so is a conflict.
+            let may_be_own = is_own_step.unwrap_or_else(|| shares.at(&keys).0);
+            if is_own_step != Some(true) {
                 self.theirs.insert(keys.clone());
             }
             if may_be_own && keys.first().is_some_and(|top| top == "status") {

@@ -198,6 +198,13 @@ impl Verdict {
             && differences.any(|difference| difference.rests_on_default)
     }
 
+    /// Whether the write is a patch only because the server ignores its status.
+    pub fn rests_on_subresource(&self) -> bool {
+        let mut differences = self.differences.iter();
+        matches!(self.decision, Decision::Patch(_))
+            && differences.any(|difference| difference.rests_on_subresource)
+    }
+
     /// Whether the original would change a path that an `ignore` rule covers.
     pub fn has_ignored_change(&self) -> bool {
         self.withheld()
@@ -256,6 +263,7 @@ fn make_moot(differences: &mut [Difference]) {
     for difference in differences {
         difference.changes_stored = false;
         difference.rests_on_default = false;
+        difference.rests_on_subresource = false;
         difference.raises_generation = false;
         if matches!(difference.cause.class(), Class::Edit | Class::Empty) {
             difference.cause = Cause::Moot;

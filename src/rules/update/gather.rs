@@ -2,7 +2,7 @@
 //!
 //! The stored object comes from a copy if that is safe, and else from a lookup. The schema may then
 //! be asked for up to three times: as it is held, again if it lacks a field, and again if the
-//! decision rests on one of its defaults.
+//! decision rests on one of its defaults. A status that is to be left out has its subresource confirmed.
 
 use std::sync::Arc;
 
@@ -93,6 +93,7 @@ impl Update {
             stored,
             schemas,
             doubts_defaults: false,
+            doubts_subresource: false,
             types: self.known.types.clone(),
             keys_beyond_type: self.known.keys_beyond_type.clone(),
             own_prefixes: self.known.own_prefixes.clone(),
@@ -143,7 +144,7 @@ impl Update {
             return self.get_schema(Freshness::Current, Awaiting::SchemaCheck(plan));
         }
         self.copy_use = CopyUse::Used;
-        self.adopt(plan)
+        self.on_settled(plan, Purpose::Send)
     }
 
     pub(super) fn on_schema_check(&mut self, plan: Plan, schemas: Option<Arc<Schemas>>) -> Next {
@@ -151,7 +152,7 @@ impl Update {
             return self.read_live();
         }
         self.copy_use = CopyUse::Used;
-        self.adopt(plan)
+        self.on_settled(plan, Purpose::Send)
     }
 
     pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {
@@ -230,6 +231,32 @@ impl Update {
 
     /// Goes on with a plan that no further schema can change.
     fn on_settled(&mut self, plan: Plan, purpose: Purpose) -> Next {
+        // The published schema lags behind a CRD's change. The handler that takes the write does not.
+        if plan.verdict.rests_on_subresource() {
+            let deadline = self.deadline;
+            return self.ask(
+                Next::ReadStatus { deadline },
+                Awaiting::Subresource { plan, purpose },
+            );
+        }
+        self.on_final(plan, purpose)
+    }
+
+    /// Unless the subresource has answered, the status is sent, and the server stores it or not.
+    pub(super) fn on_subresource(
+        &mut self,
+        mut plan: Plan,
+        is_there: bool,
+        purpose: Purpose,
+    ) -> Next {
+        if !is_there {
+            plan.basis.doubts_subresource = true;
+            plan = Plan::decide(&self.put, plan.basis);
+        }
+        self.on_final(plan, purpose)
+    }
+
+    fn on_final(&mut self, plan: Plan, purpose: Purpose) -> Next {
         match purpose {
             Purpose::RebaseOnto(live) => self.start_rebase(plan, live),
             Purpose::Send if plan.verdict.reason == Reason::Stale => self.on_stale(plan),

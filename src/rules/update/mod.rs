@@ -120,6 +120,11 @@ enum Awaiting {
         plan: Plan,
         purpose: Purpose,
     },
+    /// The object through its status subresource, to see whether there still is one.
+    Subresource {
+        plan: Plan,
+        purpose: Purpose,
+    },
     /// The versions that the write has to be carried over.
     History,
     Reply,
@@ -195,6 +200,9 @@ impl Policy for Update {
             }
             (Awaiting::CurrentDefaults { plan, purpose }, Event::Schema(schemas)) => {
                 self.on_current_defaults(plan, schemas, purpose)
+            }
+            (Awaiting::Subresource { plan, purpose }, Event::Live(result)) => {
+                self.on_subresource(plan, result.is_ok(), purpose)
             }
             (Awaiting::History, Event::History(result)) => self.on_history(result),
             (Awaiting::Reply, Event::Replied(status)) => self.on_reply(status),

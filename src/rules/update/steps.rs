@@ -24,6 +24,8 @@ pub(crate) trait Policy: Send + 'static {
 pub(crate) enum Next {
     /// Answered by [`Event::Live`].
     ReadLive { deadline: Duration },
+    /// The same, through the status subresource.
+    ReadStatus { deadline: Duration },
     /// A list that holds the object as it was at `version`. Answered by [`Event::Version`].
     ReadVersion { version: String, deadline: Duration },
     /// Answered by [`Event::History`].

@@ -18,12 +18,17 @@ use tokio::time::{Instant, timeout_at};
 /// Each byte that is read is charged twice, which pays for the write that is composed from it.
 const COST_PER_BYTE: usize = 2;
 
+/// What the body of a small write costs, or its stored object, which has `managedFields` too.
+const SMALL_COST: u32 = (2 * COST_PER_BYTE * crate::budgets::PER_WRITE_TURN) as u32;
+
 /// A number of bytes that requests share. Clones share the same bytes.
 #[derive(Clone)]
 pub(crate) struct Budget {
     total: usize,
     /// One permit for each byte.
     free: Arc<Semaphore>,
+    /// Further bytes for small bodies alone, so that those never queue behind a large one.
+    reserve: Arc<Semaphore>,
     /// One permit, whose holder may go past the total.
     overdraft: Arc<Semaphore>,
 }
@@ -82,8 +87,16 @@ impl Budget {
         Self {
             total: bytes,
             free: Arc::new(Semaphore::new(bytes)),
+            reserve: Arc::new(Semaphore::new(0)),
             overdraft: Arc::new(Semaphore::new(1)),
         }
+    }
+
+    /// The same with a little more, which is for small bodies alone.
+    pub(crate) fn with_reserve(bytes: usize) -> Self {
+        let budget = Self::new(bytes);
+        budget.reserve.add_permits(bytes / 32);
+        budget
     }
 
     /// An allowance for one request. `guess` is the likely size of a body that announces none.
@@ -193,6 +206,7 @@ impl Allowance {
         tokio::select! {
             biased;
             permit = Arc::clone(&self.budget.free).acquire_many_owned(cost) => permit.ok().map(Arc::new),
+            permit = Arc::clone(&self.budget.reserve).acquire_many_owned(cost), if cost <= SMALL_COST => permit.ok().map(Arc::new),
             permit = Arc::clone(&self.budget.overdraft).acquire_owned(), if may_overdraw => {
                 let permit = Arc::new(permit.ok()?);
                 Some(Arc::clone(self.overdraft.get_or_init(|| permit)))

@@ -46,8 +46,8 @@ impl Lookups {
         // Half each, so that the writes that get in also have room for their lookups.
         Self {
             reader: Reader::new(upstream),
-            objects: Budget::new(inspect_bytes / 2),
-            bodies: Budget::new(inspect_bytes / 2),
+            objects: Budget::with_reserve(inspect_bytes / 2),
+            bodies: Budget::with_reserve(inspect_bytes / 2),
             own_prefixes: Arc::default(),
             permissions: Permissions::default(),
             kind_names: KindNames::default(),
@@ -73,6 +73,22 @@ impl Lookups {
                 .note_lookup(subject.caller.identity, subject.target, allowed);
         }
         self.count(subject, Lookup::Object, Permission::Get, &result);
+        result
+    }
+
+    /// The object, through its status subresource.
+    pub(super) async fn status(
+        &self,
+        subject: Subject<'_>,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let path = subject.target.object_path() + "/status";
+        let headers = subject.caller.headers(JSON);
+        let result = self
+            .reader
+            .any(&path, headers, subject.allowance, deadline)
+            .await;
+        self.telemetry.metrics.lookup(Lookup::Object, &result);
         result
     }
 

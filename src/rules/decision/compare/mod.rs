@@ -44,7 +44,11 @@ pub(super) fn compare<'a>(
         stored,
         sent,
         root,
-        stored_parts: StoredParts::of(write.target, schema, false),
+        stored_parts: StoredParts::of(
+            write.target,
+            schema.filter(|_| !basis.doubts_subresource),
+            false,
+        ),
         is_beside_finalizers,
         trail: Trail::default(),
         owned: OnceCell::new(),
@@ -131,7 +135,11 @@ impl<'a> Walk<'a> {
         } = step;
         if let Some(cause) = self.by_the_server(step) {
             if step.differs() {
+                let is_in_doubt = cause == Cause::Server && self.would_be_an_edit_of_status(step);
                 self.record(cause);
+                if let Some(difference) = self.found.last_mut() {
+                    difference.rests_on_subresource = is_in_doubt;
+                }
             }
             return;
         }
@@ -169,6 +177,21 @@ impl<'a> Walk<'a> {
         if let Some(difference) = self.found.last_mut() {
             difference.rests_on_default = true;
         }
+    }
+
+    /// Whether this is a custom resource's status, and has more than noise for a CRD without that subresource.
+    fn would_be_an_edit_of_status(&mut self, step: &TrailStep<'a>) -> bool {
+        let is_status = self.trail.0.len() == 1 && step.key() == Some("status");
+        if !is_status || !self.basis.is_custom(self.write.target) {
+            return false;
+        }
+        let (first, bytes) = (self.found.len(), self.bytes);
+        let parts = std::mem::replace(&mut self.stored_parts, StoredParts::All);
+        self.class(step);
+        let is_too_much = self.bytes > MAX_DIFFERENCE_BYTES;
+        (self.stored_parts, self.bytes) = (parts, bytes);
+        let mut found = self.found.drain(first..);
+        found.any(|difference| difference.cause.class() != Class::Noise) || is_too_much
     }
 
     /// The cause at a place where the server has a rule of its own.
@@ -292,6 +315,7 @@ impl<'a> Walk<'a> {
                 stored: pair.stored,
                 sent: pair.sent,
             });
+            self.inherit_nothing_if_new(before);
             if pair.certainty != Certainty::Sure {
                 unsure.extend((before..self.found.len()).map(|at| (at, pair.certainty)));
             }
@@ -484,7 +508,11 @@ impl<'a> Walk<'a> {
         difference.stored = step.stored.map(Json::span);
         difference.sent = step.sent.map(Json::span);
         difference.fix = self.fix(step);
+        difference.loses_field = cause.class() == Class::Edit && self.loses_field(step);
         effects::note(&mut difference, &self.trail, step);
+        // If the status is ignored after all, the controller still needs its wake.
+        difference.raises_generation &=
+            !self.basis.doubts_subresource || self.trail.0[0].key() != Some("status");
         self.found.push(difference);
     }
 

@@ -131,6 +131,33 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Whether a field that the type knows had a value, and now has none.
+    pub(super) fn loses_field(&self, step: &TrailStep<'a>) -> bool {
+        let GoPlace::Field { member, .. } = step.in_go else {
+            return false;
+        };
+        let is_unset =
+            |value: Json<'a>| value.is_null() || member.omits(value, Encoding::Json) == Answer::Yes;
+        // Protobuf has a zero wherever the JSON would have nothing.
+        let is_zeroed = |sent: Json<'a>| {
+            sent.is_null() || self.write.encoding == Encoding::Protobuf && is_unset(sent)
+        };
+        step.stored.is_some_and(|stored| !is_unset(stored)) && step.sent.is_none_or(is_zeroed)
+    }
+
+    /// An element that has lost such a field is a new one that took the old one's name. What the type
+    /// drops was then not its own. Its differences begin at `first`.
+    pub(super) fn inherit_nothing_if_new(&mut self, first: usize) {
+        let own = &mut self.found[first..];
+        if own.iter().any(|difference| difference.loses_field) {
+            for difference in own {
+                // An element around this one has lost nothing.
+                difference.loses_field = false;
+                difference.fix.take_if(|_| difference.cause.is_by_type());
+            }
+        }
+    }
+
     /// Whether a difference may be classed as an empty value. That is a guess, so it is made only
     /// where the type does not tell. `empties: drop` asks for it everywhere.
     pub(super) fn may_guess(&self, type_explains: Answer) -> bool {

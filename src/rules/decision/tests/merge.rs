@@ -195,7 +195,7 @@ fn a_status_write_overwrites_only_its_own_managers_changes_and_only_on_request()
             "me",
             json!({"observedGeneration": 5}),
             "ownStatus: overwrite",
-            Some(both.clone()),
+            Some(json!({"phase": "mine"})),
         ),
         (
             "other",
@@ -240,20 +240,17 @@ fn an_overwriting_status_write_takes_back_what_its_manager_has_changed_since() {
     };
     let sent = json!({"phase": "Ready", "theirs": 1});
     for (later, wanted) in [
-        (
-            json!({"phase": "Failed", "error": {"code": 1}, "theirs": 1}),
-            &sent,
-        ),
-        (json!({"theirs": 1}), &sent),
-        (json!({"phase": "Ready"}), &json!({"phase": "Ready"})),
+        (json!({"phase": "Failed", "error": {"code": 1}, "theirs": 1}), Some(sent.clone())),
+        (json!({"theirs": 1}), None),
+        (json!({"phase": "Ready"}), Some(json!({"phase": "Ready"}))),
     ] {
-        let found = merged_status(
+let found = merged_status(
             &at("7", sent.clone()),
             sent.clone(),
             &at("9", later.clone()),
             "ownStatus: overwrite",
         );
-        assert_eq!(found.as_ref(), Some(wanted), "{later}");
+        assert_eq!(found, wanted, "{later}");
     }
 }
 

@@ -167,3 +167,28 @@ fn an_edit_that_only_the_second_type_finds_counts_and_its_noise_does_not() {
         [Cause::Changed, Cause::Added]
     );
 }
+
+#[test]
+fn an_element_that_has_lost_a_known_field_inherits_no_unknown_one() {
+    let mut types = program("v1", &[("steps", 6)]);
+    let fields =
+        ["name", "version"].map(|name| json!({"name": name, "form": STRING, "omit": "empty"}));
+    types["forms"]
+        .as_array_mut()
+        .unwrap()
+        .extend([json!({"struct": fields}), json!({"list": 5})]);
+    types["forms"][3]["struct"][0]["omit"] = json!("empty");
+    for (sent, inherits) in [
+        (r#"{"name":"a","version":"2"}"#, true),
+        (r#"{"name":"a"}"#, false),
+    ] {
+        let stored = json!({"steps": [{"name": "a", "version": "1", "weight": 3}]});
+        let verdict = typed(
+            programs(&[types.clone()]),
+            &[],
+            stored,
+            &format!(r#"{{"steps":[{sent}]}}"#),
+        );
+        assert_eq!(verdict.withheld().count(), usize::from(inherits), "{sent}");
+    }
+}

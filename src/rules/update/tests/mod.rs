@@ -172,6 +172,7 @@ impl Conversation {
 fn name(next: &Next) -> &'static str {
     match next {
         Next::ReadLive { .. } => "live",
+        Next::ReadStatus { .. } => "status",
         Next::ReadVersion { .. } => "version",
         Next::ReadHistory { .. } => "history",
         Next::GetSchema { freshness, .. } => match freshness {
@@ -202,7 +203,7 @@ fn event(next: &Next, answer: &str) -> Event {
         answer => Ok(answer),
     };
     match next {
-        Next::ReadLive { .. } => {
+        Next::ReadLive { .. } | Next::ReadStatus { .. } => {
             Event::Live(found.map(|version| object(version).to_string().into()))
         }
         Next::ReadVersion { version, .. } => {

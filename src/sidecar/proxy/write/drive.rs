@@ -57,6 +57,9 @@ impl Driver<'_> {
                 Next::ReadLive { deadline } => {
                     Event::Live(lookups.live(subject, arrived + deadline).await)
                 }
+                Next::ReadStatus { deadline } => {
+                    Event::Live(lookups.status(subject, arrived + deadline).await)
+                }
                 Next::ReadVersion { version, deadline } => {
                     Event::Version(lookups.version(subject, &version, arrived + deadline).await)
                 }
