@@ -202,3 +202,52 @@ fn a_list_whose_token_expires_goes_on_to_its_end() {
             .any(|event| event["responseStatus"]["code"] == 410)
     );
 }
+
+#[test]
+fn any_text_survives() {
+    let space = cluster().space();
+    let text: String = ('\0'..'\u{a1}')
+        .chain("\u{2028}\u{2029}\u{feff}\u{ffff}\u{1f600}".chars())
+        .collect();
+    let manifest = json!({"apiVersion": "legacy.test/v1", "kind": "Widget", "metadata": {"name": "w", "annotations": {"note": text}}, "spec": {"cpuLimit": "4000m"}});
+    // The server reads an apply as YAML.
+    let escaped = |c: char| {
+        if ('\u{7f}'..='\u{ffff}').contains(&c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.into()
+        }
+    };
+    let body: String = manifest.to_string().chars().map(escaped).collect();
+    let path = format!("{}/w", space.widgets());
+    let applier = cluster()
+        .admin
+        .with("content-type", "application/apply-patch+yaml");
+    let read = applier
+        .call("PATCH", &format!("{path}?fieldManager=helm"), body.clone())
+        .expect_success();
+    let respelled = edited(&read, json!({"/spec/cpuLimit": "4"}));
+    cluster()
+        .admin
+        .user("operator")
+        .put(&path, &respelled)
+        .expect_success();
+
+    let mut reclaim = putpatch();
+    reclaim.args([
+        "reclaim",
+        "--yes",
+        "-f",
+        "-",
+        "-n",
+        &space.name,
+        "--kubeconfig",
+        &cluster().kubeconfig("admin"),
+    ]);
+    run(&mut reclaim, body).expect_success();
+    let after = space.get(&path);
+    assert_eq!(
+        (&after["spec"], &after["metadata"]["annotations"]["note"]),
+        (&read["spec"], &json!(text))
+    );
+}

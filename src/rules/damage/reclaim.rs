@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use super::LAST_APPLIED;
 use super::assess::Case;
 use super::changes::{self, is_within};
 use super::findings::{Assessment, restored};
 use crate::kube::managed_fields::{FieldSet, Step};
 use crate::kube::object::BOOKKEEPING;
+
+const ANNOTATIONS: &str = "/metadata/annotations";
 
 /// One write, made under the name of the user's tool.
 pub(crate) struct Reclamation {
@@ -63,22 +66,29 @@ impl Reclamation {
         })
     }
 
-    /// Whether the result of a dry run differs from the object only where the plan says so.
-    pub(crate) fn changes_nothing_else(&self, object: &Value, result: &Value) -> bool {
-        changes::between("", Some(result), Some(object))
-            .iter()
-            .all(|change| {
-                // A webhook may stamp any write with an annotation, and the server sets kubectl's.
-                let is_stamp =
-                    is_within(&change.path, "/metadata/annotations") && change.applied.is_some();
-                let is_servers = |key: &&str| is_within(&change.path, &format!("/metadata/{key}"));
-                is_stamp
-                    || BOOKKEEPING.iter().any(is_servers)
-                    || self
-                        .planned
-                        .iter()
-                        .any(|path| is_within(&change.path, path))
-            })
+    /// Whether the result of a dry run differs from the object only where the plan says so. `idle` is the
+    /// result of one that changes nothing, which shows the annotations that a webhook stamps any write with.
+    pub(crate) fn changes_nothing_else(
+        &self,
+        object: &Value,
+        result: &Value,
+        idle: &Value,
+    ) -> bool {
+        let mut allowed = self.planned.clone();
+        allowed.extend(BOOKKEEPING.map(|key| changes::joined("/metadata", key)));
+        // The server sets this one, and it is put back afterwards.
+        allowed.push(changes::joined(ANNOTATIONS, LAST_APPLIED));
+        let stamps = changes::between(
+            ANNOTATIONS,
+            idle.pointer(ANNOTATIONS),
+            object.pointer(ANNOTATIONS),
+        );
+        allowed.extend(stamps.into_iter().map(|stamp| stamp.path));
+        let changes = changes::between("", Some(result), Some(object));
+        changes.iter().all(|change| {
+            let is_new_annotation = is_within(&change.path, ANNOTATIONS) && change.stored.is_none();
+            is_new_annotation || allowed.iter().any(|path| is_within(&change.path, path))
+        })
     }
 }
 

@@ -106,10 +106,17 @@ fn the_apply_holds_what_the_tool_owns_and_the_noise_and_nothing_else() {
         (json!({"/spec/image": "mine"}), false),
     ] {
         assert_eq!(
-            reclamation.changes_nothing_else(&object, &edited(&object, changes)),
+            reclamation.changes_nothing_else(&object, &edited(&object, changes), &object),
             is_safe
         );
     }
+    let [old, new] =
+        ["old", "new"].map(|text| edited(&object, json!({"/metadata/annotations/a": text})));
+    assert!(!reclamation.changes_nothing_else(&old, &new, &old));
+    assert!(
+        reclamation.changes_nothing_else(&old, &new, &new),
+        "a webhook's stamp"
+    );
 }
 
 /// An object whose atomic list `steps` belongs to `operator`. `tool` is the other entry.

@@ -77,7 +77,12 @@ impl Client {
     ) -> Result<Value, ScanError> {
         parse(
             &self
-                .exchange(method, path, [JSON, media_type], body.to_string().into())
+                .exchange(
+                    method,
+                    path,
+                    [JSON, media_type],
+                    safe_as_yaml(&body.to_string()).into(),
+                )
                 .await?,
         )
     }
@@ -190,4 +195,23 @@ impl ListPage {
 
 fn parse(reply: &[u8]) -> Result<Value, ScanError> {
     serde_json::from_slice(reply).map_err(|_| ScanError::Reply)
+}
+
+/// The server reads an apply as YAML, which refuses some characters that JSON allows in a string, and takes
+/// others for line breaks: `yaml_parser_update_buffer` in <https://github.com/yaml/go-yaml/blob/v2.4.2/readerc.go>.
+/// Only those are escaped, since it also refuses the surrogate pairs of JSON.
+fn safe_as_yaml(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => text += &format!("\\u{:04x}", u32::from(character)),
+            _ => text.push(character),
+        }
+    }
+    text
 }

@@ -24,8 +24,14 @@ pub(crate) async fn give_back(
     let object = finding.case.object;
 
     let trial = send(client, finding, &reclamation, "&dryRun=All").await?;
-    if !reclamation.changes_nothing_else(object, &trial) {
-        return Err(ScanError::WouldChangeMore);
+    if !reclamation.changes_nothing_else(object, &trial, object) {
+        let url = finding.target.object_path() + "?dryRun=All";
+        let idle = client
+            .send(Method::PATCH, &url, MERGE_PATCH, &json!({}))
+            .await;
+        if !idle.is_ok_and(|idle| reclamation.changes_nothing_else(object, &trial, &idle)) {
+            return Err(ScanError::WouldChangeMore);
+        }
     }
     let result = send(client, finding, &reclamation, "").await?;
 
