@@ -42,7 +42,7 @@ impl Adjustable {
     }
 
     fn bytes(self) -> usize {
-        self.max_reads * PER_READ + self.inspect_bytes + self.cache_bytes
+        self.max_reads * PER_READ + self.inspect_bytes * 33 / 32 + self.cache_bytes
     }
 }
 
@@ -51,7 +51,7 @@ impl Adjustable {
 pub(crate) const PER_READ: usize = 30 * KIB;
 
 /// The upstream's HTTP/2 windows: so many streams get so many bytes each, and the rest the narrowest.
-pub(crate) const REQUEST_WINDOWS: [(usize, usize); 2] = [(20, 256 * KIB), (16, 64 * KIB)];
+pub(crate) const REQUEST_WINDOWS: [(usize, usize); 2] = [(14, 256 * KIB), (16, 64 * KIB)];
 pub(crate) const WATCH_WINDOWS: [(usize, usize); 2] = [(8, 256 * KIB), (24, 64 * KIB)];
 pub(crate) const NARROWEST_WINDOW: usize = 16 * KIB;
 
@@ -68,11 +68,13 @@ pub(crate) const CALLERS_WINDOW: usize = 4000;
 /// `MaxMutatingRequestsInFlight` in
 /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/server/config.go>.
 pub(crate) const WRITE_TURNS: usize = 256;
+/// The turns of the writes that take more than one.
+pub(crate) const LARGE_WRITE_TURNS: usize = 128;
 /// A write takes one more turn for each so many bytes.
 pub(crate) const PER_WRITE_TURN: usize = 16 * KIB;
 
 /// The schemas that are kept.
-pub(crate) const SCHEMAS: usize = 6 * MIB;
+pub(crate) const SCHEMAS: usize = 5 * MIB;
 /// Watch events that wait to be copied.
 pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
 /// How many objects' generations are remembered as having had their wake.
@@ -109,7 +111,10 @@ mod tests {
                 "wide buffers, in HTTP/2, TLS and the kernel",
                 WIDE_CONNECTIONS * 3 * WIDE_BUFFER,
             ),
-            ("writes under way", WRITE_TURNS * PER_WRITE_TURN),
+            (
+                "writes under way",
+                (WRITE_TURNS + LARGE_WRITE_TURNS) * PER_WRITE_TURN,
+            ),
             ("the indexes of two objects", 2 * MAX_VALUES * 16),
             ("differences", MAX_DIFFERENCE_BYTES),
             ("schemas", SCHEMAS),

@@ -76,3 +76,34 @@ fn a_connection_that_waits_for_its_handshake_is_not_a_slow_one() {
     }
     assert_eq!(block_on(callers.join_all()), [200; 1000]);
 }
+
+/// They hold all of their turns and all memory for bodies, as they do while they wait in the operator's own webhook.
+#[test]
+fn a_small_write_does_not_wait_for_large_ones() {
+    let upstream = Scripted::start(Http::Two, |seen| async move {
+        if seen.path.ends_with("/large") {
+            std::future::pending::<()>().await;
+        }
+        super::healthy(&seen)
+    });
+    let proxy = upstream.proxy(&["--lookup-timeout", "10m"]);
+    let large = edited(
+        &super::sent(),
+        json!({"/metadata/name": "large", "/data/k": "x".repeat(1 << 20)}),
+    );
+    let mut writes = JoinSet::new();
+    for _ in 0..40 {
+        let (client, body) = (proxy.client.clone(), large.to_string());
+        let write = async move {
+            let request = client.request("PUT", "/api/v1/namespaces/n/configmaps/large", body);
+            client.connect().await.call(request).await
+        };
+        writes.spawn_on(write, RUNTIME.handle());
+    }
+    wait_until("the large writes", || upstream.seen().len() >= 3);
+    proxy
+        .client
+        .put(super::PATH, &super::sent())
+        .expect_success();
+    assert_eq!(proxy.metric("updates_total", "action=patch"), 1);
+}

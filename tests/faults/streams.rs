@@ -262,5 +262,5 @@ fn many_frozen_connections_share_a_fixed_total() {
 
 /// The most that the windows of so many streams hold, by the figures in `src/budgets.rs`.
 fn windows_of(streams: usize) -> usize {
-    (20 * 256 + 16 * 64 + (streams - 36) * 16) << 10
+    (14 * 256 + 16 * 64 + (streams - 30) * 16) << 10
 }

@@ -20,11 +20,19 @@ use crate::sidecar::proxy::{Capacity, Refusal};
 /// So that a few huge writes which hang do not hold up all others.
 const MOST_TURNS: usize = 8;
 
-pub(crate) struct WriteQueue(Arc<Semaphore>);
+/// Small writes have turns of their own. Large ones may be waiting in the operator's own webhook, for a
+/// small write that this makes.
+pub(crate) struct WriteQueue {
+    small: Arc<Semaphore>,
+    large: Arc<Semaphore>,
+}
 
 impl Default for WriteQueue {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(budgets::WRITE_TURNS)))
+        Self {
+            small: Arc::new(Semaphore::new(budgets::WRITE_TURNS)),
+            large: Arc::new(Semaphore::new(budgets::LARGE_WRITE_TURNS)),
+        }
     }
 }
 
@@ -40,10 +48,8 @@ impl WriteQueue {
         if request.body().is_end_stream() || api::is_lease(request.uri().path()) {
             return Some(Turn(None));
         }
-        let permit = Arc::clone(&self.0)
-            .try_acquire_many_owned(turns_for(request))
-            .ok()?;
-        Some(Turn(Some(permit)))
+        let (turns, count) = self.turns_for(request);
+        Some(Turn(Some(turns.try_acquire_many_owned(count).ok()?)))
     }
 
     /// Waits for a write's turn, if there is room for it to wait.
@@ -54,17 +60,17 @@ impl WriteQueue {
         share: &Share,
     ) -> Result<Turn, Refusal> {
         let _waiting = room.admit_waiting_write(request.version(), share)?;
-        let permit = Arc::clone(&self.0)
-            .acquire_many_owned(turns_for(request))
-            .await;
-        Ok(Turn(permit.ok()))
+        let (turns, count) = self.turns_for(request);
+        Ok(Turn(turns.acquire_many_owned(count).await.ok()))
     }
-}
 
-fn turns_for(request: &Request<Incoming>) -> u32 {
-    let length = lookup::length(request.headers(), request.body());
-    let turns = length.map_or(MOST_TURNS, |length| 1 + length / budgets::PER_WRITE_TURN);
-    turns.min(MOST_TURNS) as u32
+    /// Which turns a write takes, and how many.
+    fn turns_for(&self, request: &Request<Incoming>) -> (Arc<Semaphore>, u32) {
+        let length = lookup::length(request.headers(), request.body());
+        let count = length.map_or(MOST_TURNS, |length| 1 + length / budgets::PER_WRITE_TURN);
+        let turns = if count == 1 { &self.small } else { &self.large };
+        (Arc::clone(turns), count.min(MOST_TURNS) as u32)
+    }
 }
 
 impl Turn {
