@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::kube::user_files::{objects, text};
 
+/// As much as a ConfigMap can hold.
+pub(crate) const MAX_CONFIG_BYTES: u64 = 1 << 20;
+
 /// The path that stands for standard input.
 pub(crate) const STANDARD_INPUT: &str = "-";
 
@@ -56,6 +59,17 @@ impl FileError {
 
 pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
     let bytes = std::fs::read(path).map_err(|error| FileError::read(path, error))?;
+    text::decode(&bytes).map_err(|error| FileError::content(path, error))
+}
+
+/// The same, but it refuses a file that is longer than `limit`, and reads no further.
+pub(crate) fn read_small_text(path: &Path, limit: u64) -> Result<String, FileError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| FileError::read(path, error))? as u64 > limit {
+        let cause = io::Error::other(format!("it is larger than {} KiB", limit >> 10));
+        return Err(FileError::content(path, cause));
+    }
     text::decode(&bytes).map_err(|error| FileError::content(path, error))
 }
 

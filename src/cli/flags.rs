@@ -11,7 +11,7 @@ use super::error::CommandError;
 use crate::budgets::Adjustable;
 use crate::client::upstream::Timeouts;
 use crate::client::upstream_config::Choice;
-use crate::files::{FileError, read_text};
+use crate::files::{FileError, MAX_CONFIG_BYTES, read_small_text};
 use crate::kube::scalar::{duration, quantity};
 use crate::rules::config::{Config, Mode, Preset};
 use crate::sidecar::app::{Address, ConfigFile, Endpoint, Options, container_limit};
@@ -196,7 +196,7 @@ pub(super) struct ConfigFlags {
 impl ConfigFlags {
     pub(super) fn given(&self) -> Result<Option<Config>, CommandError> {
         if let Some(file) = &self.config {
-            let config = Config::parse(&read_text(file)?);
+            let config = Config::parse(&read_small_text(file, MAX_CONFIG_BYTES)?);
             return Ok(Some(
                 config.map_err(|error| FileError::content(file, error))?,
             ));

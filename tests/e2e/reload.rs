@@ -57,14 +57,19 @@ fn a_good_version_comes_into_force_and_a_bad_one_leaves_it() {
         "the preset stays"
     );
 
-    for (failures, (text, cause)) in
-        (1..).zip([("mode: sideways", "sideways"), ("\n", "become empty")])
-    {
+    let huge = "#\n".repeat(1 << 20);
+    let bad = [
+        ("mode: sideways", "sideways"),
+        ("\n", "no settings"),
+        ("# For the trial.\n---\n", "no settings"),
+        (&huge, "larger than 1024 KiB"),
+    ];
+    for (failures, (text, cause)) in (1..).zip(bad) {
         mounted.publish(text);
         wait_for_reloads(&proxy, "failed", failures);
         proxy.wait_for_log(cause);
         assert_eq!(proxy.metric("config_refused", ""), 1);
-        assert!(!is_protected(&space, &proxy), "{text}");
+        assert!(!is_protected(&space, &proxy), "{cause}");
     }
 
     mounted.publish("{}");

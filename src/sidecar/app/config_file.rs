@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::files::{FileError, read_text};
+use serde::de::IgnoredAny;
+
+use crate::files::{FileError, MAX_CONFIG_BYTES, read_small_text};
+use crate::kube::user_files::text;
 use crate::rules::config::{Config, Mode, Preset};
 use crate::sidecar::proxy::Proxy;
 
@@ -27,7 +30,7 @@ pub(crate) struct ConfigFile {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("it has become empty; to go back to the defaults, write {{}} in it")]
+#[error("it holds no settings, and may have been cut off; for the defaults, write {{}} in it")]
 struct Emptied;
 
 impl ConfigFile {
@@ -40,14 +43,14 @@ impl ConfigFile {
         preset: Option<Preset>,
         observes_if_bad: bool,
     ) -> Result<(Self, Config), FileError> {
-        let text = read_text(&path);
+        let text = read_small_text(&path, MAX_CONFIG_BYTES);
         let mut file = Self {
             known: text.as_ref().cloned().map_err(ToString::to_string),
             path,
             preset,
             first_error: None,
         };
-        match text.and_then(|text| file.parse(&text)) {
+        match text.and_then(|text| file.parse(&text, observes_if_bad)) {
             Ok(config) => Ok((file, config)),
             Err(error) if observes_if_bad => {
                 file.first_error = Some(error.to_string());
@@ -66,7 +69,12 @@ impl ConfigFile {
         self.path.is_file() || self.first_error.is_some()
     }
 
-    fn parse(&self, text: &str) -> Result<Config, FileError> {
+    /// `failing-command > FILE` leaves a file without a document, and the defaults would switch rewriting on.
+    /// Only a person who starts putpatch by hand may mean that.
+    fn parse(&self, text: &str, needs_document: bool) -> Result<Config, FileError> {
+        if needs_document && text::documents::<IgnoredAny>(text).is_ok_and(|all| all.is_empty()) {
+            return Err(FileError::content(&self.path, Emptied));
+        }
         let config = Config::parse(text).and_then(|config| config.with_preset(self.preset));
         config.map_err(|error| FileError::content(&self.path, error))
     }
@@ -97,7 +105,7 @@ impl ConfigFile {
     /// Reads on another thread, so that a slow disk holds up no request.
     async fn read(&self) -> FileText {
         let path = self.path.clone();
-        match tokio::task::spawn_blocking(move || read_text(&path)).await {
+        match tokio::task::spawn_blocking(move || read_small_text(&path, MAX_CONFIG_BYTES)).await {
             Ok(text) => text.map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         }
@@ -123,10 +131,6 @@ impl ConfigFile {
 
     fn next_version(&self) -> Result<Config, String> {
         let text = self.known.clone()?;
-        // `failing-command > FILE` leaves this, and the defaults would switch rewriting on.
-        if text.trim().is_empty() {
-            return Err(FileError::content(&self.path, Emptied).to_string());
-        }
-        self.parse(&text).map_err(|error| error.to_string())
+        self.parse(&text, true).map_err(|error| error.to_string())
     }
 }
