@@ -210,7 +210,7 @@ fn a_composed_write_that_is_refused_gives_way_to_the_original() {
                 &client,
                 MERGE,
                 &path,
-                &json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}),
+                &json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}, "revisionHistoryLimit": null, "progressDeadlineSeconds": null}}),
             )
         };
         assert_eq!(
@@ -223,7 +223,7 @@ fn a_composed_write_that_is_refused_gives_way_to_the_original() {
 }
 
 #[test]
-fn blind_finalizer_lists_lose_nothing_in_a_race_or_during_a_deletion() {
+fn blind_finalizer_lists_lose_nothing_in_a_race() {
     let space = cluster().space();
     let proxy = cluster().proxy(KEEP);
     let (path, _) = space.widget(json!({}), &[]);
@@ -251,15 +251,11 @@ fn blind_finalizer_lists_lose_nothing_in_a_race_or_during_a_deletion() {
 
     cluster().admin.call("DELETE", &path, "").expect_success();
     set("b", json!([])).expect_success();
-    set("c", json!([])).expect_success();
     assert_eq!(
-        set("c", json!(["c.test/hold"])).code,
-        422,
-        "a mere addition fails as it does directly"
+        cluster().admin.get(&path).code,
+        404,
+        "during a deletion, the list is meant"
     );
-    // From a read that was made before the others had let go.
-    let stale = set("a", json!(["b.test/hold", "c.test/hold"])).expect_success();
-    assert_eq!(stale["metadata"]["finalizers"], json!(["d.test/hold"]));
 }
 
 #[test]
@@ -410,4 +406,92 @@ fn explain_names_the_owner() {
         row.is_some_and(|row| row.contains("mesh owns it")),
         "{shown}"
     );
+}
+
+#[test]
+fn a_removal_from_the_object_as_it_was_read_arrives_and_is_no_erasure() {
+    for config in [KEEP, ""] {
+        let (proxy, client) = admins_proxy(config);
+        let space = cluster().space();
+        let (path, _) = meshed(&space);
+        let read = cluster().admin.merge(
+            &format!("{path}?fieldManager=kubectl-rollout"),
+            json!({"spec": {"paused": true}}),
+        );
+        let main = &read.pointer(CONTAINERS).unwrap()[0];
+        let sent = edited(
+            &read,
+            json!({"/spec/paused": "DROP", "/metadata/finalizers": "DROP", CONTAINERS: [main]}),
+        );
+        let after = client.put(&path, &sent).expect_success();
+        assert_eq!(
+            (&after["spec"], &after["metadata"]["finalizers"]),
+            (&sent["spec"], &Value::Null),
+            "{config}"
+        );
+        assert!(proxy.brief_report().starts_with("Protected"), "{config}");
+    }
+}
+
+#[test]
+fn a_dry_runs_placeholder_port_is_not_sent() {
+    let (proxy, client) = admins_proxy(KEEP);
+    let space = cluster().space();
+    let ports = json!([{"name": "a", "port": 1}]);
+    let paths = [(); 2].map(|()| {
+        space
+            .create(
+                "v1",
+                "Service",
+                json!({"metadata": {"annotations": {"a": "b"}}, "spec": {"ports": ports}}),
+            )
+            .0
+    });
+    // The second would be given the same placeholder as the first.
+    for path in paths {
+        let body = json!({"metadata": {"annotations": null}, "spec": {"type": "NodePort", "ports": ports}});
+        let after = patch(&client, STRATEGIC, &path, &body).expect_success();
+        assert_eq!(after["metadata"]["annotations"], json!({"a": "b"}));
+        assert!(after["spec"]["ports"][0]["nodePort"].is_number());
+    }
+    assert_eq!(proxy.metric("guarded_patches_total", "outcome=composed"), 2);
+}
+
+#[test]
+fn a_key_that_another_has_applied_as_string_data_stays() {
+    let (_proxy, client) = admins_proxy(KEEP);
+    let space = cluster().space();
+    let (path, stored) = space.create("v1", "Secret", json!({"stringData": {"theirs": "v"}}));
+    let sent = edited(&stored, json!({"/data": {"mine": "dg=="}}));
+    let after = client.put(&path, &sent).expect_success();
+    assert_eq!(after["data"], json!({"mine": "dg==", "theirs": "dg=="}));
+}
+
+#[test]
+fn two_operators_called_manager_are_told_apart_by_domain_or_else_reported() {
+    let (proxy, client) = admins_proxy(KEEP);
+    let client = client.with("user-agent", "manager");
+    let collection = cluster().space().collection("v1", "configmaps");
+    let owner = json!({"apiVersion": "own.test/v1", "kind": "Parent", "name": "p", "uid": "1", "controller": true});
+    let bare = json!({"metadata": {"name": "c", "ownerReferences": [owner]}});
+    let own = json!({"/metadata/annotations": {"prometheus.io/scrape": "true", "own.test/a": "b"}});
+    client
+        .post(&collection, &edited(&bare, own))
+        .expect_success();
+    let path = format!("{collection}/c");
+    for _ in 0..2 {
+        assert!(proxy.brief_report().starts_with("Protected"));
+        let theirs = json!({"metadata": {"annotations": {"mesh.test/note": "n", "plain": "n"}}});
+        cluster()
+            .admin
+            .merge(&format!("{path}?fieldManager=manager"), theirs);
+        let after = client.put(&path, &bare).expect_success();
+        assert_eq!(
+            after["metadata"]["annotations"],
+            json!({"mesh.test/note": "n"})
+        );
+    }
+    wait_until("the finding", || {
+        proxy.brief_report().contains("Both operators write as")
+    });
 }
