@@ -101,6 +101,7 @@ spec:
             sizeLimit: "4Mi"
         - name: putpatch-redirect
           emptyDir:
+            medium: Memory
             sizeLimit: "4Mi"
         - name: putpatch-hook
           emptyDir:

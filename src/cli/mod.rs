@@ -7,6 +7,7 @@ mod error;
 mod explain;
 mod flags;
 mod inject;
+mod name_service;
 mod report;
 mod run;
 mod scan;
@@ -72,6 +73,7 @@ enum Command {
 
 /// Runs the subcommand that the process's arguments name.
 pub fn main() -> ExitCode {
+    name_service::use_only_what_is_built_in();
     let result = match Cli::parse().command {
         Command::Scan(command) => command.run(),
         Command::Reclaim(command) => command.run(),

@@ -49,7 +49,7 @@ impl<'a> Pod<'a> {
         let pod = Self {
             space,
             spec,
-            volumes: Folder::new(),
+            volumes: Folder::in_memory(),
         };
         for volume in each(&pod.spec["volumes"]) {
             let folder = pod.volumes.path(text(&volume["name"]));
@@ -292,14 +292,17 @@ fn a_pod_with_its_own_token_volume_and_a_proxy_is_redirected() {
     );
     pod.project(
         "own",
-        &[
-            ("token", &pod.volumes.read("own/token")),
-            ("ca.crt", &format!("{ca}{next}")),
-        ],
+        &[("token", "next"), ("ca.crt", &format!("{ca}{next}"))],
     );
     wait_until("the cluster's next CA", || {
         pod.volumes.read("putpatch-redirect/ca.crt").contains(&next)
     });
+
+    // Another injector's container mounts that folder alone.
+    let token = || std::fs::read_to_string(pod.volumes.path("putpatch-redirect/token")).ok();
+    wait_until("the next token", || token().as_deref() == Some("next"));
+    std::fs::remove_dir_all(pod.volumes.path("own")).unwrap();
+    assert_eq!(token().as_deref(), Some("next"));
 }
 
 #[test]

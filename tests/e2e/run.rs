@@ -134,3 +134,15 @@ fn the_command_finds_the_admin_listener_and_its_own_context() {
             .contains("sent no request")
     );
 }
+
+#[test]
+fn a_caller_with_another_token_is_told_the_cause_once() {
+    let script = "kubectl --token other get ns; kubectl --token other get ns";
+    let ran = run(&mut wrap(&Folder::new(), &["sh", "-c", script]), "");
+    assert_eq!(
+        ran.err.matches("Leave out its --token").count(),
+        1,
+        "{}",
+        ran.err
+    );
+}

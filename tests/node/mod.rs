@@ -23,13 +23,14 @@ fn an_injected_operator_is_redirected_whatever_its_user() {
     site.apply(&inject(&operator, &[]));
     assert_eq!(site.reconciled(&site.add_widget()), without_types());
 
-    // In a sticky folder, fs.protected_symlinks=1 would keep root from the sidecar's links.
+    // Vault Agent mounts this folder alone, as a user of its own.
     let uid = site.pod()["metadata"]["uid"].as_str().unwrap().to_owned();
-    let folder = format!("/var/lib/kubelet/pods/{uid}/volumes/kubernetes.io~empty-dir");
-    let modes = on_node(&format!(
-        "stat -c %a {folder}/putpatch-redirect {folder}/putpatch-state"
+    let folder =
+        format!("/var/lib/kubelet/pods/{uid}/volumes/kubernetes.io~empty-dir/putpatch-redirect");
+    let token = on_node(&format!(
+        "stat -f -c %T {folder}; stat -c '%F %a' {folder}/token"
     ));
-    assert_eq!(modes, "777\n1777\n");
+    assert_eq!(token, "tmpfs\nregular file 644\n");
 
     let drain = [
         "drain",

@@ -116,6 +116,11 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// On a tmpfs, as an emptyDir in memory is.
+    pub(crate) fn in_memory() -> Self {
+        Self(tempfile::tempdir_in("/dev/shm").unwrap())
+    }
+
     pub(crate) fn path(&self, name: &str) -> String {
         self.0.path().join(name).to_str().unwrap().to_owned()
     }

@@ -260,7 +260,7 @@ spec:
             path: "/spec/containers/" + string(i) + "/volumeMounts/-", value: {"name": dyn("putpatch-types"), "mountPath": dyn("/var/run/putpatch/types")}}) +
 
           // The pod gets volumes and pull secrets.
-          ([dyn({"name": dyn("putpatch-state"), "emptyDir": dyn({"medium": dyn("Memory"), "sizeLimit": dyn("4Mi")})}), dyn({"name": dyn("putpatch-redirect"), "emptyDir": dyn({"sizeLimit": dyn("4Mi")})})] + (size(variables.hooked) > 0 ? [dyn({"name": dyn("putpatch-hook"), "emptyDir": dyn({"medium": dyn("Memory")})}), dyn({"name": dyn("putpatch-types"), "emptyDir": dyn({"medium": dyn("Memory")})})] : []) + (variables.configMap != "" ? [dyn({"name": dyn("putpatch-config-map"), "configMap": dyn({"name": dyn("" + variables.configMap + ""), "optional": dyn(true)})})] : []))
+          ([dyn({"name": dyn("putpatch-state"), "emptyDir": dyn({"medium": dyn("Memory"), "sizeLimit": dyn("4Mi")})}), dyn({"name": dyn("putpatch-redirect"), "emptyDir": dyn({"medium": dyn("Memory"), "sizeLimit": dyn("4Mi")})})] + (size(variables.hooked) > 0 ? [dyn({"name": dyn("putpatch-hook"), "emptyDir": dyn({"medium": dyn("Memory")})}), dyn({"name": dyn("putpatch-types"), "emptyDir": dyn({"medium": dyn("Memory")})})] : []) + (variables.configMap != "" ? [dyn({"name": dyn("putpatch-config-map"), "configMap": dyn({"name": dyn("" + variables.configMap + ""), "optional": dyn(true)})})] : []))
             .map(volume, JSONPatch{op: "add", path: "/spec/volumes/-", value: volume}) +
           (size(variables.pullSecrets) > 0 && !has(object.spec.imagePullSecrets) ?
             [JSONPatch{op: "add", path: "/spec/imagePullSecrets", value: []}] : []) +

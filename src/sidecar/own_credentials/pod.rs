@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::OwnCredentialsError;
 use super::redirect::Redirect;
-use crate::files::{FileError, read_text, write_atomically};
+use crate::files::{FileError, entries, read_text, write_atomically};
 
 /// Readable by all, since the controller may run as any user. Only containers that mount the volume
 /// can see it.
@@ -46,24 +46,31 @@ impl PodFolder {
 
     pub(crate) fn refresh(&self) -> Result<(), OwnCredentialsError> {
         if let Some(source) = &self.source {
-            self.link_to(source)?;
+            self.follow_files(source)?;
             self.follow_ca(&source.join("ca.crt"))?;
         }
         Ok(())
     }
 
-    /// Links to the token and its neighbours, which the kubelet rotates.
-    fn link_to(&self, source: &Path) -> Result<(), FileError> {
-        let entries = std::fs::read_dir(source).map_err(|error| FileError::read(source, error))?;
-        for entry in entries.flatten() {
-            let name = entry.file_name();
-            let link = self.folder.join(&name);
+    /// Follows the token and its neighbours, which the kubelet rotates.
+    ///
+    /// They are copied, since other injectors mount this folder alone into their containers. But a token must not
+    /// lie on a disk, so a folder that is not in memory gets links.
+    fn follow_files(&self, source: &Path) -> Result<(), FileError> {
+        let is_in_memory = is_in_memory(&self.folder);
+        for file in entries(source)? {
+            let name = file.file_name().unwrap_or_default();
+            let own = self.folder.join(name);
             let is_the_kubelets_own = name.as_encoded_bytes().starts_with(b".");
-            if name == "ca.crt" || is_the_kubelets_own || link.symlink_metadata().is_ok() {
+            if name == "ca.crt" || is_the_kubelets_own {
                 continue;
             }
-            std::os::unix::fs::symlink(entry.path(), &link)
-                .map_err(|error| FileError::write(&link, error))?;
+            if is_in_memory && file.is_file() {
+                write_if_changed(&own, &read_text(&file)?)?;
+            } else if own.symlink_metadata().is_err() {
+                std::os::unix::fs::symlink(&file, &own)
+                    .map_err(|error| FileError::write(&own, error))?;
+            }
         }
         Ok(())
     }
@@ -73,11 +80,19 @@ impl PodFolder {
         if !cluster_ca.contains("-----END CERTIFICATE-----") {
             return Err(OwnCredentialsError::NoClusterCa(cluster_file.to_owned()));
         }
-        let file = self.folder.join("ca.crt");
         let bundle = format!("{}{cluster_ca}", self.own_ca);
-        if !read_text(&file).is_ok_and(|old| old == bundle) {
-            write_atomically(&file, &bundle, MODE)?;
-        }
-        Ok(())
+        Ok(write_if_changed(&self.folder.join("ca.crt"), &bundle)?)
     }
+}
+
+fn write_if_changed(file: &Path, text: &str) -> Result<(), FileError> {
+    if file.is_symlink() || !read_text(file).is_ok_and(|old| old == text) {
+        write_atomically(file, text, MODE)?;
+    }
+    Ok(())
+}
+
+/// `TMPFS_MAGIC` in <https://man7.org/linux/man-pages/man2/statfs.2.html>.
+fn is_in_memory(folder: &Path) -> bool {
+    rustix::fs::statfs(folder).is_ok_and(|system| system.f_type == 0x0102_1994)
 }

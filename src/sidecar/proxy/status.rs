@@ -34,11 +34,14 @@ impl Refusal {
     pub(super) fn into_response(self, proxy: &Proxy, verb: Verb) -> Response<Reply> {
         let is_worth_repeating = self.is_worth_repeating(verb);
         let (code, reason, message) = match &self {
-            Self::Unauthorized => (
-                StatusCode::UNAUTHORIZED,
-                "Unauthorized",
-                format!("putpatch: {self}"),
-            ),
+            Self::Unauthorized => {
+                proxy.telemetry.lacks_token();
+                (
+                    StatusCode::UNAUTHORIZED,
+                    "Unauthorized",
+                    format!("putpatch: {self}"),
+                )
+            }
             Self::NotAPath | Self::BrokenBody => (
                 StatusCode::BAD_REQUEST,
                 "BadRequest",

@@ -12,7 +12,7 @@ mod repeats;
 mod tally;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 use std::time::{Duration, Instant};
 
 use crate::client::upstream;
@@ -33,16 +33,17 @@ pub(crate) struct Telemetry {
     config: Arc<LiveConfig>,
     started: Instant,
     lease_reads: AtomicU64,
-    upstream_warned: Throttle,
-    handshake_warned: Throttle,
-    reads_warned: Throttle,
+    upstream_warned: LogPace,
+    handshake_warned: LogPace,
+    reads_warned: LogPace,
+    token_warned: Once,
 }
 
 /// Keeps a fault that hits every request to one log line a second.
 #[derive(Default)]
-struct Throttle(Mutex<Option<Instant>>);
+struct LogPace(Mutex<Option<Instant>>);
 
-impl Throttle {
+impl LogPace {
     /// Says whether a line may be written now, and if so takes it for written.
     fn take_turn(&self) -> bool {
         let mut last_line = lock(&self.0);
@@ -64,9 +65,10 @@ impl Telemetry {
             config,
             started: Instant::now(),
             lease_reads: AtomicU64::new(0),
-            upstream_warned: Throttle::default(),
-            handshake_warned: Throttle::default(),
-            reads_warned: Throttle::default(),
+            upstream_warned: LogPace::default(),
+            handshake_warned: LogPace::default(),
+            reads_warned: LogPace::default(),
+            token_warned: Once::new(),
         })
     }
 
@@ -119,6 +121,16 @@ impl Telemetry {
         if self.reads_warned.take_turn() {
             tracing::warn!(%error, "refused a request");
         }
+    }
+
+    /// client-go shows its user no more of a 401 than "Unauthorized".
+    pub(crate) fn lacks_token(&self) {
+        self.token_warned.call_once(|| {
+            tracing::warn!(
+                "refused a request that lacks the token from putpatch's kubeconfig: the caller brings credentials of its own, or none. \
+                 Leave out its --token or the like, and put those credentials into the kubeconfig that putpatch is given"
+            );
+        });
     }
 
     pub(crate) fn handshake_error(&self, error: &std::io::Error) {

@@ -217,9 +217,8 @@ pub(super) fn mount(volume: &str, path: &str) -> Node {
 pub(super) fn volumes(sidecar: &Sidecar, survey: &Survey) -> Vec<Node> {
     let mut volumes = vec![
         json!({"name": STATE, "emptyDir": {"medium": "Memory", "sizeLimit": "4Mi"}}).into(),
-        // Not in memory: the root of a tmpfs is sticky, and with fs.protected_symlinks=1 no other
-        // user may follow the sidecar's links there.
-        json!({"name": REDIRECT, "emptyDir": {"sizeLimit": "4Mi"}}).into(),
+        // It holds a copy of the token. A volume on disk would also keep the cluster autoscaler from the node.
+        json!({"name": REDIRECT, "emptyDir": {"medium": "Memory", "sizeLimit": "4Mi"}}).into(),
     ];
     if !survey.hooks.possible.is_empty() {
         volumes.extend(hooks::volumes());

@@ -240,11 +240,14 @@ fn an_overwriting_status_write_takes_back_what_its_manager_has_changed_since() {
     };
     let sent = json!({"phase": "Ready", "theirs": 1});
     for (later, wanted) in [
-        (json!({"phase": "Failed", "error": {"code": 1}, "theirs": 1}), Some(sent.clone())),
+        (
+            json!({"phase": "Failed", "error": {"code": 1}, "theirs": 1}),
+            Some(sent.clone()),
+        ),
         (json!({"theirs": 1}), None),
         (json!({"phase": "Ready"}), Some(json!({"phase": "Ready"}))),
     ] {
-let found = merged_status(
+        let found = merged_status(
             &at("7", sent.clone()),
             sent.clone(),
             &at("9", later.clone()),
