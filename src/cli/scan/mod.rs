@@ -121,7 +121,7 @@ impl Reclaim {
         let has_failed = listing
             .objects
             .iter()
-            .any(|object| matches!(object.outcome, Some(Outcome::Failure(_))));
+            .any(|object| matches!(object.outcome, Some(Outcome::Error(_))));
         Ok(if has_failed || !listing.unreached.is_empty() {
             ExitCode::FAILURE
         } else {
@@ -137,7 +137,7 @@ async fn mend(client: &Client, finding: &Finding<'_>, mending: Mending) -> Objec
         row.outcome = Some(
             match give_back(client, finding, mending.with_empties).await {
                 Ok(()) => Outcome::Reclaimed(row.reclaimable()),
-                Err(error) => Outcome::Failure(error.to_string()),
+                Err(error) => Outcome::Error(error.to_string()),
             },
         );
     }

@@ -81,7 +81,7 @@ pub(super) struct ObjectRow {
 pub(super) enum Outcome {
     /// This many fields were given back.
     Reclaimed(usize),
-    Failure(String),
+    Error(String),
 }
 
 /// One field that the user's tool applies, and that `owner` has taken.

@@ -154,7 +154,7 @@ fn forecast(object: &ObjectRow) -> String {
 fn plan(object: &ObjectRow) -> String {
     let noise = count(object.reclaimable() as u64, "field");
     match (&object.outcome, &object.manager) {
-        (Some(Outcome::Failure(cause)), _) => format!("failed: {cause}"),
+        (Some(Outcome::Error(cause)), _) => format!("failed: {cause}"),
         _ if object
             .fields
             .iter()
