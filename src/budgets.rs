@@ -74,11 +74,13 @@ pub(crate) const LARGE_WRITE_TURNS: usize = 128;
 pub(crate) const PER_WRITE_TURN: usize = 16 * KIB;
 
 /// The schemas that are kept.
-pub(crate) const SCHEMAS: usize = 5 * MIB;
+pub(crate) const SCHEMAS: usize = 4 * MIB;
 /// Watch events that wait to be copied.
 pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
 /// How many objects' generations are remembered as having had their wake.
 pub(crate) const WOKEN_GENERATIONS: usize = 16_384;
+/// How many objects' throttled paths are remembered as having been stored.
+pub(crate) const THROTTLED_OBJECTS: usize = 8192;
 /// What rebased writes have skipped.
 pub(crate) const UNSEEN_CHANGES: usize = MIB;
 
@@ -124,6 +126,7 @@ mod tests {
                 "callers, their kinds and where those have quantities",
                 2 * MIB,
             ),
+            ("throttled objects", THROTTLED_OBJECTS * 48),
             ("skipped changes", UNSEEN_CHANGES),
         ];
         let fixed: usize = budgets.iter().map(|(_, bytes)| bytes).sum();

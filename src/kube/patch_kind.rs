@@ -100,6 +100,9 @@ impl PatchKind {
 
     /// Whether the server merges this patch as RFC 7386 says.
     fn merges_plainly(self, patch: Json<'_>) -> bool {
+        if self == Self::Apply {
+            return false;
+        }
         if self == Self::Merge {
             // It also takes the nulls out of a list's elements: `pruneNulls` in
             // <https://github.com/evanphx/json-patch/blob/v4.12.0/merge.go>.

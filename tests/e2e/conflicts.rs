@@ -113,7 +113,7 @@ fn each_guard_leaves_the_caller_with_the_servers_own_conflict() {
         ),
         (
             "deletion began",
-            always.client.clone(),
+            default.client.clone(),
             &delete,
             json!({"/metadata/finalizers": [THEIRS]}),
         ),
@@ -284,4 +284,46 @@ fn writers_that_collide_get_no_conflict_and_keep_their_finalizers_right() {
 fn in_a_free_race_a_write_gets_a_conflict_only_after_its_last_attempt() {
     Racers::new(4, "").race(None);
     Racers::new(4, "rebase: always").race(Some(Pace::Yielding));
+}
+
+#[test]
+fn under_always_a_removal_passes_over_the_start_of_a_deletion() {
+    let space = cluster().space();
+    let (path, read) = space.widget(json!({}), &[MINE, THEIRS]);
+    cluster().admin.call("DELETE", &path, "").expect_success();
+    let proxy = cluster().proxy("rebase: always");
+    let added = with_finalizers(&read, &[THEIRS, THIRD]);
+    assert_eq!(proxy.client.put(&path, &added).code, 409);
+    proxy
+        .client
+        .put(&path, &with_finalizers(&read, &[THEIRS]))
+        .expect_success();
+    assert_eq!(finalizers(&space, &path), json!([THEIRS]));
+}
+
+#[test]
+fn a_locked_patch_of_finalizers_is_rebased_like_a_put() {
+    let space = cluster().space();
+    let proxy = cluster().proxy("");
+    let client = proxy
+        .client
+        .with("content-type", "application/merge-patch+json");
+    for (meanwhile, wanted, code) in [
+        (json!({}), json!([MINE]), 200),
+        (json!({"finalizers": [THEIRS]}), json!([THEIRS, MINE]), 200),
+        (json!({"finalizers": [MINE]}), json!([MINE]), 409),
+        (json!({"labels": {"a": "b"}}), Value::Null, 409),
+    ] {
+        let (path, read) = space.widget(json!({}), &[]);
+        cluster().admin.merge(&path, json!({"metadata": meanwhile}));
+        let patch = json!({"metadata": {"finalizers": [MINE], "resourceVersion": read["metadata"]["resourceVersion"]}});
+        assert_eq!(
+            client.call("PATCH", &path, patch.to_string()).code,
+            code,
+            "{meanwhile}"
+        );
+        assert_eq!(finalizers(&space, &path), wanted, "{meanwhile}");
+    }
+    assert_eq!(proxy.metric("guarded_patches_total", "outcome=rebased"), 1);
+    assert_eq!(proxy.metric("updates_total", ""), 0);
 }

@@ -25,6 +25,7 @@ mod report;
 mod run;
 mod scan;
 mod spelling;
+mod throttle;
 mod toolchains;
 mod transport;
 mod types;

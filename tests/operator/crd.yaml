@@ -70,3 +70,8 @@ spec:
               properties:
                 phase: {type: string}
                 observedGeneration: {type: integer}
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties: {type: {type: string}, status: {type: string}, lastProbeTime: {type: string}}

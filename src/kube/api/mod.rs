@@ -7,7 +7,9 @@ mod tests;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-pub use query::{Query, follows, is_set, is_watch, is_watch_list, parameter, patience, timeout};
+pub use query::{
+    Query, follows, is_set, is_watch, is_watch_list, parameter, patience, timeout, without_force,
+};
 pub use target::{Resource, Target, is_lease};
 
 pub const JSON: &str = "application/json";

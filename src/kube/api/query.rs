@@ -10,6 +10,8 @@ pub struct Query {
     pub dry_run: bool,
     /// Whether the server refuses unknown fields.
     pub strict: bool,
+    /// Only in a server-side apply.
+    pub force: bool,
     pub field_manager: String,
     pub timeout: Option<Duration>,
 }
@@ -43,12 +45,18 @@ impl Query {
     }
     /// The same for a patch, in which the `force` of a server-side apply may stand too.
     pub fn of_patch(query: &str) -> Option<Self> {
-        let others: Vec<_> = query
-            .split('&')
-            .filter(|pair| !pair.starts_with("force="))
-            .collect();
-        Self::parse(&others.join("&"))
+        let parsed = Self::parse(&without_force(query))?;
+        Some(Self {
+            force: is_set(query, "force"),
+            ..parsed
+        })
     }
+}
+
+/// The query of an apply, as any other patch may have it.
+pub fn without_force(query: &str) -> String {
+    let others = query.split('&').filter(|pair| !pair.starts_with("force="));
+    Vec::from_iter(others).join("&")
 }
 
 /// One parameter of any request, as the server decodes it.

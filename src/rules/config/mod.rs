@@ -155,6 +155,8 @@ pub struct Settings {
     pub ignore: Vec<Pointer>,
     /// For a write that adds or removes a finalizer.
     pub ignore_with_finalizers: Vec<Pointer>,
+    /// A write that changes nothing but these is stored at most once a minute.
+    pub throttle: Vec<Pointer>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -210,6 +212,9 @@ pub struct Rule {
     #[serde(default, deserialize_with = "null_as_default")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_with_finalizers: Vec<Pointer>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub throttle: Vec<Pointer>,
 }
 
 impl Settings {
@@ -317,6 +322,7 @@ impl Config {
                 .ignore_if_owned_by_others
                 .extend_from_slice(&rule.ignore_if_owned_by_others);
             settings.ignore.extend_from_slice(&rule.ignore);
+            settings.throttle.extend_from_slice(&rule.throttle);
             settings
                 .ignore_with_finalizers
                 .extend_from_slice(&rule.ignore_with_finalizers);

@@ -111,6 +111,11 @@ impl Pointer {
         self.agrees(json::steps(path).map(Some))
     }
 
+    /// Whether it names the JSON pointer `path`, or something around it.
+    pub fn contains(&self, path: &str) -> bool {
+        self.depth() <= path.matches('/').count() && self.covers(path)
+    }
+
     /// The steps that follow the first `depth`.
     pub fn steps_after(&self, depth: usize) -> &[String] {
         self.0.get(depth..).unwrap_or_default()

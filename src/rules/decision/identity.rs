@@ -13,8 +13,9 @@ impl ObjectMeta {
             return Err(Reason::Exempt);
         }
         // putpatch locks such a write, which must not hide that the server would refuse it.
-        let needs_version = !target.subresource.is_empty() || target.resource.needs_version();
-        if self.is_unlocked() && (needs_version || !settings.guards_others()) {
+        let is_wanted = target.subresource.is_empty() && settings.guards_others()
+            || !settings.throttle.is_empty();
+        if self.is_unlocked() && (target.resource.needs_version() || !is_wanted) {
             return Err(Reason::NoVersion);
         }
         let names_target = self.name == target.name

@@ -35,6 +35,7 @@ mod respelling;
 mod stored_spelling;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod trail;
 mod typing;
 mod unseen_changes;
@@ -57,6 +58,7 @@ pub use others::Kept;
 pub use own_status::StatusChanges;
 pub use reason::{Action, Reason};
 pub use stored_spelling::SentQuantities;
+pub(crate) use throttle::{THROTTLE_PERIOD, Throttled};
 pub use typing::Typing;
 pub use unseen_changes::{Awareness, UnseenChanges};
 pub use unstored::may_show_defaults;

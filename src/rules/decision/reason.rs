@@ -47,6 +47,7 @@ pub enum Reason {
     Noop,
     Finalizers,
     Rebased,
+    Throttled,
     Edit,
     Empties,
     Defaults,

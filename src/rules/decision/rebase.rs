@@ -95,7 +95,11 @@ pub fn rebase(
             .differences
             .iter()
             .any(|difference| difference.cause == Cause::Moot);
-    (is_allowed && !revives_edits && old.has_same_life(&new)).then_some(FinalizerPatch {
+    // A controller that lets go of a living object would also let go of one that is being deleted.
+    let may_meet_deletion = write.settings.rebase != Rebase::Auto && change.added.is_empty();
+    let is_same_object = !old.uid.is_empty() && old.uid == new.uid;
+    let is_in_time = old.has_same_life(&new) || is_same_object && may_meet_deletion;
+    (is_allowed && !revives_edits && is_in_time).then_some(FinalizerPatch {
         version: new.version,
         finalizers: Some(finalizers),
     })

@@ -167,7 +167,12 @@ impl Verdict {
     pub fn is_compared(&self) -> bool {
         matches!(
             self.reason,
-            Reason::Noop | Reason::Finalizers | Reason::Edit | Reason::Empties | Reason::Defaults
+            Reason::Noop
+                | Reason::Finalizers
+                | Reason::Edit
+                | Reason::Empties
+                | Reason::Defaults
+                | Reason::Throttled
         )
     }
 

@@ -24,27 +24,27 @@ impl Update {
         if self.put.heading.settings.rebase == Rebase::Never {
             return self.adopt(plan);
         }
+        self.read_version(plan.basis.stored)
+    }
+
+    pub(super) fn read_version(&mut self, live: Bytes) -> Next {
         let next = Next::ReadVersion {
             version: self.put.sent.version.clone(),
             deadline: self.deadline,
         };
-        self.ask(
-            next,
-            Awaiting::Version {
-                live: plan.basis.stored,
-            },
-        )
+        self.ask(next, Awaiting::Version { live })
     }
 
     pub(super) fn on_version(&mut self, list: Result<Bytes, Miss>, live: Bytes) -> Next {
-        let encoding = self.put.heading.encoding;
-        match list
-            .ok()
-            .and_then(|list| encoding.codec().only_item(&list, &live))
-        {
-            Some(read) => self.compare_with(read.into(), Purpose::RebaseOnto(live)),
-            None => self.adopt(Plan::forward(Reason::Stale)),
+        let codec = self.put.heading.encoding.codec();
+        let Some(read) = list.ok().and_then(|list| codec.only_item(&list, &live)) else {
+            return self.adopt(Plan::forward(Reason::Stale));
+        };
+        if self.put.patch.is_some() {
+            let as_put = codec.with_finalizers(&read, &self.put.sent.finalizers);
+            self.put.body = as_put.unwrap_or_default().into();
         }
+        self.compare_with(read.into(), Purpose::RebaseOnto(live))
     }
 
     /// Carries a plan that is stale from the start to `live`, if the guards allow it.
@@ -103,8 +103,9 @@ impl Update {
         if self.put.sent.is_unlocked() || !self.has_time_for_another_round() {
             return Next::Finish;
         }
-        // A status write went without a lookup, so it is compared only now.
-        if self.put.heading.merges_status() && self.attempts.len() == 1 {
+        // These went without a lookup, so they are compared only now.
+        let went_first = self.put.heading.merges_status() || self.put.patch.is_some();
+        if went_first && self.attempts.len() == 1 {
             self.start_lookups();
             return self.read_live();
         }

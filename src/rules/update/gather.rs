@@ -16,7 +16,7 @@ use crate::kube::object::ObjectMeta;
 use crate::kube::schema::Schemas;
 use crate::kube::wire::json::Document;
 use crate::rules::decision::{
-    Basis, Cause, Decision, Reason, SentQuantities, Verdict, may_show_defaults,
+    Basis, Cause, Decision, Reason, SentQuantities, Throttled, Verdict, may_show_defaults,
 };
 
 /// What a comparison is made for.
@@ -30,11 +30,14 @@ pub(super) enum Purpose {
 
 impl Update {
     pub(super) fn begin(&mut self) -> Next {
+        if self.put.patch.is_some() {
+            return self.adopt(Plan::forward(Reason::Edit));
+        }
         if let Some(refusal) = self.refuse_if_unaware() {
             return refusal;
         }
         self.start_lookups();
-        if self.put.heading.target.is_status() {
+        if self.put.heading.target.is_status() && !self.put.heading.throttles() {
             return self.begin_status();
         }
         match self.known.copy.take() {
@@ -158,9 +161,13 @@ impl Update {
     pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {
         match result {
             // Before its first attempt, a status write wants only the spelling of its quantities.
-            _ if self.put.heading.target.is_status() && self.attempts.is_empty() => {
+            _ if self.put.heading.target.is_status()
+                && self.attempts.is_empty()
+                && !self.put.heading.throttles() =>
+            {
                 self.on_live_for_status(result)
             }
+            Ok(live) if self.put.patch.is_some() => self.read_version(live),
             Ok(live) => self.compare_with(live, Purpose::Send),
             Err(miss) => self.adopt(Plan::forward(miss.reason())),
         }
@@ -256,10 +263,24 @@ impl Update {
         self.on_final(plan, purpose)
     }
 
-    fn on_final(&mut self, plan: Plan, purpose: Purpose) -> Next {
+    fn on_final(&mut self, mut plan: Plan, purpose: Purpose) -> Next {
+        let write = self.put.write();
+        if self.put.heading.throttles() {
+            self.throttled = Throttled::among(plan.verdict.meant(), &write.settings.throttle);
+        }
+        let is_held = self.throttled == Throttled::All && self.known.is_throttled;
+        if is_held {
+            plan.verdict.hold_back(write, &plan.basis);
+        }
+
         match purpose {
             Purpose::RebaseOnto(live) => self.start_rebase(plan, live),
             Purpose::Send if plan.verdict.reason == Reason::Stale => self.on_stale(plan),
+            Purpose::Send if is_held => self.adopt(plan),
+            // It was compared only for the throttle's sake.
+            Purpose::Send if write.target.is_status() && self.attempts.is_empty() => {
+                self.on_live_for_status(Ok(plan.basis.stored))
+            }
             // A status write is compared only after its 409. If it is not stale, that 409 stands.
             Purpose::Send if self.put.heading.target.is_status() => Next::Finish,
             Purpose::Send => self.adopt(plan),

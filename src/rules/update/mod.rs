@@ -33,7 +33,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::kube::go_types::Programs;
-use crate::rules::decision::{Awareness, Basis};
+use crate::rules::decision::{Awareness, Basis, Throttled};
 use attempts::{Attempt, Attempts};
 use gather::Purpose;
 pub(crate) use own_patch::{OwnPatch, PatchOutcome};
@@ -61,6 +61,8 @@ pub(crate) struct Circumstances {
     pub(crate) own_prefixes: BTreeSet<String>,
     /// What this caller's last write to the object was carried over.
     pub(crate) unseen: Option<Arc<UnseenGuard>>,
+    /// Whether a throttled path of the object has been stored within the last minute.
+    pub(crate) is_throttled: bool,
     /// For the pauses between attempts.
     pub(crate) seed: u64,
 }
@@ -81,6 +83,7 @@ pub(crate) struct Update {
     /// Whether a wake has turned out to have no room.
     forgoes_wake: bool,
     copy_use: CopyUse,
+    throttled: Throttled,
     /// Set if the write has the version from a rebased write's reply.
     awareness: Option<Awareness>,
     /// Set if the write was compared with the version that it read, and could not be carried on.
@@ -154,6 +157,7 @@ impl Update {
             has_raw_bytes: false,
             forgoes_wake: false,
             copy_use: CopyUse::Unused,
+            throttled: Throttled::Nothing,
             awareness: None,
             refused_rebase: None,
             now: Duration::ZERO,

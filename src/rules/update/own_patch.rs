@@ -27,8 +27,9 @@ use crate::kube::schema::Schemas;
 use crate::kube::wire::json::{Document, Json};
 use crate::rules::config::{Mode, Others, Settings};
 use crate::rules::damage::Before;
-use crate::rules::decision::others::{Unkept, keep_from_patch};
-use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities};
+use crate::rules::decision::FinalizerPatch;
+use crate::rules::decision::others::{Unkept, keep_from_patch, throttled_in_patch};
+use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities, Throttled};
 
 /// What became of a patch that was looked up. The manual has a line on each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -39,6 +40,10 @@ pub(crate) enum PatchOutcome {
     /// The same, and its quantities have been given their stored spelling.
     Respelled,
     Composed,
+    /// It had only finalizers and a version, and was carried to a newer one.
+    Rebased,
+    /// It changed only what is throttled, and stored nothing.
+    Throttled,
     /// It is the server's to answer: it is stale, or for an object that does not exist.
     Passed,
     Refused,
@@ -55,6 +60,9 @@ pub(crate) struct OwnPatch {
     /// those are the same values.
     patch: Bytes,
     could_erase: bool,
+    /// See [`Circumstances::is_throttled`].
+    is_throttled: bool,
+    throttled: Throttled,
     basis: Basis,
     /// The version that the last form was locked to.
     version: String,
@@ -116,11 +124,14 @@ impl OwnPatch {
         body: Bytes,
         known: &Circumstances,
     ) -> Option<Self> {
-        let patch = Document::parse(&body).ok()?;
+        // An apply in YAML is not read here. A dry run can still show what it changes.
+        let text = Document::parse(&body).ok();
+        let patch = text.or_else(|| Document::parse(b"null").ok())?;
         let could_erase =
             heading.guards_others() && needs_lookup(kind, patch.root(), &heading.settings);
         let quantities = heading.sent_quantities(patch.root(), Some(kind));
-        if !could_erase && !quantities.is_some_and(SentQuantities::has_any) {
+        if !could_erase && !heading.throttles() && !quantities.is_some_and(SentQuantities::has_any)
+        {
             return None;
         }
         Some(Self {
@@ -131,6 +142,8 @@ impl OwnPatch {
             original: body.clone(),
             patch: body.clone(),
             could_erase,
+            is_throttled: known.is_throttled,
+            throttled: Throttled::Nothing,
             basis: Basis {
                 own_prefixes: known.own_prefixes.clone(),
                 ..Basis::default()
@@ -160,14 +173,6 @@ impl OwnPatch {
             .heading
             .with_stored_spelling(&self.original, Some(kind), &self.basis);
         self.patch = respelled.unwrap_or(self.original.clone());
-        if !self.could_erase {
-            let is_respelled = self.patch != self.original;
-            return self.send_original(if is_respelled {
-                PatchOutcome::Respelled
-            } else {
-                PatchOutcome::Harmless
-            });
-        }
         if kind == PatchKind::Strategic
             && self
                 .basis
@@ -192,6 +197,36 @@ impl OwnPatch {
     fn on_result(&mut self, from_server: Option<&[u8]>) -> Next {
         let write = self.heading.write(&self.patch);
         let (kind, deadline) = (self.kind, self.deadline);
+        if self.heading.throttles() {
+            self.throttled = match throttled_in_patch(write, kind, &self.basis, from_server) {
+                Ok(throttled) => throttled,
+                Err(Unkept::NeedsResult) => {
+                    let body = self.locked_original().unwrap_or(self.patch.clone());
+                    return Next::DryRun {
+                        kind,
+                        body,
+                        deadline,
+                    };
+                }
+                Err(_) => Throttled::Nothing,
+            };
+        }
+        if self.is_held() && write.settings.mode == Mode::Rewrite {
+            self.outcome = PatchOutcome::Throttled;
+            let no_op = FinalizerPatch {
+                version: self.version.clone(),
+                finalizers: None,
+            };
+            return self.send(no_op.body().into(), !self.is_locked_by_caller);
+        }
+        if !self.could_erase {
+            let is_respelled = self.patch != self.original;
+            return self.send_original(if is_respelled {
+                PatchOutcome::Respelled
+            } else {
+                PatchOutcome::Harmless
+            });
+        }
         let keeping = match keep_from_patch(write, kind, &self.basis, from_server) {
             Ok(keeping) => keeping,
             Err(Unkept::NeedsResult) if let Some(body) = self.locked_original() => {
@@ -235,7 +270,7 @@ impl OwnPatch {
         match attempt.form {
             _ if status == CONFLICT && self.is_locked_by_putpatch => self.on_conflict(),
             _ if !attempt.is_invalid() => Next::Finish,
-            FormKind::JsonPatch => self.send_original(PatchOutcome::Refused),
+            FormKind::JsonPatch | FormKind::Patch => self.send_original(PatchOutcome::Refused),
             // A validation rule may compare two spellings.
             _ if self.patch != self.original => self.give_up_spelling(PatchOutcome::Refused),
             _ => Next::Finish,
@@ -266,6 +301,7 @@ impl OwnPatch {
         let kind = match self.outcome {
             _ if body == self.original => FormKind::Original,
             PatchOutcome::Composed => FormKind::JsonPatch,
+            PatchOutcome::Throttled => FormKind::Patch,
             _ => FormKind::Repair,
         };
         let wake = self.owed_wake();
@@ -281,8 +317,20 @@ impl OwnPatch {
     fn owed_wake(&self) -> Option<OwedWake> {
         let is_owed = self.heading.may_wake()
             && self.patch != self.original
-            && self.outcome != PatchOutcome::Composed;
+            && !matches!(
+                self.outcome,
+                PatchOutcome::Composed | PatchOutcome::Throttled
+            );
         is_owed.then(|| OwedWake::new(&self.basis.stored))?
+    }
+
+    fn is_held(&self) -> bool {
+        self.throttled == Throttled::All && self.is_throttled
+    }
+
+    /// Whether the patch, once accepted, has stored a throttled path, so that a new minute begins.
+    pub(crate) fn stores_throttled(&self) -> bool {
+        self.throttled != Throttled::Nothing && !self.is_held() && !self.heading.query.dry_run
     }
 
     /// The object before the write, if it was read.

@@ -11,8 +11,11 @@ use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json};
-use crate::rules::config::{Empties, Mode, OwnStatus, Rebase, Settings, Wake};
+use crate::rules::config::{Empties, Mode, Others, OwnStatus, Rebase, SendAs, Settings, Wake};
 use crate::rules::decision::{Basis, Reason, SentQuantities, Write};
+
+/// A longer patch is not looked at, and passes like any other.
+const MAX_FINALIZER_PATCH: usize = 16 << 10;
 
 /// What a PUT says before its body.
 #[derive(Debug, Clone)]
@@ -52,8 +55,10 @@ impl Heading {
         let has_quantities_in_status = quantities
             .as_ref()
             .is_some_and(|quantities| quantities.at(["status"].into_iter()).is_some());
-        let reads_status =
-            settings.rebase == Rebase::Merge || follows_rebase || has_quantities_in_status;
+        let reads_status = settings.rebase == Rebase::Merge
+            || follows_rebase
+            || has_quantities_in_status
+            || !settings.throttle.is_empty();
         if target.is_status() && reads_status && settings.mode == Mode::Rewrite {
             // A merge drops nothing that the same write would store if it were not stale.
             settings.ignore.clear();
@@ -100,8 +105,16 @@ impl Heading {
         let is_inspected = !heading.target.name.is_empty()
             && !heading.target.resource.is_exempt()
             && heading.settings.mode != Mode::Off;
-        (is_inspected && (heading.guards_others() || heading.quantities.is_some()))
-            .then_some(heading)
+        is_inspected.then_some(heading)
+    }
+
+    /// Whether a patch is worth waiting for the memory to read it.
+    pub(crate) fn has_rules_for_patches(&self) -> bool {
+        self.guards_others() || self.quantities.is_some() || self.throttles()
+    }
+
+    pub(super) fn throttles(&self) -> bool {
+        !self.settings.throttle.is_empty() && matches!(&*self.target.subresource, "" | "status")
     }
 
     /// Whether this write may be followed by an extra watch event. One to the status never raises the generation.
@@ -173,6 +186,9 @@ pub(crate) struct Put {
     pub(crate) heading: Arc<Heading>,
     pub(crate) body: Bytes,
     pub(crate) sent: ObjectMeta,
+    /// The caller's own bytes, if those are a merge patch of nothing but finalizers and a version. `body` is
+    /// then the PUT that means the same, once the object has been read at that version.
+    pub(crate) patch: Option<Bytes>,
 }
 
 impl Put {
@@ -183,7 +199,47 @@ impl Put {
             heading: heading.into(),
             body,
             sent,
+            patch: None,
         })
+    }
+
+    /// Knative's reconcilers send such a patch: `updateFinalizersFiltered` in
+    /// <https://github.com/knative/pkg/blob/release-1.19/codegen/cmd/injection-gen/generators/reconciler_reconciler.go>.
+    pub(crate) fn of_finalizer_patch(
+        heading: &Heading,
+        kind: PatchKind,
+        body: &Bytes,
+    ) -> Option<Self> {
+        let settings = &heading.settings;
+        let may_rebase = settings.mode == Mode::Rewrite && settings.rebase != Rebase::Never;
+        (may_rebase && kind == PatchKind::Merge && heading.target.subresource.is_empty())
+            .then_some(())?;
+        let patch = Document::parse(body.get(..body.len().min(MAX_FINALIZER_PATCH))?).ok()?;
+        let metadata = patch.root().get("metadata")?;
+        let has_only_those = patch.root().members().count() == 1
+            && metadata.members().count() == 2
+            && metadata.get("finalizers").is_some();
+        let sent = ObjectMeta::of_json(patch.root())
+            .ok()
+            .filter(|sent| has_only_those && !sent.is_unlocked())?;
+
+        let mut heading = heading.clone();
+        heading.settings.send = SendAs::Patch;
+        heading.settings.others = Others::Overwrite;
+        if heading.settings.rebase == Rebase::Merge {
+            heading.settings.rebase = Rebase::Always;
+        }
+        Some(Self {
+            heading: heading.into(),
+            body: body.clone(),
+            sent,
+            patch: Some(body.clone()),
+        })
+    }
+
+    /// Whether the original is sent before any lookup, and compared only if it gets a 409.
+    pub(super) fn goes_first(&self) -> bool {
+        self.patch.is_some() || self.heading.target.is_status()
     }
 
     pub(super) fn write(&self) -> Write<'_> {

@@ -30,8 +30,7 @@ impl Update {
             return self.abandon();
         };
         self.set_plan(plan.into_rebased(rebased));
-        // Only a status write is rebased after its original, which goes first to save a lookup.
-        if self.has_sent_original() && !self.put.heading.target.is_status() {
+        if self.has_sent_original() && !self.put.goes_first() {
             return Next::Finish;
         }
         self.send_planned()
@@ -93,7 +92,8 @@ impl Update {
     }
 
     fn send_original(&mut self) -> Next {
-        self.send(FormKind::Original, self.put.body.clone())
+        let original = self.put.patch.as_ref().unwrap_or(&self.put.body);
+        self.send(FormKind::Original, original.clone())
     }
 
     pub(super) fn send(&mut self, kind: FormKind, body: Bytes) -> Next {
@@ -139,6 +139,10 @@ impl Update {
             return Next::Finish;
         };
 
+        // A caller's patch has no other form than a patch.
+        if self.put.patch.is_some() && status != CONFLICT {
+            return Next::Finish;
+        }
         // A built-in kind may hold raw parts that the way through JSON changes, unlike a PUT.
         if attempt.is_forbidden_patch() || attempt.is_invalid_patch() && self.is_built_in() {
             return self.send_planned();

@@ -8,6 +8,7 @@ use crate::kube::api::{Encoding, Resource, Target};
 use crate::rules::config::{Mode, Rebase, Settings};
 use crate::rules::damage::Before;
 use crate::rules::decision::Basis;
+use crate::rules::decision::Throttled;
 use crate::rules::decision::{Action, Class, Decision, Reason, Typing, Verdict};
 
 /// How many of a write's protected values are looked for in its reply.
@@ -24,6 +25,8 @@ pub(crate) struct Summary<'a> {
     pub(crate) status: Option<u16>,
     /// Whether it is a PUT to `/status`.
     pub(crate) is_status: bool,
+    /// Whether the caller has sent a patch of its finalizers, and no PUT.
+    pub(crate) is_patch: bool,
     /// Whether the resource has an `ignore` rule that could not be applied to this write.
     pub(crate) bypasses_ignore: bool,
     pub(crate) inspected: Option<Inspected<'a>>,
@@ -85,6 +88,7 @@ impl<'a> Summary<'a> {
             reason,
             status: None,
             is_status: false,
+            is_patch: false,
             bypasses_ignore: false,
             inspected: None,
         }
@@ -104,6 +108,7 @@ impl Update {
             Reason::Incomplete,
         );
         summary.is_status = heading.target.is_status();
+        summary.is_patch = self.put.patch.is_some();
         let Some(plan) = &self.plan else {
             return summary;
         };
@@ -181,6 +186,13 @@ impl Update {
             body: self.put.body.clone(),
             patch: None,
         })
+    }
+
+    /// Whether the write has stored a throttled path, so that a new minute begins.
+    pub(crate) fn stores_throttled(&self) -> bool {
+        let is_held = self.throttled == Throttled::All && self.known.is_throttled;
+        let is_stored = self.attempts.accepted().is_some() && !self.put.heading.query.dry_run;
+        is_stored && !is_held && self.throttled != Throttled::Nothing
     }
 
     /// Some of the spellings that an accepted write has kept, by path. Its reply should show them.

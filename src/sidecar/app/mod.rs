@@ -155,6 +155,7 @@ fn assemble(
         token,
         unseen: UnseenGuards::default(),
         spellings: Spellings::default(),
+        throttle: proxy::ThrottleClock::default(),
         writes: WriteQueue::default(),
         capacity,
         types: TypeSources::open(&options.types)?,

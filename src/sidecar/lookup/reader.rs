@@ -88,11 +88,16 @@ impl Reader {
         body: Bytes,
         deadline: Instant,
     ) -> Result<Bytes, Option<u16>> {
+        let target = subject.target;
+        let status = if target.is_status() { "/status" } else { "" };
+        let manager = encode(&heading.manager);
         let mut path = format!(
-            "{}?dryRun=All&fieldManager={}",
-            subject.target.object_path(),
-            encode(&heading.manager)
+            "{}{status}?dryRun=All&fieldManager={manager}",
+            target.object_path()
         );
+        if heading.query.force {
+            path += "&force=true";
+        }
         // The result no longer shows an unknown field.
         if heading.query.strict {
             path += "&fieldValidation=Strict";

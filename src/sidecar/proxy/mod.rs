@@ -57,6 +57,7 @@ use wake::Splicer;
 pub(crate) use wake::Wakes;
 use write::queue::Turn;
 pub(crate) use write::queue::WriteQueue;
+pub(crate) use write::throttle::ThrottleClock;
 
 /// A body up to this size is read before it is sent, whatever the memory budget says.
 const SMALL_BODY: usize = 32 << 10;
@@ -71,6 +72,7 @@ pub(crate) struct Proxy {
     pub(crate) spellings: Spellings,
     pub(crate) capacity: Capacity,
     pub(crate) writes: WriteQueue,
+    pub(crate) throttle: ThrottleClock,
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,
     /// What callers must show when putpatch holds the credentials.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use quick_cache::sync::Cache;
 
-use crate::rules::decision::Difference;
+use crate::rules::decision::{Difference, Reason};
 use crate::rules::update::Inspected;
 
 /// A loop is this many such writes to one object in a row, each within `GAP` of the last.
@@ -31,7 +31,10 @@ impl Repeats {
     /// Adds an accepted write, and says whether it is part of a loop.
     pub(super) fn extend_streak(&self, write: &Inspected<'_>) -> bool {
         let object = hash([&write.object].into_iter());
-        if !write.verdict.meant().all(is_a_stamp) || write.verdict.withheld().next().is_none() {
+        if write.verdict.reason == Reason::Throttled
+            || !write.verdict.meant().all(is_a_stamp)
+            || write.verdict.withheld().next().is_none()
+        {
             self.0.remove(&object);
             return false;
         }

@@ -8,7 +8,7 @@ use crate::kube::api::Resource;
 use crate::report::Permission;
 use crate::rules::config::Mode;
 use crate::rules::decision::{Action, Cause, Class, Reason};
-use crate::rules::update::{CopyUse, Inspected, Summary};
+use crate::rules::update::{CopyUse, Inspected, PatchOutcome, Summary};
 use crate::sync::lock;
 
 /// The label for resources that the server has not shown to exist, and for those past the limit.
@@ -18,6 +18,9 @@ const CONFLICT: u16 = 409;
 
 impl Telemetry {
     pub(crate) fn record(&self, summary: &Summary<'_>) {
+        if summary.is_patch {
+            return self.record_finalizer_patch(summary);
+        }
         if let Some(write) = &summary.inspected {
             if write.copy_use != CopyUse::Unused {
                 self.metrics.saved_lookup();
@@ -28,6 +31,32 @@ impl Telemetry {
         }
         self.count(summary);
         log(summary);
+    }
+
+    /// One that was not stale is a patch like any other.
+    fn record_finalizer_patch(&self, summary: &Summary<'_>) {
+        let is_absorbed = is_absorbed(summary);
+        let Some(resource) = summary
+            .resource
+            .filter(|_| is_absorbed || summary.status == Some(CONFLICT))
+        else {
+            return;
+        };
+        if let Some(page) = lock(&self.ledger).page(resource, true) {
+            let (patch, conflict) = if is_absorbed {
+                (PatchOutcome::Rebased, "absorbed")
+            } else {
+                (PatchOutcome::Passed, "returned")
+            };
+            let mode = summary.mode.into_str();
+            self.metrics
+                .patches
+                .inc(resource, &[patch.into_str(), mode]);
+            self.metrics.conflicts.inc(resource, &[conflict, mode]);
+            if !is_absorbed {
+                page.add_conflict(summary);
+            }
+        }
     }
 
     fn count(&self, summary: &Summary<'_>) {

@@ -32,7 +32,7 @@ use crate::kube::wire::json::Json;
 pub(crate) use domain::{OwnDomains, SHARED_NAME, claimed_prefixes, is_a_map_of_marks, prefix};
 use owners::Managers;
 pub(crate) use owners::may_be_the_caller;
-pub(crate) use patched::{Unkept, claimed_by_patch, keep_from_patch};
+pub(crate) use patched::{Unkept, claimed_by_patch, keep_from_patch, throttled_in_patch};
 use place::{Making, OwnedPlace, Rules};
 use walk::Keeper;
 

@@ -9,7 +9,7 @@ use crate::kube::dry_run;
 use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::wire::json::{self, Document, Json, with_member};
-use crate::rules::decision::{Basis, Write};
+use crate::rules::decision::{Basis, Throttled, Write};
 
 /// Why the rule was not applied.
 #[derive(Debug, PartialEq, Eq)]
@@ -61,6 +61,43 @@ pub(crate) fn keep_from_patch(
         sets_finalizers: kind.sets_finalizers_blindly(patch),
     };
     keep(write, basis, &stored_meta, objects).or(Err(Unkept::Unreadable))
+}
+
+/// Which of its changes are throttled. The arguments are those of [`keep_from_patch`].
+pub(crate) fn throttled_in_patch(
+    write: Write<'_>,
+    kind: PatchKind,
+    basis: &Basis,
+    from_server: Option<&[u8]>,
+) -> Result<Throttled, Unkept> {
+    // An apply may be YAML.
+    let patch = parse(write.body).ok();
+    let own_result = patch.and_then(|patch| kind.result(patch.root(), &basis.stored));
+    let result = own_result.as_ref().map(String::as_bytes).or(from_server);
+    let (result, stored) = (
+        parse(result.ok_or(Unkept::NeedsResult)?)?,
+        parse(&basis.stored)?,
+    );
+    let version = |object: &Document<'_>| {
+        Some(
+            object
+                .root()
+                .pointer("/metadata/resourceVersion")?
+                .text()
+                .into_owned(),
+        )
+    };
+    if version(&result) != version(&stored) {
+        return Err(Unkept::Passed);
+    }
+    let result = as_write(result.root(), stored.root());
+    Ok(Throttled::in_result(
+        Write {
+            body: result.as_bytes(),
+            ..write
+        },
+        basis,
+    ))
 }
 
 /// What a patch adds to [`Basis::own_prefixes`], as far as it shows that by itself.

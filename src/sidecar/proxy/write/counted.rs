@@ -110,7 +110,7 @@ impl CountedUpdate {
             types,
             keys_beyond_type: proxy.types.other_builds.keys(principal, &target.resource),
             unseen: proxy.unseen.get(principal, target),
-            ..super::circumstances(proxy, principal, &target.resource)
+            ..super::circumstances(proxy, principal, &put.heading)
         };
         Self {
             proxy: Arc::clone(proxy),

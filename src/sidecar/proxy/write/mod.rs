@@ -12,6 +12,7 @@ mod own_patch;
 mod put;
 pub(super) mod queue;
 mod send;
+pub(super) mod throttle;
 
 use std::sync::Arc;
 
@@ -21,9 +22,8 @@ use hyper::{Method, Response};
 
 use super::{Proxy, Refusal, Reply};
 use crate::client::upstream::Lane;
-use crate::kube::api::Resource;
 use crate::kube::quantities::Quantities;
-use crate::rules::update::Circumstances;
+use crate::rules::update::{Circumstances, Heading};
 use crate::sidecar::lookup::Principal;
 use crate::sidecar::type_sources::Peer;
 use drive::Driver;
@@ -56,10 +56,15 @@ pub(super) async fn write(
 }
 
 /// What holds for any write.
-fn circumstances(proxy: &Proxy, caller: Principal, resource: &Resource) -> Circumstances {
+fn circumstances(proxy: &Proxy, caller: Principal, heading: &Heading) -> Circumstances {
     Circumstances {
         lookup_timeout: proxy.lookup_timeout,
-        own_prefixes: proxy.lookups.own_prefixes.keys(caller, resource),
+        own_prefixes: proxy
+            .lookups
+            .own_prefixes
+            .keys(caller, &heading.target.resource),
+        is_throttled: !heading.settings.throttle.is_empty()
+            && proxy.throttle.is_running(&heading.target),
         seed: fastrand::u64(..),
         ..Circumstances::default()
     }

@@ -15,13 +15,13 @@ use super::after::check_ownership;
 use super::drive::Driver;
 use crate::client::upstream::{Lane, Payload};
 use crate::kube::api::{MAX_BODY, Target};
+use crate::kube::go_types::Programs;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::wire::json::Document;
 use crate::rules::decision::others::{SHARED_NAME, claimed_by_patch};
-use crate::rules::update::{Heading, OwnPatch, PatchOutcome};
-use crate::sidecar::lookup::Principal;
-use crate::sidecar::lookup::{self, Cut};
+use crate::rules::update::{Heading, OwnPatch, PatchOutcome, Put};
+use crate::sidecar::lookup::{self, Cut, Principal};
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 use crate::sync::{compute, lock};
 
@@ -35,9 +35,6 @@ pub(super) fn heading(
         return None;
     }
     let config = proxy.config.in_force();
-    if !config.guards_others() && quantities.is_none() {
-        return None;
-    }
     let kind = PatchKind::of(head.headers.get(CONTENT_TYPE)?.to_str().ok()?)?;
     let target = Target::parse(head.uri.path())?;
     let settings = config.settings(&target.resource);
@@ -51,31 +48,40 @@ pub(super) fn heading(
 
 pub(super) async fn patch(
     driver: Driver<'_>,
-    mut body: Incoming,
+    body: Incoming,
     (heading, kind): (Heading, PatchKind),
 ) -> Result<Response<Reply>, Refusal> {
     let Driver { proxy, head, .. } = driver;
-    let deadline = driver.arrived + heading.patience(proxy.lookup_timeout);
-    let length = lookup::length(&head.headers, &body);
-    let allowance = proxy.lookups.bodies.allowance(0);
-    let whole = match allowance.read(&mut body, length, MAX_BODY, deadline).await {
-        Ok(whole) => whole,
-        Err((Cut::Broken, _)) => return Err(Refusal::BrokenBody),
-        Err((_, read)) => {
-            let unread = Some(body);
-            let result = proxy
-                .relay(head, Payload { read, unread }, Lane::Request)
-                .await;
+    let payload = if heading.has_rules_for_patches() {
+        read_whole(driver, &heading, body).await?
+    } else {
+        proxy.payload(body).await?
+    };
+    if payload.unread.is_some() {
+        let result = proxy.relay(head, payload, Lane::Request).await;
+        if heading.has_rules_for_patches() {
             let outcome = PatchOutcome::Unprotected;
             proxy
                 .telemetry
                 .patched(&heading, outcome, &[], is_accepted(&result));
-            return result;
         }
-    };
+        return result;
+    }
+
+    let whole = payload.read;
+    let principal = Principal::of(&head.headers);
+    if let Some(put) = Put::of_finalizer_patch(&heading, kind, &whole) {
+        return Box::pin(super::put::update(
+            driver,
+            put,
+            principal,
+            Programs::default(),
+        ))
+        .await;
+    }
     let heading = Arc::new(heading);
-    let (principal, resource) = (Principal::of(&head.headers), &heading.target.resource);
-    let known = super::circumstances(proxy, principal, resource);
+    let resource = &heading.target.resource;
+    let known = super::circumstances(proxy, principal, &heading);
     let (original, shared) = (whole.clone(), Arc::clone(&heading));
     let read = compute(whole.len(), move || {
         let patch = (shared.manager == SHARED_NAME).then(|| Document::parse(&whole).ok());
@@ -96,6 +102,26 @@ pub(super) async fn patch(
     }
 }
 
+/// Waits for the memory to read a body whole. If none comes, a part of it stays unread.
+async fn read_whole(
+    driver: Driver<'_>,
+    heading: &Heading,
+    mut body: Incoming,
+) -> Result<Payload, Refusal> {
+    let proxy = driver.proxy;
+    let deadline = driver.arrived + heading.patience(proxy.lookup_timeout);
+    let length = lookup::length(&driver.head.headers, &body);
+    let allowance = proxy.lookups.bodies.allowance(0);
+    match allowance.read(&mut body, length, MAX_BODY, deadline).await {
+        Ok(whole) => Ok(whole.into()),
+        Err((Cut::Broken, _)) => Err(Refusal::BrokenBody),
+        Err((_, read)) => Ok(Payload {
+            read,
+            unread: Some(body),
+        }),
+    }
+}
+
 /// Runs a patch to its end, and counts it also if it got no reply.
 async fn run(driver: Driver<'_>, own: OwnPatch) -> Result<Response<Reply>, Refusal> {
     let proxy = driver.proxy;
@@ -110,6 +136,9 @@ async fn run(driver: Driver<'_>, own: OwnPatch) -> Result<Response<Reply>, Refus
     proxy
         .telemetry
         .patched(&heading, own.outcome, &own.kept, is_accepted);
+    if is_accepted && own.stores_throttled() {
+        proxy.throttle.start(&heading.target);
+    }
     let mut response = result?;
     if let Some(before) = own.before_write().filter(|_| is_accepted) {
         check_ownership(proxy, before, heading.settings.mode, &mut response);

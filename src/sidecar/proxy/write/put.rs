@@ -54,7 +54,7 @@ pub(super) async fn put(
 }
 
 /// Runs a PUT's update to its end, and looks at the reply to the last form that was sent.
-async fn update(
+pub(super) async fn update(
     driver: Driver<'_>,
     put: Put,
     principal: Principal,
@@ -71,6 +71,9 @@ async fn update(
     let mut response = driver.run(&counted, &heading, subject).await?;
 
     let update = &lock(&counted).update;
+    if update.stores_throttled() {
+        proxy.throttle.start(target);
+    }
     let change = update.guard_change();
     proxy
         .unseen

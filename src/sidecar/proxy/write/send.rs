@@ -7,6 +7,7 @@ use hyper::{Method, Response};
 use super::drive::Driver;
 use crate::client::upstream::Lane;
 use crate::kube::api::Resource;
+use crate::kube::api::without_force;
 use crate::kube::patch_kind::PatchKind;
 use crate::rules::decision::is_safe_to_wake;
 use crate::rules::update::{Form, FormKind};
@@ -59,6 +60,10 @@ fn head_for(form: &Form, original: &Parts) -> Parts {
     };
     if let Some(patch) = patch {
         head.method = Method::PATCH;
+        if let Some(query) = head.uri.query().filter(|query| query.contains("force=")) {
+            let uri = format!("{}?{}", head.uri.path(), without_force(query));
+            head.uri = uri.parse().unwrap_or(head.uri);
+        }
         let media_type = HeaderValue::from_static(patch.media_type());
         head.headers.insert(CONTENT_TYPE, media_type);
     }
