@@ -81,6 +81,8 @@ pub(crate) const WAITING_EVENTS: usize = 512 * KIB;
 pub(crate) const WOKEN_GENERATIONS: usize = 16_384;
 /// How many objects' throttled paths are remembered as having been stored.
 pub(crate) const THROTTLED_OBJECTS: usize = 8192;
+/// The objects that are followed for loops.
+pub(crate) const LOOPS: usize = 640 * KIB;
 /// What rebased writes have skipped.
 pub(crate) const UNSEEN_CHANGES: usize = MIB;
 
@@ -127,6 +129,7 @@ mod tests {
                 2 * MIB,
             ),
             ("throttled objects", THROTTLED_OBJECTS * 48),
+            ("objects that are followed for loops", LOOPS),
             ("skipped changes", UNSEEN_CHANGES),
         ];
         let fixed: usize = budgets.iter().map(|(_, bytes)| bytes).sum();

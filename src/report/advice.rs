@@ -4,19 +4,19 @@ use std::fmt;
 
 use strum::VariantArray;
 
-use super::{Blocking, OthersEntry, Permission, ResourceReport, count};
+use super::{
+    Blocking, HeldDeletion, Looping, OthersEntry, Permission, Report, ResourceReport, count,
+};
 use crate::kube::api::Resource;
+use crate::kube::wire::json::push_step;
 use crate::rules::config::{
-    Config, Empties, Others, OwnStatus, Pointer, Preset, Rebase, SendAs, Settings,
+    Empties, Others, OwnStatus, Pointer, Preset, Rebase, Removable, SendAs, Settings,
 };
 use crate::rules::damage::Fate;
 use crate::rules::decision::Typing;
 
 /// Every controller meets a conflict now and then.
 const ENOUGH_CONFLICTS: u64 = 3;
-/// One removal may be meant. So may a value that is overwritten once more on the same object.
-const ENOUGH_ERASURES: u64 = 3;
-const ENOUGH_REPEATS: u64 = 2;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Setting {
@@ -29,6 +29,8 @@ pub(super) enum Setting {
     IgnoreWithFinalizers(String),
     KeepOthers,
     IgnoreIfOwnedByOthers(String),
+    MayRemove(String),
+    Throttle(String),
 }
 
 pub(super) struct Advice {
@@ -62,10 +64,16 @@ impl Advice {
                 "a change of finalizers can act on an old view of the object, and can pass twice"
             }
             Setting::KeepOthers => {
-                "a controller whose job is to strip others' entries then needs mayRemove. Protobuf writes need its Go types"
+                "a controller whose job is to strip others' labels or keys then needs mayRemove. Protobuf writes need its Go types"
             }
             Setting::IgnoreIfOwnedByOthers(_) => {
                 "once anyone else has set this value, also by hand, the controller can no longer change it"
+            }
+            Setting::MayRemove(_) => {
+                "if this finalizer is not the controller's own, its owner gets no time to clean up"
+            }
+            Setting::Throttle(_) => {
+                "a write that changes nothing else is dropped, unless a minute has passed since the last"
             }
             Setting::OverwriteOwnStatus => "a counter in the status can lose an increment",
             Setting::Ignore(_) => {
@@ -100,6 +108,8 @@ impl Setting {
             Self::IgnoreWithFinalizers(_) => "ignoreWithFinalizers",
             Self::KeepOthers => "others",
             Self::IgnoreIfOwnedByOthers(_) => "ignoreIfOwnedByOthers",
+            Self::MayRemove(_) => "mayRemove",
+            Self::Throttle(_) => "throttle",
         }
     }
 
@@ -114,7 +124,9 @@ impl Setting {
             Self::KeepOthers => "keep".to_owned(),
             Self::Ignore(path)
             | Self::IgnoreWithFinalizers(path)
-            | Self::IgnoreIfOwnedByOthers(path) => path.clone(),
+            | Self::IgnoreIfOwnedByOthers(path)
+            | Self::MayRemove(path)
+            | Self::Throttle(path) => path.clone(),
         }
     }
     fn is_in_effect(&self, settings: &Settings) -> bool {
@@ -125,6 +137,8 @@ impl Setting {
                 .ignore_if_owned_by_others
                 .iter()
                 .any(|rule| rule.covers(path)),
+            Self::MayRemove(path) => settings.may_remove.iter().any(|rule| rule.0.contains(path)),
+            Self::Throttle(path) => settings.throttle.iter().any(|rule| rule.contains(path)),
             Self::DropEmpties => settings.empties == Empties::Drop,
             Self::DropUntypedEmpties => settings.empties.may_drop(),
             Self::Rebase(level) => settings.rebase == *level || settings.rebase == Rebase::Merge,
@@ -146,13 +160,15 @@ impl Setting {
 }
 
 impl ResourceReport {
-    pub(super) fn advice(&self, config: &Config) -> Vec<Advice> {
+    pub(super) fn advice(&self, report: &Report) -> Vec<Advice> {
         let resource = Resource::from(self.resource.as_str());
         if resource.is_exempt() {
             return Vec::new();
         }
-        let settings = config.settings(&resource);
-        let mut candidates = of_presets(&resource);
+        let settings = report.config.settings(&resource);
+        let mut candidates = report.preset_advice(&resource);
+        candidates.extend(self.loops.iter().filter_map(on_loop));
+        candidates.extend(self.held_deletions.iter().filter_map(on_held_deletion));
         candidates.extend(self.on_sending());
         candidates.extend(self.on_erasures());
         candidates.extend(self.others.iter().filter_map(on_overwriting));
@@ -161,6 +177,7 @@ impl ResourceReport {
             candidates.extend(self.on_empties());
         }
         if settings.rebase != Rebase::Never {
+            candidates.extend(self.on_own_status());
             candidates.extend(self.on_conflicts());
         }
         let suggested = self
@@ -201,7 +218,7 @@ impl ResourceReport {
             most.path,
             most.owner
         );
-        (most.writes >= ENOUGH_ERASURES).then(|| Advice::new(Setting::KeepOthers, evidence))
+        Some(Advice::new(Setting::KeepOthers, evidence))
     }
 
     /// This setting can lose an edit. So it is not suggested for a Go controller, whose types can settle
@@ -221,10 +238,22 @@ impl ResourceReport {
         (!paths.is_empty()).then(|| Advice::new(Setting::DropEmpties, evidence))
     }
 
+    fn on_own_status(&self) -> Option<Advice> {
+        let writes = self.conflicts.behind_own_status;
+        let evidence = format!(
+            "{} to /status got 409 behind the controller's own write",
+            count(writes, "write")
+        );
+        (writes >= ENOUGH_CONFLICTS).then(|| Advice::new(Setting::OverwriteOwnStatus, evidence))
+    }
+
     fn on_conflicts(&self) -> Option<Advice> {
         let conflicts = &self.conflicts;
         let with_always = conflicts.passing_with_always;
-        let only_with_merge = conflicts.passing_with_merge + conflicts.in_status;
+        let in_status = conflicts
+            .in_status
+            .saturating_sub(conflicts.behind_own_status);
+        let only_with_merge = conflicts.passing_with_merge + in_status;
         let (level, helped) = if only_with_merge >= ENOUGH_CONFLICTS {
             (Rebase::Merge, with_always + conflicts.passing_with_merge)
         } else if with_always >= ENOUGH_CONFLICTS {
@@ -236,8 +265,8 @@ impl ResourceReport {
             "of {} that got 409, {helped} would have passed",
             count(conflicts.returned, "write")
         );
-        if level == Rebase::Merge && conflicts.in_status > 0 {
-            evidence += &format!(", and {} to /status may have", conflicts.in_status);
+        if level == Rebase::Merge && in_status > 0 {
+            evidence += &format!(", and {in_status} to /status may have");
         }
         Some(Advice::new(Setting::Rebase(level), evidence))
     }
@@ -260,10 +289,9 @@ impl ResourceReport {
     }
 }
 
-/// No rule is suggested that would cover every entry of a map or list.
 fn on_overwriting(entry: &OthersEntry) -> Option<Advice> {
-    let is_a_fight = entry.fate == Fate::Overwritten && entry.repeats >= ENOUGH_REPEATS;
-    let is_a_rule = !entry.path.ends_with("/*") && Pointer::try_from(entry.path.clone()).is_ok();
+    let is_a_fight = entry.fate == Fate::Overwritten && entry.is_lost();
+    let is_a_rule = Pointer::try_from(entry.path.clone()).is_ok();
     let evidence = format!(
         "{:?} set it back, and {} overwrote it",
         entry.owner,
@@ -271,6 +299,46 @@ fn on_overwriting(entry: &OthersEntry) -> Option<Advice> {
     );
     (is_a_fight && is_a_rule)
         .then(|| Advice::new(Setting::IgnoreIfOwnedByOthers(entry.path.clone()), evidence))
+}
+
+/// No rule is suggested that would throttle every entry of a map, and so real changes too.
+fn on_loop(row: &Looping) -> Option<Advice> {
+    let is_a_rule = !row.path.ends_with("/*") && Pointer::try_from(row.path.clone()).is_ok();
+    let evidence = format!(
+        "{} in a row changed nothing but stamps",
+        count(row.writes, "more write")
+    );
+    (row.pattern.is_cured_by_throttle() && is_a_rule)
+        .then(|| Advice::new(Setting::Throttle(row.path.clone()), evidence))
+}
+
+fn on_held_deletion(row: &HeldDeletion) -> Option<Advice> {
+    let mut path = "/metadata/finalizers".to_owned();
+    push_step(&mut path, &row.finalizer);
+    Removable::try_from(path.clone()).ok()?;
+    let evidence = format!(
+        "{} left it out during a deletion, and it was kept",
+        count(row.writes, "write")
+    );
+    Some(Advice::new(Setting::MayRemove(path), evidence))
+}
+
+impl Report {
+    /// The settings of a resource's preset that would change something. `send: put` only saves a refused
+    /// attempt, and `drop_untyped` is for a controller without types.
+    pub(super) fn preset_advice(&self, resource: &Resource) -> Vec<Advice> {
+        let settings = self.config.settings(resource);
+        let mut rows = self.resources.iter().flat_map(|own| &own.types);
+        let has_types =
+            !self.types.programs.is_empty() || rows.any(|row| row.types == Typing::Fitted);
+        let mut advice = of_presets(resource);
+        advice.retain(|advice| match &advice.setting {
+            Setting::SendPut => false,
+            Setting::DropUntypedEmpties if has_types && settings.uses_types() => false,
+            setting => !setting.is_in_effect(&settings),
+        });
+        advice
+    }
 }
 
 fn of_presets(resource: &Resource) -> Vec<Advice> {

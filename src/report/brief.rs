@@ -1,7 +1,7 @@
 //! The report on one screen: the verdict, what became of users' fields, and a few lines for each resource.
 
 use super::text::{OUTCOMES, Section};
-use super::{Report, ResourceReport, count};
+use super::{Report, ResourceReport, Trouble, count};
 use crate::rules::config::Mode;
 use crate::rules::decision::{Action, Typing};
 
@@ -16,11 +16,10 @@ impl Report {
             return text;
         }
 
-        // The outcomes below say more of the last two kinds.
-        let others = concerns
-            .iter()
-            .skip(1)
-            .filter(|concern| concern.code < super::Trouble::FieldsTaken);
+        // The outcomes below say more of loops and of the last two kinds.
+        let others = concerns.iter().skip(1).filter(|concern| {
+            concern.code < Trouble::FieldsTaken && concern.code != Trouble::WriteLoop
+        });
         text += &section(
             "Also",
             others.map(|concern| concern.problem.clone()).collect(),
@@ -34,7 +33,7 @@ impl Report {
             .iter()
             .filter(|resource| !resource.is_routine())
             .collect();
-        resources.sort_by_key(|resource| std::cmp::Reverse(resource.total()));
+        resources.sort_by_key(|resource| std::cmp::Reverse(resource.total() + resource.patches));
         for resource in resources.iter().take(MAX_RESOURCES) {
             text += &format!("\n{}\n", resource.resource);
             for line in resource.digest(self) {
@@ -71,7 +70,8 @@ fn first_few(mut rows: Vec<String>) -> Vec<String> {
 impl ResourceReport {
     fn digest(&self, report: &Report) -> Vec<String> {
         let is_observed = self.writes.iter().all(|row| row.mode == Mode::Observe);
-        let mut lines = vec![self.writes_line(is_observed)];
+        let mut lines = Vec::from_iter((self.total() > 0).then(|| self.writes_line(is_observed)));
+        lines.extend(self.effect_line());
         for row in self.types.iter().filter(|row| row.types == Typing::Fitted) {
             let name = row.go_type.as_deref().unwrap_or_default();
             let hidden = if row.opaque.is_empty() {
@@ -107,7 +107,7 @@ impl ResourceReport {
                 count(self.not_woken, "time")
             ));
         }
-        let advice = self.advice(&report.config).into_iter();
+        let advice = self.advice(report).into_iter();
         lines.extend(first_few(
             advice
                 .map(|advice| format!("Suggested rule: {advice}"))

@@ -4,11 +4,13 @@
 
 use serde::Serialize;
 
+use super::advice::Advice;
 use super::{Permission, Report, ResourceReport, count};
 use crate::kube::api::Resource;
 use crate::rules::config::{Mode, Preset};
 use crate::rules::damage::Fate;
 use crate::rules::decision::{Class, Reason, Typing};
+use crate::rules::loops::Pattern;
 
 /// The kinds of trouble, the gravest first. `check -o json` gives these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,7 +25,10 @@ pub(crate) enum Trouble {
     SidecarOutOfMemory,
     SidecarOutdated,
     ConfigRefused,
+    RequestsRefused,
     ControllerHeldUp,
+    DeletionHeld,
+    WriteLoop,
     WritesUnprotected,
     TypesMissing,
     TypesNeeded,
@@ -56,7 +61,7 @@ impl Concern {
         }
     }
 
-    pub(crate) fn of_missing_preset(preset: Preset) -> Self {
+    fn of_missing_preset(preset: Preset) -> Self {
         Self::new(
             Trouble::PresetMissing,
             format!(
@@ -74,22 +79,32 @@ impl Report {
         concerns.extend(self.on_traffic());
         concerns.extend(self.on_config());
         concerns.extend(self.on_missing_types());
-        for resource in self
-            .resources
-            .iter()
-            .filter(|resource| !resource.is_exempt())
-        {
+        let recent = self.lately();
+        concerns.extend(on_refused_requests(recent.refused_requests));
+        for resource in recent.resources.iter().filter(|own| !own.is_exempt()) {
             let preset = Preset::for_resource(&Resource::from(resource.resource.as_str()));
-            let missing = preset.filter(|preset| !preset.is_covered_by(&self.config));
-            concerns.extend(missing.map(Concern::of_missing_preset));
+            concerns.extend(preset.and_then(|preset| self.on_preset(preset)));
             if self.has_no_types() {
                 concerns.extend(resource.on_needed_types());
             }
-            concerns.extend(resource.concerns());
+            let totals = self
+                .resources
+                .iter()
+                .filter(|own| own.resource == resource.resource);
+            let advice = Vec::from_iter(totals.flat_map(|totals| totals.advice(self)));
+            concerns.extend(resource.concerns(&advice));
         }
         concerns.sort_by_key(|concern| concern.code);
         concerns.dedup_by(|one, other| one.problem == other.problem);
         concerns
+    }
+
+    /// A known operator's preset is named only where it would change what is stored or what fails.
+    pub(crate) fn on_preset(&self, preset: Preset) -> Option<Concern> {
+        let helps = preset
+            .resources()
+            .any(|resource| !self.preset_advice(&resource).is_empty());
+        (helps && !preset.is_covered_by(&self.config)).then(|| Concern::of_missing_preset(preset))
     }
 
     /// Whether there are no types, and no container is known to owe any.
@@ -145,18 +160,44 @@ impl Report {
     }
 }
 
+fn on_refused_requests(requests: u64) -> Option<Concern> {
+    (requests > 0).then(|| {
+        Concern::new(
+            Trouble::RequestsRefused,
+            format!(
+                "putpatch itself has refused {}.",
+                count(requests, "request")
+            ),
+            "Its log has the cause. For a 429, raise the sidecar's memory limit or --max-reads.",
+        )
+    })
+}
+
+/// The remedy that the suggested config has under this key, or else the other one.
+fn remedy(advice: &[Advice], key: &str, otherwise: &str) -> String {
+    match advice.iter().find(|own| own.setting.key() == key) {
+        Some(own) => format!(
+            "Add `{own}` to a rule for that resource. `putpatch report -o config` prints it, with its risk."
+        ),
+        None => otherwise.to_owned(),
+    }
+}
+
 impl ResourceReport {
-    fn concerns(&self) -> impl Iterator<Item = Concern> {
+    fn concerns(&self, advice: &[Advice]) -> impl Iterator<Item = Concern> + use<> {
         let each = [
+            self.on_held_deletions(advice),
+            self.on_loops(advice),
+            self.on_unread_encodings(),
             self.on_obstacles(),
             self.on_failed_lookups(),
             self.on_refusals(),
             self.on_schema(),
-            self.on_opaque_types(),
+            self.on_opaque_types(advice),
             self.on_unfitted_types(),
             self.on_webhooks(),
             self.on_taken_fields(),
-            self.on_lost_entries(),
+            self.on_lost_entries(advice),
         ];
         each.into_iter().flatten()
     }
@@ -175,7 +216,7 @@ impl ResourceReport {
     }
 
     fn is_only_observed(&self) -> bool {
-        self.writes.iter().all(|row| row.mode == Mode::Observe)
+        self.total() > 0 && self.writes.iter().all(|row| row.mode == Mode::Observe)
     }
 
     fn on_obstacles(&self) -> Option<Concern> {
@@ -192,11 +233,68 @@ impl ResourceReport {
                     "{} repeated a change that putpatch leaves out, in a tight loop.",
                     self.some_writes(self.repeated)
                 ),
-                "Write the value in your manifest as the controller spells it, or set `mode: off` for this resource.",
+                "Write the value in your manifest as the controller spells it, or give putpatch its Go types.",
             ),
             None => return None,
         };
         Some(Concern::new(Trouble::ControllerHeldUp, problem, remedy))
+    }
+
+    fn on_held_deletions(&self, advice: &[Advice]) -> Option<Concern> {
+        let problem = format!(
+            "`others: keep` has kept the finalizer {} on {} that are being deleted, although the controller left it out.",
+            self.held_deletions.first()?.finalizer,
+            self.resource
+        );
+        let remedy = remedy(
+            advice,
+            "mayRemove",
+            "Remove it by hand if its owner is gone.",
+        );
+        Some(Concern::new(Trouble::DeletionHeld, problem, remedy))
+    }
+
+    /// A fight in which an entry is known to be lost is told of as that.
+    fn on_loops(&self, advice: &[Advice]) -> Option<Concern> {
+        let has_lost_entries = self.others.iter().any(|entry| entry.is_lost());
+        let loops = self
+            .loops
+            .iter()
+            .filter(|own| own.pattern != Pattern::Fight || !has_lost_entries);
+        let busiest = loops.max_by_key(|own| own.writes)?;
+        let otherwise = match busiest.pattern {
+            Pattern::Timestamp | Pattern::Stamp => {
+                "Run `putpatch scan --watch 60s` for the exact path, and add that to `throttle`."
+            }
+            Pattern::Fight => {
+                "Let only one of the two set that value. No setting holds back an apply or a status write."
+            }
+            Pattern::Flip | Pattern::Growth | Pattern::Recreation => {
+                "No setting ends this. `putpatch scan --watch 60s` names the objects."
+            }
+        };
+        let key = if busiest.pattern.is_cured_by_throttle() {
+            "throttle"
+        } else {
+            ""
+        };
+        let problem = format!("The controller {}.", busiest.describe(&self.resource));
+        Some(Concern::new(
+            Trouble::WriteLoop,
+            problem,
+            remedy(advice, key, otherwise),
+        ))
+    }
+
+    fn on_unread_encodings(&self) -> Option<Concern> {
+        let writes = self.writes_with(&[Reason::MediaType, Reason::Compressed]);
+        (writes > 0).then(|| {
+            Concern::new(
+                Trouble::WritesUnprotected,
+                format!("{} came in an encoding that putpatch cannot read, such as CBOR.", self.some_writes(writes)),
+                "Let the controller send JSON or protobuf. For client-go, set KUBE_FEATURE_ClientsAllowCBOR=false.",
+            )
+        })
     }
 
     fn on_failed_lookups(&self) -> Option<Concern> {
@@ -264,7 +362,7 @@ impl ResourceReport {
     }
 
     /// An edit beneath a type with a decoder of its own may be that decoder's work.
-    fn on_opaque_types(&self) -> Option<Concern> {
+    fn on_opaque_types(&self, advice: &[Advice]) -> Option<Concern> {
         let mut opaque = self.types.iter().flat_map(|row| &row.opaque);
         let (hidden, changed) = opaque.find_map(|hidden| {
             let beneath = format!("{hidden}/");
@@ -280,7 +378,11 @@ impl ResourceReport {
                 "Go types cannot see into {hidden} of {}, which has its own decoder. So a change to {changed} was sent as an edit.",
                 self.resource
             ),
-            "If the controller does not mean that change, add a rule for it. `putpatch report -o config` suggests one.",
+            remedy(
+                advice,
+                "ignoreWithFinalizers",
+                "If the controller does not mean that change, add an `ignoreWithFinalizers` rule for it.",
+            ),
         ))
     }
 
@@ -328,21 +430,21 @@ impl ResourceReport {
         Some(Concern::new(Trouble::FieldsTaken, problem, remedy))
     }
 
-    fn on_lost_entries(&self) -> Option<Concern> {
+    fn on_lost_entries(&self, advice: &[Advice]) -> Option<Concern> {
         let lost = self.others.iter().find(|entry| entry.is_lost())?;
         let (verb, remedy) = match lost.fate {
             Fate::Overwritten => (
                 "keeps overwriting",
-                "Add an `ignoreIfOwnedByOthers` rule. `putpatch report -o config` suggests one.",
+                remedy(advice, "ignoreIfOwnedByOthers", "Let only one of the two set that value."),
             ),
             Fate::Doubted => (
                 "keeps erasing",
                 "Both operators write as \"manager\", so putpatch cannot tell whose such a key is. Rename one's executable, \
-                 which renames its field manager, and set `others: keep` for that resource.",
+                 which renames its field manager, and set `others: keep` for that resource.".to_owned(),
             ),
             _ => (
                 "erased",
-                "Unless it is meant to, set `others: keep` for that resource.",
+                remedy(advice, "others", "`others: keep` could not be applied to those writes. See \"Where entries are not kept\" in the manual."),
             ),
         };
         let problem = format!(

@@ -7,6 +7,7 @@ mod advice;
 mod brief;
 mod concerns;
 mod outcomes;
+mod recent;
 mod replicas;
 mod rules;
 mod summary;
@@ -20,8 +21,10 @@ use crate::kube::api::Resource;
 use crate::rules::config::{Config, Mode, Pointer};
 use crate::rules::damage::{Fate, NextApply};
 use crate::rules::decision::{Action, Cause, Class, Reason, Typing};
+use crate::rules::loops::Pattern;
 
 pub(crate) use concerns::{Concern, Trouble};
+pub(crate) use recent::Recent;
 pub(crate) use verdict::Standing;
 
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -75,7 +78,12 @@ pub(crate) struct Report {
     pub(crate) requests: u64,
     pub(crate) open_watches: u64,
     pub(crate) lease_reads: u64,
+    /// By putpatch itself, for lack of room or of its token.
+    pub(crate) refused_requests: u64,
     pub(crate) resources: Vec<ResourceReport>,
+    /// What the findings are made from. `None` while that is all of the above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) recent: Option<Recent>,
 }
 
 /// The Go types that a putpatch has.
@@ -97,6 +105,13 @@ pub(crate) struct ResourceReport {
     pub(crate) writes: Vec<Writes>,
     /// The field managers that the callers' PUTs were recorded under.
     pub(crate) managers: Vec<String>,
+    /// Accepted patches and applies.
+    pub(crate) patches: u64,
+    /// Accepted PUTs and patches, by whether they changed the object.
+    pub(crate) stored_writes: u64,
+    pub(crate) noop_writes: u64,
+    pub(crate) loops: Vec<Looping>,
+    pub(crate) held_deletions: Vec<HeldDeletion>,
     pub(crate) finalizer_writes: u64,
     /// Compared writes to objects that another object controls.
     pub(crate) child_writes: u64,
@@ -135,6 +150,24 @@ pub(crate) struct ResourceReport {
     pub(crate) untyped_go_writes: u64,
 }
 
+/// Writes that went on a loop at one path.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Looping {
+    pub(crate) pattern: Pattern,
+    /// Empty where whole objects come and go.
+    pub(crate) path: String,
+    /// The other manager in a fight.
+    pub(crate) with: String,
+    pub(crate) writes: u64,
+}
+
+/// A finalizer that `others: keep` has kept on objects that were being deleted.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct HeldDeletion {
+    pub(crate) finalizer: String,
+    pub(crate) writes: u64,
+}
+
 /// A path that the controller has taken from a user's tool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Taken {
@@ -166,11 +199,15 @@ pub(crate) struct Conflicts {
     pub(crate) returned: u64,
     /// What those writes changed.
     pub(crate) paths: Vec<PathCount>,
+    /// Those of the paths that others had changed too.
+    pub(crate) contested: Vec<PathCount>,
     /// By the lowest `rebase` level that would have carried them.
     pub(crate) passing_with_always: u64,
     pub(crate) passing_with_merge: u64,
     /// Status writes, which were not compared.
     pub(crate) in_status: u64,
+    /// Those of them that were older than the caller's own last write.
+    pub(crate) behind_own_status: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

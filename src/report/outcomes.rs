@@ -1,8 +1,9 @@
 //! What the report leads with: what became of the user's fields, and of the controller's writes.
 
-use super::{OthersEntry, PathCount, ResourceReport, count};
+use super::{Conflicts, Looping, OthersEntry, PathCount, ResourceReport, count};
 use crate::rules::config::Mode;
 use crate::rules::damage::{Fate, NextApply};
+use crate::rules::loops::Pattern;
 
 impl OthersEntry {
     /// A value that was overwritten once is an edit, and no fight. A key that is removed twice has come back.
@@ -19,7 +20,41 @@ impl OthersEntry {
     }
 }
 
+impl Looping {
+    /// What the controller does, as the rest of a sentence.
+    pub(super) fn describe(&self, resource: &str) -> String {
+        let Self {
+            pattern,
+            path,
+            with,
+            ..
+        } = self;
+        let deed = match pattern {
+            Pattern::Timestamp => format!("writes a new time at {path} of {resource} on each pass"),
+            Pattern::Stamp => format!("writes a new value at {path} of {resource} on each pass"),
+            Pattern::Fight => format!("and {with} keep undoing each other at {path} of {resource}"),
+            Pattern::Flip => format!("keeps changing {path} of {resource} back and forth"),
+            Pattern::Growth => format!("adds to {path} of {resource} on each pass"),
+            Pattern::Recreation => {
+                format!("creates and deletes the same {resource} again and again")
+            }
+        };
+        format!("{deed} ({pattern})")
+    }
+}
+
 impl ResourceReport {
+    pub(super) fn loop_rows(&self) -> Vec<String> {
+        let row = |own: &Looping| {
+            format!(
+                "the controller {}: {}",
+                own.describe(&self.resource),
+                count(own.writes, "write")
+            )
+        };
+        self.loops.iter().map(row).collect()
+    }
+
     pub(super) fn taken_rows(&self) -> Vec<String> {
         let mut rows = Vec::new();
         for taken in &self.taken {
@@ -92,7 +127,17 @@ impl ResourceReport {
     }
 
     pub(super) fn conflict_rows(&self) -> Vec<String> {
-        self.failure_rows(self.conflicts.returned, "got 409", &self.conflicts.paths)
+        let Conflicts {
+            contested,
+            paths,
+            returned,
+            ..
+        } = &self.conflicts;
+        let others = paths
+            .iter()
+            .filter(|row| contested.iter().all(|own| own.path != row.path));
+        let paths = Vec::from_iter(contested.iter().chain(others).cloned());
+        self.failure_rows(*returned, "got 409", &paths)
     }
 
     pub(super) fn refusal_rows(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::{Report, ResourceReport};
 
 /// Numbers of which the largest is taken. Two replicas may have seen the same objects.
-const MAXIMA: [&str; 2] = ["seconds", "objects"];
+pub(super) const MAXIMA: [&str; 2] = ["seconds", "objects"];
 
 impl Report {
     /// The settings, the mode and the version are those of the replica that has had the most PUTs.
@@ -22,9 +22,17 @@ impl Report {
                     .sum::<u64>(),
             )
         });
+        let has_recent = reports.iter().any(|report| report.recent.is_some());
         let mut sum = Value::Null;
         for report in reports {
-            add(&mut sum, serde_json::to_value(report)?);
+            let recent = has_recent.then(|| report.lately());
+            add(
+                &mut sum,
+                serde_json::to_value(Self {
+                    recent,
+                    ..report.clone()
+                })?,
+            );
         }
         serde_json::from_value(sum)
     }
@@ -68,7 +76,7 @@ fn add_rows(sum: &mut Vec<Value>, more: Vec<Value>) {
     }
 }
 
-fn is_same_row(one: &Value, other: &Value) -> bool {
+pub(super) fn is_same_row(one: &Value, other: &Value) -> bool {
     let Some(members) = one.as_object() else {
         return one == other;
     };

@@ -44,7 +44,7 @@ impl Report {
             rules += &indented(&serde_saphyr::to_string(&running)?, "  ");
         }
         for resource in &self.resources {
-            rules += &suggestion(&resource.resource, resource.advice(&self.config));
+            rules += &suggestion(&resource.resource, resource.advice(self));
         }
         text += if rules.is_empty() {
             "resources: []\n"
@@ -86,7 +86,9 @@ fn suggestion(resource: &str, mut all: Vec<Advice>) -> String {
             text += &match &advice.setting {
                 Setting::Ignore(path)
                 | Setting::IgnoreWithFinalizers(path)
-                | Setting::IgnoreIfOwnedByOthers(path) => {
+                | Setting::IgnoreIfOwnedByOthers(path)
+                | Setting::MayRemove(path)
+                | Setting::Throttle(path) => {
                     format!("\n      - {}", quote(path))
                 }
                 other => format!(" {}", other.value()),

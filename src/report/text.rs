@@ -19,7 +19,11 @@ pub(super) struct Section {
 }
 
 /// What became of users' fields and of the controller's writes. Both forms of the report have these.
-pub(super) const OUTCOMES: [Section; 5] = [
+pub(super) const OUTCOMES: [Section; 6] = [
+    Section {
+        title: "Loops",
+        rows: ResourceReport::loop_rows,
+    },
     Section {
         title: "Fields taken",
         rows: ResourceReport::taken_rows,
@@ -70,7 +74,7 @@ impl fmt::Display for Report {
                 continue;
             }
             write!(f, "\n{resource}")?;
-            let advice = resource.advice(&self.config).into_iter();
+            let advice = resource.advice(self).into_iter();
             let title =
                 "Suggested rules (`putpatch report -o config` prints them with their risks)";
             section(f, title, advice.map(|advice| format!("  {advice}")))?;
@@ -106,6 +110,17 @@ impl ResourceReport {
         Resource::from(self.resource.as_str()).is_exempt()
     }
 
+    /// What its PUTs and patches did, if there is more to say than for the PUTs.
+    pub(super) fn effect_line(&self) -> Option<String> {
+        (self.patches + self.noop_writes > 0).then(|| {
+            let all = count(self.stored_writes + self.noop_writes, "accepted write");
+            format!(
+                "{all}, {} of them by a patch or an apply: {} stored nothing",
+                self.patches, self.noop_writes
+            )
+        })
+    }
+
     fn wake_rows(&self) -> Vec<String> {
         let mut rows = Vec::new();
         if self.woken > 0 {
@@ -123,6 +138,7 @@ impl ResourceReport {
         let has_only_children = compared > 0 && self.child_writes == compared;
         let is_amiss = !self.taken.is_empty()
             || !self.fight_rows().is_empty()
+            || !self.loops.is_empty()
             || self.repeated > 0
             || self.ignore_bypassed > 0
             || !self.missing_permissions.is_empty();
@@ -134,6 +150,13 @@ impl fmt::Display for ResourceReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.resource)?;
         section(f, "Writes", self.writes.iter().map(writes_row))?;
+        section(
+            f,
+            "Of any verb",
+            self.effect_line()
+                .map(|line| format!("  {line}"))
+                .into_iter(),
+        )?;
         section(f, "Waking the controller", self.wake_rows().into_iter())?;
         section(f, "Go types", self.types.iter().map(typed_row))?;
         let title = if self.writes.iter().all(|row| row.mode == Mode::Observe) {

@@ -62,7 +62,7 @@ impl Report {
     fn written(&self) -> impl Iterator<Item = &ResourceReport> {
         self.resources
             .iter()
-            .filter(|resource| !resource.is_exempt())
+            .filter(|resource| !resource.is_exempt() && resource.total() > 0)
     }
 
     pub(super) fn verdict(&self, concerns: &[Concern]) -> String {
@@ -104,7 +104,7 @@ impl Report {
     fn has_advice(&self) -> bool {
         self.resources
             .iter()
-            .any(|resource| !resource.advice(&self.config).is_empty())
+            .any(|resource| !resource.advice(self).is_empty())
     }
 
     /// One or two sentences on what the controller has done.

@@ -4,4 +4,5 @@
 pub mod config;
 pub(crate) mod damage;
 pub mod decision;
+pub(crate) mod loops;
 pub(crate) mod update;

@@ -109,6 +109,7 @@ impl ObjectMeta {
             api_version: text(object, "apiVersion")?,
             kind: text(object, "kind")?,
             name: text(metadata, "name")?,
+            generate_name: metadata.text_at("generateName").into_owned(),
             namespace: text(metadata, "namespace")?,
             uid: text(metadata, "uid")?,
             version: text(metadata, "resourceVersion")?,

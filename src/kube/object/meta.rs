@@ -16,6 +16,7 @@ pub struct ObjectMeta {
     pub api_version: String,
     pub kind: String,
     pub name: String,
+    pub generate_name: String,
     pub namespace: String,
     pub uid: String,
     pub version: String,

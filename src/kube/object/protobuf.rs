@@ -133,6 +133,10 @@ impl ObjectMeta {
             api_version: envelope.api_version.to_owned(),
             kind: envelope.kind.to_owned(),
             name: metadata.text(numbers::NAME)?.to_owned(),
+            generate_name: metadata
+                .text(numbers::GENERATE_NAME)
+                .unwrap_or_default()
+                .to_owned(),
             namespace: metadata.text(numbers::NAMESPACE)?.to_owned(),
             uid: metadata.text(numbers::UID)?.to_owned(),
             version: metadata.text(numbers::VERSION)?.to_owned(),

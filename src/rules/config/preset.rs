@@ -51,6 +51,12 @@ impl Preset {
         }
     }
 
+    /// A resource that each of its rules matches.
+    pub(crate) fn resources(self) -> impl Iterator<Item = Resource> {
+        let own = RULES.iter().filter(move |(preset, _)| *preset == self);
+        own.map(|(_, rule)| rule.resource.as_str().into())
+    }
+
     /// Whether a config has a rule for this preset's resource, be it the preset's own or the user's.
     pub(crate) fn is_covered_by(self, config: &Config) -> bool {
         let mut own = RULES.iter().filter(|(preset, _)| *preset == self);

@@ -16,6 +16,9 @@ use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Document, Json, Kind, object, steps};
 use crate::rules::config::Empties;
 
+/// So many of a write's changes are looked for in the version that it has lost to.
+const MAX_CONTESTED: usize = 100;
+
 /// A write that has been compared with the version that its caller read.
 #[derive(Clone, Copy)]
 pub struct Merge<'a> {
@@ -81,6 +84,28 @@ impl<'a> Merge<'a> {
         let root = SchemaPlace::root_of(self.basis.schema(self.write.target));
         since.see(self.write.manager, earlier.root(), later.root(), root);
         Some(())
+    }
+
+    /// The write's changes at which `later` differs from what its caller read.
+    pub fn contested(self, later: &[u8]) -> Option<Vec<&'a Difference>> {
+        let (read, later) = (self.as_json(&self.basis.stored)?, self.as_json(later)?);
+        let (read, later) = (Document::parse(&read).ok()?, Document::parse(&later).ok()?);
+        let is_contested = |difference: &&Difference| {
+            let [read, later] = [&read, &later].map(|object| {
+                object
+                    .root()
+                    .pointer(&difference.path.pointer)
+                    .map(Json::raw)
+            });
+            read != later
+        };
+        Some(
+            self.verdict
+                .meant()
+                .take(MAX_CONTESTED)
+                .filter(is_contested)
+                .collect(),
+        )
     }
 
     /// What the write means to change, apart from finalizers.

@@ -13,7 +13,7 @@ use crate::kube::object::ObjectMeta;
 use crate::rules::config::{Rebase, Settings};
 use crate::rules::decision::merge::Merge;
 use crate::rules::decision::rebase::{FinalizerChange, rebase};
-use crate::rules::decision::{Decision, StatusChanges, Write};
+use crate::rules::decision::{Cause, Decision, Difference, StatusChanges, Write};
 
 /// One plan on its way through the versions since its read.
 pub(super) struct Rebasing {
@@ -105,11 +105,18 @@ impl Rebasing {
     fn carry_to(&mut self, write: Write<'_>, plan: &Plan, live: Bytes) -> Option<Rebased> {
         let result = rebased(write, plan, &self.since, live.clone());
         if result.is_none() {
-            let meant = plan.verdict.meant();
+            let masked = |difference: &Difference| difference.path.masked.clone();
+            // An object that was built from nothing lacks every default, which says nothing of its conflict.
+            let is_telling = |difference: &&Difference| difference.cause != Cause::Removed;
+            let has_telling = plan.verdict.meant().any(|own| is_telling(&own));
+            let meant = plan
+                .verdict
+                .meant()
+                .filter(|own| !has_telling || is_telling(own));
+            let contested = merge(write, plan).contested(&live).unwrap_or_default();
             self.refusal = Some(RefusedRebase {
-                paths: meant
-                    .map(|difference| difference.path.masked.clone())
-                    .collect(),
+                paths: meant.map(masked).collect(),
+                contested: contested.into_iter().map(masked).collect(),
                 passes_with: self.lowest_passing_level(write, plan, &live),
             });
         }

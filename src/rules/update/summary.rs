@@ -39,6 +39,8 @@ pub(crate) struct Inspected<'a> {
     pub(crate) settings: &'a Settings,
     /// The field manager that the server records the write under.
     pub(crate) manager: &'a str,
+    /// The version that the caller has sent.
+    pub(crate) version: &'a str,
     pub(crate) is_child: bool,
     /// Whether it is JSON that starts as a Go struct's does, with the `kind` of its TypeMeta.
     pub(crate) is_from_go_struct: bool,
@@ -55,6 +57,8 @@ pub(crate) struct Inspected<'a> {
 pub(crate) struct RefusedRebase {
     /// What it changes, masked.
     pub(crate) paths: Vec<String>,
+    /// Those of them that others have changed too.
+    pub(crate) contested: Vec<String>,
     /// The lowest level that would have carried it.
     pub(crate) passes_with: Option<Rebase>,
 }
@@ -67,6 +71,7 @@ impl<'a> Inspected<'a> {
             verdict,
             settings,
             manager: "",
+            version: "",
             is_child: false,
             is_from_go_struct: false,
             refused_rebase: None,
@@ -128,6 +133,7 @@ impl Update {
         let mut inspected = Inspected::of(&heading.target, &plan.verdict, &heading.settings);
         inspected.manager = &heading.manager;
         inspected.is_from_go_struct = self.put.body.starts_with(b"{\"kind\":");
+        inspected.version = &self.put.sent.version;
         inspected.is_child = self.put.sent.is_child;
         inspected.refused_rebase = self.refused_rebase.as_ref();
         inspected.dry_run = heading.query.dry_run;

@@ -45,6 +45,7 @@ async fn answer(request: Request<Incoming>, proxy: &Proxy) -> Response<String> {
         // Neither asks the apiserver: while it is down, restarting the sidecar would not help.
         "/healthz" | "/readyz" => plain(StatusCode::OK, "ok"),
         "/metrics" => {
+            proxy.sight.catch_up().await;
             status::missing_types(proxy).await;
             rendered(prometheus::TEXT_FORMAT, proxy.telemetry.metrics.text())
         }

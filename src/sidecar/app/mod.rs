@@ -85,6 +85,7 @@ impl App {
         let admin_address = admin.reachable();
         tokio::spawn(serve_admin(Arc::clone(&proxy), admin.listener));
         tokio::spawn(Arc::clone(&proxy.lookups.copies).copy_in_background());
+        tokio::spawn(proxy::judge_writes(Arc::clone(&proxy)));
         tokio::spawn(keep_house(Arc::clone(&proxy), files.pod));
         if let Some(file) = options.config_file {
             tokio::spawn(file.follow(Arc::clone(&proxy)));
@@ -156,6 +157,7 @@ fn assemble(
         unseen: UnseenGuards::default(),
         spellings: Spellings::default(),
         throttle: proxy::ThrottleClock::default(),
+        sight: proxy::Sight::default(),
         writes: WriteQueue::default(),
         capacity,
         types: TypeSources::open(&options.types)?,
@@ -179,6 +181,7 @@ async fn keep_house(proxy: Arc<Proxy>, pod: Option<PodFolder>) {
         lack.follow(&proxy).await;
         proxy.lookups.drop_expired();
         proxy.wakes.drop_expired();
+        proxy.telemetry.keep_house();
         proxy.spellings.drop_expired();
         memory::give_back();
         if let Some(Err(error)) = pod.as_ref().map(PodFolder::refresh) {

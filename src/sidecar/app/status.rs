@@ -6,6 +6,7 @@ use crate::rules::config::{Config, Empties};
 use crate::sidecar::proxy::Proxy;
 
 pub(super) async fn report(proxy: &Proxy) -> Report {
+    proxy.sight.catch_up().await;
     let inventory = proxy.types.inventory().await;
     let mut report = proxy.telemetry.report();
     for row in report

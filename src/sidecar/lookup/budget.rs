@@ -109,6 +109,14 @@ impl Budget {
         }
     }
 
+    /// Room for work that nobody waits for, if that leaves half of the budget to others.
+    pub(crate) fn lend(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        let cost = u32::try_from(bytes)
+            .ok()
+            .filter(|_| self.can_spare(bytes / COST_PER_BYTE))?;
+        Arc::clone(&self.free).try_acquire_many_owned(cost).ok()
+    }
+
     /// Whether a body of this length could be read without waiting, and leave room for others.
     pub(crate) fn can_spare(&self, length: usize) -> bool {
         self.free.available_permits() >= self.total / 2 + COST_PER_BYTE * length

@@ -9,13 +9,13 @@ const BURST: u32 = 5;
 
 /// Allows a burst of five, then one a second.
 #[derive(Default)]
-pub(super) struct Limiter {
+pub(crate) struct Limiter {
     /// Each turn is a debt of one interval. This is when all are paid.
     paid_off: Option<Instant>,
 }
 
 impl Limiter {
-    pub(super) fn take_turn(&mut self, now: Instant) -> bool {
+    pub(crate) fn take_turn(&mut self, now: Instant) -> bool {
         let debt = self
             .paid_off
             .map_or(Duration::ZERO, |when| when.saturating_duration_since(now));

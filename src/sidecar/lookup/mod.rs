@@ -28,6 +28,7 @@ pub(crate) use facts::Facts;
 pub(crate) use history::History;
 pub(crate) use key_sets::KeySets;
 pub(crate) use kind_names::KindNames;
+pub(crate) use limiter::Limiter;
 pub(crate) use permissions::Permissions;
 pub(crate) use reader::Reader;
 pub(crate) use schemas::{Published, SchemaStore};

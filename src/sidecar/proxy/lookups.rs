@@ -103,6 +103,18 @@ impl Lookups {
         result
     }
 
+    /// The same for a write that is over. None waits for this, so a miss is no failure.
+    pub(super) async fn sample(
+        &self,
+        subject: Subject<'_>,
+        version: &str,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let list = self.reader.list_at(subject, version, deadline).await?;
+        self.telemetry.metrics.lookup(Lookup::Sample, &Ok(()));
+        Ok(list)
+    }
+
     /// `watch` is kept by the caller, for its next attempt.
     pub(super) async fn history(
         &self,

@@ -14,6 +14,7 @@ mod http2;
 mod listen;
 mod lookups;
 mod reply;
+mod sight;
 mod spelling;
 mod stage;
 mod status;
@@ -48,6 +49,7 @@ pub(crate) use capacity::Capacity;
 pub(crate) use listen::{accept, serve};
 pub(crate) use lookups::Lookups;
 use reply::Reply;
+pub(crate) use sight::{Sight, judge_writes};
 use spelling::Spelling;
 pub(crate) use spelling::Spellings;
 use status::Refusal;
@@ -73,6 +75,7 @@ pub(crate) struct Proxy {
     pub(crate) capacity: Capacity,
     pub(crate) writes: WriteQueue,
     pub(crate) throttle: ThrottleClock,
+    pub(crate) sight: Sight,
     pub(crate) types: TypeSources,
     pub(crate) telemetry: Arc<Telemetry>,
     /// What callers must show when putpatch holds the credentials.
@@ -167,7 +170,7 @@ impl Proxy {
     /// Makes an admitted request, in the way that its verb and its resource call for.
     async fn exchange(
         self: &Arc<Self>,
-        link: &Link,
+        link: &Arc<Link>,
         mut head: Parts,
         body: Incoming,
         lane: Lane,
@@ -182,6 +185,12 @@ impl Proxy {
         } else {
             self.forward(link, &head, body, lane).await?
         };
+        if matches!(
+            head.method,
+            Method::POST | Method::PUT | Method::PATCH | Method::DELETE
+        ) {
+            sight::look(self, link, head, &mut response);
+        }
         if let Some(spelling) = spelling {
             spelling.apply(self, &mut response);
         }
@@ -245,6 +254,11 @@ impl Proxy {
         let mut response = result?;
         response.body_mut().reservation = reservation;
         if lane == Lane::Watch {
+            if let Some(target) =
+                Target::parse_read(head.uri.path()).filter(|_| response.status().is_success())
+            {
+                self.telemetry.watched(&target.resource);
+            }
             let tap = Tap::of(&self.lookups.copies, head, &response);
             response.body_mut().set_tap(tap);
             if let Some(splicer) = Splicer::of(self, head, &response) {

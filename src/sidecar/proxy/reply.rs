@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use hyper::Response;
 use hyper::body::{Body, Frame};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -17,6 +18,7 @@ use super::stage::{Polled, Stage, poll_through};
 use crate::client::upstream::{Download, Error};
 use crate::kube::api::Encoding;
 use crate::sidecar::copies::{MAX_OBJECT_BYTES, Tap};
+use crate::sidecar::lookup::Budget;
 use crate::sidecar::telemetry::{OpenWatch, Telemetry};
 
 /// A reply's body, with all that looks at it or lasts as long as it does.
@@ -47,6 +49,9 @@ struct PartialCopy {
     bytes: Vec<u8>,
     length: Option<usize>,
     readers: Vec<Box<dyn FnOnce(Bytes) + Send>>,
+    /// One who also takes a large body, and the memory for that.
+    any_size: Option<(Box<dyn FnOnce(Bytes) + Send>, Budget)>,
+    loans: Vec<OwnedSemaphorePermit>,
 }
 
 /// A watch or a followed log, which a shutdown has to end.
@@ -128,6 +133,18 @@ impl Reply {
             copy.readers.push(Box::new(reader));
         }
     }
+
+    /// The same for a body of any size, for as long as `budget` can lend the memory.
+    pub(super) fn copy_any_to(
+        response: &mut Response<Self>,
+        budget: &Budget,
+        reader: impl FnOnce(Bytes) + Send + 'static,
+    ) {
+        let length = crate::sidecar::lookup::length(response.headers(), response.body());
+        let copy = response.body_mut().source.copy.get_or_insert_default();
+        copy.length = length;
+        copy.any_size = Some((Box::new(reader), budget.clone()));
+    }
 }
 
 impl Source {
@@ -162,17 +179,23 @@ impl Source {
     }
 
     fn feed_copy(&mut self, data: &[u8], ended: bool) {
-        let Some(mut copy) = self
-            .copy
-            .take()
-            .filter(|copy| copy.bytes.len() + data.len() <= MAX_OBJECT_BYTES)
-        else {
+        let Some(mut copy) = self.copy.take() else {
             return;
         };
+        if copy.bytes.len() + data.len() > MAX_OBJECT_BYTES {
+            let budget = copy.any_size.as_ref().map(|(_, budget)| budget);
+            let Some(loan) = budget.and_then(|budget| budget.lend(data.len())) else {
+                return;
+            };
+            copy.loans.push(loan);
+            copy.readers.clear();
+        }
         copy.bytes.extend_from_slice(data);
         if ended || copy.length == Some(copy.bytes.len()) {
             let whole = Bytes::from(copy.bytes.into_boxed_slice());
-            for reader in copy.readers {
+            drop(copy.loans);
+            let any_size = copy.any_size.map(|(reader, _)| reader);
+            for reader in copy.readers.into_iter().chain(any_size) {
                 reader(whole.clone());
             }
         } else {

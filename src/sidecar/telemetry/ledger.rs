@@ -54,11 +54,7 @@ impl Ledger {
 
     pub(super) fn resources(&self, config: &Config) -> Vec<ResourceReport> {
         let mut reports = Vec::new();
-        for (resource, page) in self
-            .pages
-            .iter()
-            .filter(|(_, page)| !page.writes.is_empty())
-        {
+        for (resource, page) in self.pages.iter().filter(|(_, page)| page.is_in_use()) {
             let mut report = page.report(resource);
             let settings = config.settings(resource);
             for permission in Permission::VARIANTS.iter().copied() {

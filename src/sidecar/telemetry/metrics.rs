@@ -47,6 +47,8 @@ pub(crate) enum Lookup {
     Schema,
     /// What a caller's patch would store.
     DryRun,
+    /// The version before a write that has passed.
+    Sample,
 }
 
 impl Verb {
@@ -80,6 +82,7 @@ pub(crate) struct Metrics {
     pub(super) taken: ByResource,
     pub(super) others: ByResource,
     pub(super) patches: ByResource,
+    pub(super) patterns: ByResource,
     pub(super) upstream_errors: IntCounterVec,
     pub(super) config_reloads: IntCounterVec,
     pub(super) config_refused: IntGauge,
@@ -239,6 +242,11 @@ impl Metrics {
                 "putpatch_guarded_patches_total",
                 "Callers' own patches that could have erased the entries of others.",
                 &["outcome", "mode"],
+            )?,
+            patterns: by_resource(
+                "putpatch_write_patterns_total",
+                "Writes of any verb that went on a loop, by its pattern, or that stored nothing.",
+                &["pattern"],
             )?,
             upstream_errors: counter(
                 "putpatch_upstream_errors_total",

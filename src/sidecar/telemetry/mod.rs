@@ -7,6 +7,8 @@ pub(crate) mod logs;
 mod metrics;
 mod others;
 mod page;
+mod patterns;
+mod recent;
 mod repeats;
 
 mod tally;
@@ -37,6 +39,8 @@ pub(crate) struct Telemetry {
     handshake_warned: LogPace,
     reads_warned: LogPace,
     token_warned: Once,
+    past: Mutex<recent::Past>,
+    refused_requests: AtomicU64,
 }
 
 /// Keeps a fault that hits every request to one log line a second.
@@ -69,11 +73,24 @@ impl Telemetry {
             handshake_warned: LogPace::default(),
             reads_warned: LogPace::default(),
             token_warned: Once::new(),
+            past: Mutex::default(),
+            refused_requests: AtomicU64::new(0),
         })
     }
 
     /// The report, but for what it says of the types that there are.
     pub(crate) fn report(&self) -> Report {
+        let mut report = self.totals();
+        report.recent = lock(&self.past).since(&report);
+        report
+    }
+
+    /// Call this every few seconds.
+    pub(crate) fn keep_house(&self) {
+        lock(&self.past).keep(self.started.elapsed(), || self.totals());
+    }
+
+    fn totals(&self) -> Report {
         let config = self.config.given();
         Report {
             seconds: self.started.elapsed().as_secs(),
@@ -86,6 +103,8 @@ impl Telemetry {
             is_config_refused: self.metrics.config_refused.get() != 0,
             requests: self.metrics.request_count(),
             open_watches: self.metrics.open_watches(),
+            refused_requests: self.refused_requests.load(Relaxed),
+            recent: None,
             lease_reads: self.lease_reads.load(Relaxed),
             resources: lock(&self.ledger).resources(&config),
         }
@@ -118,6 +137,7 @@ impl Telemetry {
     }
 
     pub(crate) fn too_many_requests(&self, error: &impl std::fmt::Display) {
+        self.refused_requests.fetch_add(1, Relaxed);
         if self.reads_warned.take_turn() {
             tracing::warn!(%error, "refused a request");
         }
@@ -125,6 +145,7 @@ impl Telemetry {
 
     /// client-go shows its user no more of a 401 than "Unauthorized".
     pub(crate) fn lacks_token(&self) {
+        self.refused_requests.fetch_add(1, Relaxed);
         self.token_warned.call_once(|| {
             tracing::warn!(
                 "refused a request that lacks the token from putpatch's kubeconfig: the caller brings credentials of its own, or none. \

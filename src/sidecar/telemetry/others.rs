@@ -88,6 +88,9 @@ impl Telemetry {
 
     /// Counts what was kept from an accepted write.
     pub(super) fn count_kept(&self, page: &mut Page, object: &Target, mode: Mode, kept: &[Kept]) {
+        let held = kept.iter().filter_map(|kept| kept.holds_deletion.clone());
+        page.held_deletions
+            .add(held.filter(|_| mode == Mode::Rewrite));
         let encounters = kept.iter().map(|kept| Encounter {
             path: kept.path.masked.clone(),
             owner: kept.owner.clone(),

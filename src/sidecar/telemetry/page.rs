@@ -8,9 +8,11 @@ use crate::kube::api::Resource;
 use crate::report::{
     Blocking, Conflicts, Obstacle, PathCount, Protected, ResourceReport, Taken, Typed, Writes,
 };
+use crate::report::{HeldDeletion, Looping};
 use crate::rules::config::{Mode, Rebase};
 use crate::rules::damage::{Loss, NextApply};
 use crate::rules::decision::{Action, Cause, Class, Difference, Reason, Typing, Verdict};
+use crate::rules::loops::Pattern;
 use crate::rules::update::{Inspected, Summary};
 
 const MAX_PATHS: usize = 100;
@@ -19,7 +21,7 @@ pub(super) const MAX_PATH_BYTES: usize = 256;
 pub(super) const MAX_OBJECTS: usize = 16;
 
 /// Writes, by something that they had in common.
-struct Counts<K>(BTreeMap<K, u64>);
+pub(super) struct Counts<K>(BTreeMap<K, u64>);
 
 /// What the report will say of one resource.
 #[derive(Default)]
@@ -28,7 +30,14 @@ pub(super) struct Page {
     pub(super) totals: ResourceReport,
     pub(super) writes: BTreeMap<(Action, Reason, Mode), u64>,
     pub(super) others: Encounters,
+    /// With the path and the other manager.
+    pub(super) loops: Counts<(Pattern, String, String)>,
+    /// By the finalizer.
+    pub(super) held_deletions: Counts<String>,
+    /// Whether it is a known operator's resource, and the caller watches it.
+    pub(super) is_watched: bool,
     managers: Counts<String>,
+    contested_paths: Counts<String>,
     /// By the name of the type that fitted, if any.
     typed: Counts<(Typing, Option<String>)>,
     taken: Counts<Loss>,
@@ -95,13 +104,18 @@ impl Page {
             None => self.totals.conflicts.in_status += u64::from(summary.is_status),
         }
         match (refused_rebase, write) {
-            (Some(refused_rebase), _) => self.conflict_paths.add(
-                refused_rebase
-                    .paths
-                    .iter()
-                    .filter(|path| path.len() <= MAX_PATH_BYTES)
-                    .cloned(),
-            ),
+            (Some(refused), _) => {
+                let short = |paths: &[String]| {
+                    Vec::from_iter(
+                        paths
+                            .iter()
+                            .filter(|path| path.len() <= MAX_PATH_BYTES)
+                            .cloned(),
+                    )
+                };
+                self.conflict_paths.add(short(&refused.paths));
+                self.contested_paths.add(short(&refused.contested));
+            }
             _ if summary.is_status => self.conflict_paths.add(["/status".to_owned()]),
             (None, Some(write)) => self.conflict_paths.add(paths(write.verdict.meant())),
             (None, None) => {}
@@ -168,6 +182,13 @@ impl Page {
         }
     }
 
+    /// Whether the report has anything to say of it.
+    pub(super) fn is_in_use(&self) -> bool {
+        let has_other_writes =
+            self.totals.patches + self.totals.conflicts.returned > 0 || !self.loops.0.is_empty();
+        !self.writes.is_empty() || has_other_writes || self.is_watched
+    }
+
     pub(super) fn has_writes(&self, is_wanted: impl Fn(Action, Reason) -> bool) -> bool {
         self.writes
             .keys()
@@ -209,6 +230,7 @@ impl Page {
             }),
             conflicts: Conflicts {
                 paths: self.conflict_paths.path_rows(),
+                contested: self.contested_paths.path_rows(),
                 ..self.totals.conflicts
             },
             refused_paths: self.refused_paths.path_rows(),
@@ -230,6 +252,16 @@ impl Page {
                 writes,
             }),
             others: self.others.rows(),
+            loops: self.loops.rows(|(pattern, path, with), writes| Looping {
+                pattern: *pattern,
+                path: path.clone(),
+                with: with.clone(),
+                writes,
+            }),
+            held_deletions: self.held_deletions.rows(|finalizer, writes| HeldDeletion {
+                finalizer: finalizer.clone(),
+                writes,
+            }),
             ..self.totals.clone()
         }
     }
@@ -287,7 +319,7 @@ impl<K> Default for Counts<K> {
 
 impl<K: Ord> Counts<K> {
     /// Counts one write under each distinct key.
-    fn add(&mut self, keys: impl IntoIterator<Item = K>) {
+    pub(super) fn add(&mut self, keys: impl IntoIterator<Item = K>) {
         for key in BTreeSet::from_iter(keys) {
             if let Some(writes) = entry(&mut self.0, key) {
                 *writes += 1;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use quick_cache::sync::Cache;
 
+use crate::kube::api::Target;
 use crate::rules::decision::{Difference, Reason};
 use crate::rules::update::Inspected;
 
@@ -16,6 +17,8 @@ const GAP: Duration = Duration::from_secs(2);
 struct Streak {
     change: u64,
     length: u32,
+    /// The version in the last reply. A write at any other answers an outside event.
+    version: String,
     last: Instant,
 }
 
@@ -30,7 +33,7 @@ impl Default for Repeats {
 impl Repeats {
     /// Adds an accepted write, and says whether it is part of a loop.
     pub(super) fn extend_streak(&self, write: &Inspected<'_>) -> bool {
-        let object = hash([&write.object].into_iter());
+        let object = hash([write.object].into_iter());
         if write.verdict.reason == Reason::Throttled
             || !write.verdict.meant().all(is_a_stamp)
             || write.verdict.withheld().next().is_none()
@@ -44,20 +47,30 @@ impl Repeats {
                 .withheld()
                 .map(|difference| &difference.path.pointer),
         );
-        let before = self
-            .0
-            .get(&object)
-            .filter(|streak| streak.change == change && streak.last.elapsed() < GAP);
+        let before = self.0.get(&object).filter(|streak| {
+            streak.change == change
+                && streak.version == write.version
+                && streak.last.elapsed() < GAP
+        });
         let length = before.map_or(1, |streak| streak.length.saturating_add(1));
         self.0.insert(
             object,
             Streak {
                 change,
                 length,
+                version: write.version.to_owned(),
                 last: Instant::now(),
             },
         );
         length >= STREAK
+    }
+
+    pub(super) fn note_reply(&self, object: &Target, version: &str) {
+        let object = hash([object].into_iter());
+        if let Some(streak) = self.0.peek(&object) {
+            let version = version.to_owned();
+            self.0.insert(object, Streak { version, ..streak });
+        }
     }
 }
 

@@ -50,10 +50,7 @@ impl Health {
         let standing = match report {
             Ok(report) => {
                 findings.extend(report.concerns());
-                let missing = pod
-                    .preset
-                    .filter(|preset| !preset.is_covered_by(&report.config));
-                findings.extend(missing.map(Concern::of_missing_preset));
+                findings.extend(pod.preset.and_then(|preset| report.on_preset(preset)));
                 findings.sort_by_key(|finding| finding.code);
                 findings.dedup_by(|one, other| one.problem == other.problem);
                 notes.extend(notes_on(report));

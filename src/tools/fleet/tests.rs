@@ -144,7 +144,7 @@ fn a_pod_is_judged_by_its_sidecars_report() {
             "types_needed",
         ),
         (
-            json!({"/resources/0/resource": "rabbitmqclusters.rabbitmq.com"}),
+            json!({"/resources/0/resource": "skyhooks.skyhook.nvidia.com"}),
             "preset_missing",
         ),
         (json!({"/resources/0/blocking": beneath}), "types_opaque"),

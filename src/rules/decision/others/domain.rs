@@ -74,7 +74,7 @@ pub(crate) fn is_a_map_of_marks(name: &str) -> bool {
     matches!(name, "labels" | "annotations")
 }
 
-fn is_kubernetes(group: &str) -> bool {
+pub(super) fn is_kubernetes(group: &str) -> bool {
     !group.contains('.') || is_in(group, "k8s.io") || is_in(group, "kubernetes.io")
 }
 

@@ -45,6 +45,8 @@ pub struct Kept {
     pub owner: String,
     /// Whether `ignoreIfOwnedByOthers` holds it, as opposed to `others: keep`.
     pub is_by_rule: bool,
+    /// Its name, if it is a finalizer on an object that is being deleted, and not one of Kubernetes' own.
+    pub holds_deletion: Option<String>,
     /// Where the value stands in the stored JSON.
     pub stored: Range<usize>,
 }
@@ -102,6 +104,7 @@ pub(crate) fn keep<'a>(
         is_custom: basis.is_custom(write.target),
         domains: OwnDomains::of(write.target, stored_meta),
         own_prefixes: has_shared_name.then(|| &claimed | &basis.own_prefixes),
+        is_being_deleted: !stored_meta.deletion.is_empty(),
         // During a deletion, to hold a finalizer back could hold the object for ever.
         sets_finalizers_blindly: objects.sets_finalizers && stored_meta.deletion.is_empty(),
     };

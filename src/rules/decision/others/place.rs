@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::Kept;
-use super::domain::{OwnDomains, SHARED_NAME, prefix};
+use super::domain::{OwnDomains, SHARED_NAME, is_kubernetes, prefix};
 use super::owners::Owners;
 use crate::kube::api::{Encoding, Resource};
 use crate::kube::defaulting::lacks_defaults;
@@ -21,6 +21,7 @@ pub(super) struct Rules<'a> {
     pub(super) settings: &'a Settings,
     pub(super) resource: &'a Resource,
     pub(super) is_custom: bool,
+    pub(super) is_being_deleted: bool,
     pub(super) domains: OwnDomains,
     /// For a caller whose field manager has the shared name: the prefixes of the keys that it has set itself.
     pub(super) own_prefixes: Option<BTreeSet<String>>,
@@ -238,6 +239,13 @@ impl<'a> OwnedPlace<'a> {
         for here in self.trail() {
             path.push_key(&here.name, here.place);
         }
+        let is_own_finalizer = self
+            .parent
+            .is_some_and(|list| list.is_at(&["metadata", "finalizers"]));
+        let (finalizer, is_held_up) = (
+            self.element_text.as_ref(),
+            is_own_finalizer && self.rules.is_being_deleted,
+        );
         let namesake = self.is_namesakes().then_some(SHARED_NAME);
         Kept {
             path,
@@ -247,6 +255,9 @@ impl<'a> OwnedPlace<'a> {
                 .or(namesake)
                 .unwrap_or_default()
                 .to_owned(),
+            holds_deletion: finalizer
+                .filter(|name| is_held_up && !is_kubernetes(prefix(name)))
+                .map(|name| name.to_string()),
             is_by_rule: self.is_held(),
             stored: stored.span(),
         }

@@ -13,8 +13,6 @@ use hyper::http::request::Parts;
 use crate::kube::api::{Encoding, Resource, Target};
 use crate::kube::managed_fields::Step;
 use crate::kube::wire::json::Document;
-use crate::rules::config::Mode;
-use crate::rules::damage::Before;
 use crate::rules::decision::others::{SHARED_NAME, is_a_map_of_marks, prefix};
 use crate::sidecar::lookup::{self, Principal};
 use crate::sidecar::proxy::{Proxy, Reply};
@@ -45,25 +43,6 @@ pub(super) fn check_spelling(
                 return telemetry.respelled_anyway(&resource);
             }
         }
-    });
-}
-
-/// Counts the fields that a write has taken from users' tools, and the entries of others that it has
-/// erased.
-pub(super) fn check_ownership(
-    proxy: &Proxy,
-    before: Before,
-    mode: Mode,
-    response: &mut Response<Reply>,
-) {
-    let Some(encoding) = lookup::encoding(response.headers()) else {
-        return;
-    };
-    let telemetry = Arc::clone(&proxy.telemetry);
-    Reply::copy_to(response, move |reply| {
-        let (losses, encounters) = before.aftermath(encoding, &reply);
-        telemetry.fields_taken(&before.heading.target.resource, mode, losses);
-        telemetry.met_others(&before.heading.target, mode, encounters);
     });
 }
 

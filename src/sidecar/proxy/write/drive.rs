@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use hyper::Response;
 use hyper::http::request::Parts;
 use tokio::time::{Instant, sleep};
 
 use super::send::send;
+use crate::client::upstream::{Lane, Payload};
 use crate::rules::update::{Event, Heading, Next, Policy};
 use crate::sidecar::lookup::{Allowance, Caller, History, Subject};
+use crate::sidecar::proxy::sight::Sent;
 use crate::sidecar::proxy::wake::NoRoom;
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 use crate::sidecar::type_sources::Peer;
@@ -36,6 +39,21 @@ impl Driver<'_> {
             encoding: heading.encoding,
             allowance,
         }
+    }
+
+    /// Sends a write as it came, with no lookup.
+    pub(super) async fn pass(self, payload: Payload) -> Result<Response<Reply>, Refusal> {
+        let body = if payload.unread.is_none() {
+            payload.read.clone()
+        } else {
+            Bytes::new()
+        };
+        let mut response = self.proxy.relay(self.head, payload, Lane::Request).await?;
+        response.extensions_mut().insert(Sent {
+            body,
+            ..Sent::default()
+        });
+        Ok(response)
     }
 
     /// Runs a policy to its end, and gives the result of the last form that was sent.

@@ -6,14 +6,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::header::CONTENT_TYPE;
 use hyper::http::request::Parts;
 
-use super::after::check_ownership;
 use super::drive::Driver;
-use crate::client::upstream::{Lane, Payload};
+use crate::client::upstream::Payload;
 use crate::kube::api::{MAX_BODY, Target};
 use crate::kube::go_types::Programs;
 use crate::kube::patch_kind::PatchKind;
@@ -22,6 +22,7 @@ use crate::kube::wire::json::Document;
 use crate::rules::decision::others::{SHARED_NAME, claimed_by_patch};
 use crate::rules::update::{Heading, OwnPatch, PatchOutcome, Put};
 use crate::sidecar::lookup::{self, Cut, Principal};
+use crate::sidecar::proxy::sight::Sent;
 use crate::sidecar::proxy::{Proxy, Refusal, Reply};
 use crate::sync::{compute, lock};
 
@@ -58,7 +59,7 @@ pub(super) async fn patch(
         proxy.payload(body).await?
     };
     if payload.unread.is_some() {
-        let result = proxy.relay(head, payload, Lane::Request).await;
+        let result = driver.pass(payload).await;
         if heading.has_rules_for_patches() {
             let outcome = PatchOutcome::Unprotected;
             proxy
@@ -97,8 +98,8 @@ pub(super) async fn patch(
         .own_prefixes
         .note(principal, resource, &claimed);
     match own {
-        Some(own) => Box::pin(run(driver, own)).await,
-        None => proxy.relay(head, original.into(), Lane::Request).await,
+        Some(own) => Box::pin(run(driver, own, original)).await,
+        None => driver.pass(original.into()).await,
     }
 }
 
@@ -123,7 +124,7 @@ async fn read_whole(
 }
 
 /// Runs a patch to its end, and counts it also if it got no reply.
-async fn run(driver: Driver<'_>, own: OwnPatch) -> Result<Response<Reply>, Refusal> {
+async fn run(driver: Driver<'_>, own: OwnPatch, body: Bytes) -> Result<Response<Reply>, Refusal> {
     let proxy = driver.proxy;
     let heading = own.heading.clone();
     let allowance = proxy.lookups.objects.allowance(0);
@@ -140,9 +141,13 @@ async fn run(driver: Driver<'_>, own: OwnPatch) -> Result<Response<Reply>, Refus
         proxy.throttle.start(&heading.target);
     }
     let mut response = result?;
-    if let Some(before) = own.before_write().filter(|_| is_accepted) {
-        check_ownership(proxy, before, heading.settings.mode, &mut response);
-    }
+    let before = own.before_write().map(Arc::new);
+    let was_compared = before.is_some();
+    response.extensions_mut().insert(Sent {
+        body,
+        was_compared,
+        before,
+    });
     Ok(response)
 }
 

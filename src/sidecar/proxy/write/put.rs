@@ -9,13 +9,13 @@ use super::after;
 use super::counted::{CountedUpdate, Uninspected};
 use super::drive::Driver;
 use super::inspect::{self, Inspection, inspect};
-use crate::client::upstream::Lane;
 use crate::kube::api::{Resource, Target};
 use crate::kube::go_types::Programs;
 use crate::kube::quantities::Quantities;
 use crate::rules::config::Mode;
 use crate::rules::update::Put;
 use crate::sidecar::lookup::Principal;
+use crate::sidecar::proxy::sight::Sent;
 use crate::sidecar::proxy::{Refusal, Reply};
 use crate::sync::lock;
 
@@ -41,7 +41,7 @@ pub(super) async fn put(
     match inspect(proxy, head, body, heading).await? {
         Inspection::Forward(reason, body) => {
             uninspected.set_reason(reason);
-            let response = proxy.relay(head, body, Lane::Request).await?;
+            let response = driver.pass(body).await?;
             uninspected.set_status(response.status());
             Ok(response)
         }
@@ -61,7 +61,7 @@ pub(super) async fn update(
     types: Programs,
 ) -> Result<Response<Reply>, Refusal> {
     let proxy = driver.proxy;
-    let heading = Arc::clone(&put.heading);
+    let (heading, body) = (Arc::clone(&put.heading), put.body.clone());
     let (target, mode) = (&heading.target, heading.settings.mode);
     // The stored object is usually a little larger than the body.
     let allowance = proxy.lookups.objects.allowance(put.body.len() * 9 / 8);
@@ -80,9 +80,17 @@ pub(super) async fn update(
         .follow(principal, target, change, &mut response);
     let spellings = update.kept_spellings();
     after::check_spelling(proxy, &target.resource, spellings, &mut response);
-    if let Some(before) = update.before_write() {
-        after::check_ownership(proxy, before, mode, &mut response);
-    }
+    let summary = update.summary();
+    response.extensions_mut().insert(Sent {
+        body,
+        was_compared: summary
+            .inspected
+            .is_some_and(|write| write.verdict.is_compared()),
+        before: update
+            .before_write()
+            .filter(|before| !before.basis.stored.is_empty())
+            .map(Arc::new),
+    });
     let may_update = response.status().is_success() || response.status() == StatusCode::CONFLICT;
     if mode == Mode::Observe && may_update {
         proxy.lookups.review_access(subject);
