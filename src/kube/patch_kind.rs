@@ -46,7 +46,7 @@ impl PatchKind {
     pub fn could_remove(self, patch: Json<'_>) -> bool {
         match self {
             // It leaves what others own as it is.
-            Self::Apply => return false,
+            Self::Apply => false,
             Self::Merge => has(patch, &|_, value| {
                 matches!(value.kind(), Kind::Null | Kind::Array)
             }),

@@ -1,6 +1,6 @@
 //! The report on one screen: the verdict, what became of users' fields, and a few lines for each resource.
 
-use super::text::{OUTCOMES, Section};
+use super::text::{OUTCOMES, OutcomeGroup};
 use super::{Report, ResourceReport, Trouble, count};
 use crate::rules::config::Mode;
 use crate::rules::decision::{Action, Typing};
@@ -24,7 +24,7 @@ impl Report {
             "Also",
             others.map(|concern| concern.problem.clone()).collect(),
         );
-        for Section { title, rows } in OUTCOMES {
+        for OutcomeGroup { title, rows } in OUTCOMES {
             text += &section(title, self.resources.iter().flat_map(rows).collect());
         }
 

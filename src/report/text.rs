@@ -13,34 +13,34 @@ Paths that the controller will read differently
   such as an empty list where it had none, or your false where it had the default.";
 
 /// A heading, and the rows that one resource has under it.
-pub(super) struct Section {
+pub(super) struct OutcomeGroup {
     pub(super) title: &'static str,
     pub(super) rows: fn(&ResourceReport) -> Vec<String>,
 }
 
 /// What became of users' fields and of the controller's writes. Both forms of the report have these.
-pub(super) const OUTCOMES: [Section; 6] = [
-    Section {
+pub(super) const OUTCOMES: [OutcomeGroup; 6] = [
+    OutcomeGroup {
         title: "Loops",
         rows: ResourceReport::loop_rows,
     },
-    Section {
+    OutcomeGroup {
         title: "Fields taken",
         rows: ResourceReport::taken_rows,
     },
-    Section {
+    OutcomeGroup {
         title: "Others' entries lost",
         rows: ResourceReport::fight_rows,
     },
-    Section {
+    OutcomeGroup {
         title: "Others' entries kept",
         rows: ResourceReport::kept_rows,
     },
-    Section {
+    OutcomeGroup {
         title: "Conflicts returned",
         rows: ResourceReport::conflict_rows,
     },
-    Section {
+    OutcomeGroup {
         title: "Writes refused",
         rows: ResourceReport::refusal_rows,
     },
@@ -57,7 +57,7 @@ impl fmt::Display for Report {
             return Ok(());
         }
 
-        for Section { title, rows } in OUTCOMES {
+        for OutcomeGroup { title, rows } in OUTCOMES {
             self.outcome(f, title, rows)?;
         }
         self.outcome(

@@ -42,7 +42,9 @@ fn is_kept_as_read(whole: &str, fraction: &str, suffix: &str) -> bool {
         let is_short = whole.len() + power_of_two as usize * 3 / 10 <= 14;
         return fraction.is_empty()
             && is_short
-            && whole.parse().is_ok_and(|count: u64| count % 8 != 0);
+            && whole
+                .parse()
+                .is_ok_and(|count: u64| !count.is_multiple_of(8));
     }
     let digits = format!("{whole}{fraction}");
     let power = i64::from(power_of_ten) - fraction.len() as i64;

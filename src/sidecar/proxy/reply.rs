@@ -43,14 +43,16 @@ enum Content {
     Upstream(Download, Arc<Telemetry>),
 }
 
+type CopyReader = Box<dyn FnOnce(Bytes) + Send>;
+
 /// A copy of the body in the making, and those who wait for it.
 #[derive(Default)]
 struct PartialCopy {
     bytes: Vec<u8>,
     length: Option<usize>,
-    readers: Vec<Box<dyn FnOnce(Bytes) + Send>>,
+    readers: Vec<CopyReader>,
     /// One who also takes a large body, and the memory for that.
-    any_size: Option<(Box<dyn FnOnce(Bytes) + Send>, Budget)>,
+    any_size: Option<(CopyReader, Budget)>,
     loans: Vec<OwnedSemaphorePermit>,
 }
 

@@ -13,7 +13,7 @@ use hyper::http::request::Parts;
 use tokio::time::Instant;
 
 use super::Audience;
-use super::expected::{Expected, Informer};
+use super::expected::{AwaitedEvent, Informer};
 use super::splicer::Watch;
 use crate::kube::api::{self, Encoding, Target};
 use crate::kube::object::ObjectMeta;
@@ -27,7 +27,7 @@ const LOOKUPS_AT_ONCE: usize = 8;
 
 /// One watch's overdue wakes, with what their lookups need.
 pub(super) struct CatchUp {
-    overdue: Vec<Arc<Expected>>,
+    overdue: Vec<Arc<AwaitedEvent>>,
     watch: Arc<NewWatch>,
 }
 
@@ -86,7 +86,7 @@ impl CatchUp {
 }
 
 impl NewWatch {
-    async fn events(&self, expected: &Arc<Expected>, start: u64) -> Option<Bytes> {
+    async fn events(&self, expected: &Arc<AwaitedEvent>, start: u64) -> Option<Bytes> {
         let target = Target {
             namespace: expected.wake.namespace.clone(),
             name: expected.wake.name.clone(),

@@ -19,7 +19,7 @@ const DELIVERED: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Informer(pub(super) u64);
 
-pub(super) struct Expected {
+pub(super) struct AwaitedEvent {
     pub(super) wake: OwedWake,
     state: Mutex<WakeProgress>,
     _room: OwnedSemaphorePermit,
@@ -34,7 +34,7 @@ struct WakeProgress {
     expiry: Instant,
 }
 
-impl Expected {
+impl AwaitedEvent {
     pub(super) fn new(wake: OwedWake, room: OwnedSemaphorePermit) -> Self {
         let progress = WakeProgress {
             version: None,

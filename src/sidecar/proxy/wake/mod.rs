@@ -28,7 +28,7 @@ use crate::sidecar::lookup::{self, Principal};
 use crate::sidecar::telemetry::Telemetry;
 use crate::sync::lock;
 
-use expected::Expected;
+use expected::AwaitedEvent;
 pub(super) use splicer::Splicer;
 
 /// For so long after its last list or watch, a caller is taken to be coming back. An informer that
@@ -58,7 +58,7 @@ struct Listener {
     open_watches: usize,
     last_heard: Instant,
     /// By the object's uid.
-    expected: HashMap<Box<str>, Arc<Expected>>,
+    expected: HashMap<Box<str>, Arc<AwaitedEvent>>,
 }
 
 /// There is no memory for a wake that is owed.
@@ -68,7 +68,7 @@ pub(super) struct NoRoom;
 pub(super) struct Pending {
     wakes: Arc<Wakes>,
     audience: Audience,
-    expected: Arc<Expected>,
+    expected: Arc<AwaitedEvent>,
 }
 
 impl Wakes {
@@ -132,7 +132,7 @@ impl Wakes {
             .room
             .lend_for_long(wake.bytes() + OVERHEAD)
             .ok_or(NoRoom)?;
-        let expected = Arc::new(Expected::new(wake, room));
+        let expected = Arc::new(AwaitedEvent::new(wake, room));
         of_audience.insert(expected.wake.uid.as_str().into(), Arc::clone(&expected));
         Ok(Some(Pending {
             wakes: Arc::clone(self),
@@ -145,7 +145,7 @@ impl Wakes {
         self.hasher.hash_one((audience, &wake.uid, wake.generation))
     }
 
-    fn note_delivery(&self, audience: &Audience, expected: &Expected) {
+    fn note_delivery(&self, audience: &Audience, expected: &AwaitedEvent) {
         let generation = self.generation_of(audience, &expected.wake);
         if self.woken.get(&generation).is_none() {
             self.woken.insert(generation, ());
@@ -154,7 +154,7 @@ impl Wakes {
     }
 
     /// Forgets a wake that turns out not to be owed.
-    fn withdraw(&self, audience: &Audience, expected: &Arc<Expected>) {
+    fn withdraw(&self, audience: &Audience, expected: &Arc<AwaitedEvent>) {
         self.woken
             .remove(&self.generation_of(audience, &expected.wake));
         let uid = expected.wake.uid.as_str();
@@ -171,7 +171,7 @@ impl Wakes {
     fn with_expected<T>(
         &self,
         audience: &Audience,
-        read: impl FnOnce(&HashMap<Box<str>, Arc<Expected>>) -> T,
+        read: impl FnOnce(&HashMap<Box<str>, Arc<AwaitedEvent>>) -> T,
     ) -> Option<T> {
         Some(read(&lock(&self.listeners).get(audience)?.expected))
     }

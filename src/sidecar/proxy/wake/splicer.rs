@@ -18,7 +18,7 @@ use memchr::memmem;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::catch_up::CatchUp;
-use super::expected::{Expected, Informer};
+use super::expected::{AwaitedEvent, Informer};
 use super::{Audience, Wakes};
 use crate::client::upstream::Error;
 use crate::kube::api::{self, Encoding, Target};
@@ -227,7 +227,7 @@ impl Drop for Splicer {
 }
 
 impl Watch {
-    fn expected(&self, uid: &str) -> Option<Arc<Expected>> {
+    fn expected(&self, uid: &str) -> Option<Arc<AwaitedEvent>> {
         self.wakes
             .with_expected(&self.audience, |expected| expected.get(uid).cloned())?
     }
