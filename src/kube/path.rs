@@ -6,8 +6,8 @@ use super::wire::json::push_step;
 
 /// The fields that are named where there is no schema to ask. No other key is shown there, so a map's
 /// key can give away no more than that it is one of these words.
-const COMMON_FIELDS: &str = "annotations containers creationTimestamp env finalizers image labels \
-    limits metadata replicas requests resources spec template volumes";
+const COMMON_FIELDS: &str = "annotations conditions containers creationTimestamp env finalizers image \
+    labels limits metadata replicas requests resources spec template volumes";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FieldPath {

@@ -121,8 +121,11 @@ fn a_copy_serves_only_its_caller_and_secrets_leave_none() {
             .put(&path, &with_finalizers(&object, &[finalizer]))
             .expect_success();
     }
+    let mut requests = cluster().requests(&path);
+    // A write that could not be compared is sampled afterwards, at any time.
+    requests.retain(|request| request != "list 403");
     assert_eq!(
-        cluster().requests(&path),
+        requests,
         [
             "get 200",
             "patch 200",

@@ -11,9 +11,12 @@ pub(super) fn author<'a>(
     object: Json<'_>,
     managers: &'a [Manager],
 ) -> Option<&'a str> {
-    let mut owners = managers.iter().filter(|manager| {
-        change.became != Became::Less && owns(&manager.fields, object, &change.path, change.became)
-    });
+    (change.became != Became::Less).then_some(())?;
+    let reach =
+        |manager: &Manager| steps_left(&manager.fields, object, &change.path, change.became);
+    // Whoever has made a map owns it, and its keys can have owners of their own.
+    let nearest = managers.iter().filter_map(reach).min()?;
+    let mut owners = managers.iter().filter(|own| reach(own) == Some(nearest));
     let only = owners.next().filter(|_| owners.next().is_none());
     only.map(|manager| &*manager.name)
 }
@@ -29,7 +32,13 @@ pub(super) fn maker(managers: &[Manager]) -> Option<&str> {
     )
 }
 
-fn owns(fields: &FieldSet, value: Json<'_>, path: &[PathStep], became: Became) -> bool {
+/// How far above the end of `path` these fields own something on it, if they do.
+fn steps_left(
+    fields: &FieldSet,
+    value: Json<'_>,
+    path: &[PathStep],
+    became: Became,
+) -> Option<usize> {
     let element = |element: Json<'_>| {
         let (first, _) = fields.elements().next()?;
         let names = Vec::from_iter(first.fields().map(|(name, _)| name));
@@ -37,9 +46,10 @@ fn owns(fields: &FieldSet, value: Json<'_>, path: &[PathStep], became: Became) -
     };
     let (next, rest) = match path {
         // A list or a struct that is owned as a whole.
-        _ if fields.is_leaf() => return fields.owns_itself(),
+        _ if fields.is_leaf() => return fields.owns_itself().then_some(path.len()),
         [] => {
-            return became != Became::Longer || value.elements().last().and_then(element).is_some();
+            let has_the_last = || value.elements().last().and_then(element).is_some();
+            return (became != Became::Longer || has_the_last()).then_some(0);
         }
         [PathStep::Member(key), rest @ ..] => (fields.member(key).zip(value.get(key)), rest),
         [PathStep::Index(at), rest @ ..] => {
@@ -47,5 +57,5 @@ fn owns(fields: &FieldSet, value: Json<'_>, path: &[PathStep], became: Became) -
             (own.and_then(element).zip(own), rest)
         }
     };
-    next.is_some_and(|(fields, value)| owns(fields, value, rest, became))
+    next.and_then(|(fields, value)| steps_left(fields, value, rest, became))
 }

@@ -145,18 +145,18 @@ impl Loop {
             .collect()
     }
 
-    /// The same with `*` for a map's keys too. That of a stamp in a label or an annotation is shown. It is
-    /// the controller's own, and a rule for all of them would hold real changes back.
+    /// The same with `*` for a map's keys too. That of a stamp is shown in a label, an annotation or a status
+    /// without a schema. It is the controller's own, and a rule for all keys would hold real changes back.
     pub(crate) fn masked(&self, root: SchemaPlace<'_>) -> BTreeSet<String> {
-        let shows_marks = self.pattern.is_cured_by_throttle();
+        let shows_stamps = self.pattern.is_cured_by_throttle();
         let paths = self.paths.iter();
         paths
-            .map(|path| field_path(path, root, shows_marks).masked)
+            .map(|path| field_path(path, root, shows_stamps).masked)
             .collect()
     }
 }
 
-fn field_path(steps: &[PathStep], mut place: SchemaPlace<'_>, shows_marks: bool) -> FieldPath {
+fn field_path(steps: &[PathStep], mut place: SchemaPlace<'_>, shows_stamps: bool) -> FieldPath {
     let mut path = FieldPath::default();
     for (at, step) in steps.iter().enumerate() {
         let PathStep::Member(key) = step else {
@@ -165,7 +165,10 @@ fn field_path(steps: &[PathStep], mut place: SchemaPlace<'_>, shows_marks: bool)
             continue;
         };
         place = place.member(key);
-        if shows_marks && is_mark(&steps[..=at]) {
+        let is_in_loose_status = at + 1 == steps.len()
+            && path.masked.starts_with("/status")
+            && matches!(place, SchemaPlace::Schemaless | SchemaPlace::Unknown);
+        if shows_stamps && (is_mark(&steps[..=at]) || is_in_loose_status) {
             path.push_field(key);
         } else {
             path.push_key(key, place);

@@ -96,8 +96,8 @@ impl Judge {
         }
 
         let arrival = lock(&self.observer).arrive(target, &meta.version, now);
-        let is_no_op = arrival == Arrival::Same
-            || arrival == Arrival::First && sent_version(sighting).as_ref() == Some(&meta.version);
+        let is_no_op =
+            arrival == Arrival::Same || sent_version(sighting).as_ref() == Some(&meta.version);
         telemetry.wrote(
             target,
             head.method == Method::PATCH,
