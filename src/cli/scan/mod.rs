@@ -1,11 +1,13 @@
 //! `putpatch scan` and `putpatch reclaim`.
 
 mod advice;
+mod changing;
 mod rows;
 mod text;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 
@@ -14,7 +16,7 @@ use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell
 use crate::sidecar::type_sources;
 use crate::tools::fleet::Controllers;
 use crate::tools::scan::{
-    Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan,
+    Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan, watch,
 };
 use rows::{ControllerRow, Listing, ObjectRow, Outcome};
 
@@ -22,12 +24,16 @@ use rows::{ControllerRow, Listing, ObjectRow, Outcome};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   putpatch scan -A
+  putpatch scan -A --watch 60s
   putpatch scan rabbitmqclusters -n queues -o json
   helm template my-release ./chart | putpatch scan -f -")]
 pub(super) struct Scan {
     #[command(flatten)]
     flags: Flags,
-    /// Exit with 3 if any field has been taken
+    /// First watch for so long, such as 60s, and list the objects that keep changing
+    #[arg(long, env = "PUTPATCH_WATCH", value_name = "TIME", value_parser = super::flags::time)]
+    watch: Option<Duration>,
+    /// Exit with 3 if any field has been taken, or any object keeps changing
     #[arg(long, env = "PUTPATCH_EXIT_CODE", value_parser = BoolishValueParser::new())]
     exit_code: bool,
 }
@@ -87,20 +93,23 @@ struct Flags {
 impl Scan {
     pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let listing = block_on(1, async {
-            Ok(self.flags.examine(Mending::default()).await?)
+            Ok(self.flags.examine(Mending::default(), self.watch).await?)
         })?;
         print(match self.flags.output {
             TextOrJson::Json => json(&listing)?,
             TextOrJson::Text => listing.for_scan(&self.flags.as_arguments()),
         })?;
 
-        Ok(if self.exit_code && !listing.objects.is_empty() {
-            ExitCode::from(FINDINGS)
-        } else if self.exit_code && !listing.unreached.is_empty() {
-            ExitCode::FAILURE
-        } else {
-            ExitCode::SUCCESS
-        })
+        let has_loops = listing.changing.iter().any(|all| !all.is_empty());
+        Ok(
+            if self.exit_code && (has_loops || !listing.objects.is_empty()) {
+                ExitCode::from(FINDINGS)
+            } else if self.exit_code && !listing.unreached.is_empty() {
+                ExitCode::FAILURE
+            } else {
+                ExitCode::SUCCESS
+            },
+        )
     }
 }
 
@@ -110,7 +119,7 @@ impl Reclaim {
             writes: self.yes,
             with_empties: self.empties,
         };
-        let listing = block_on(1, async { Ok(self.flags.examine(mending).await?) })?;
+        let listing = block_on(1, async { Ok(self.flags.examine(mending, None).await?) })?;
         print(match self.flags.output {
             TextOrJson::Json => json(&listing)?,
             TextOrJson::Text => listing.for_reclaim(self.yes),
@@ -149,7 +158,11 @@ fn json(listing: &Listing) -> Result<String, CommandError> {
 }
 
 impl Flags {
-    async fn examine(&self, mending: Mending) -> Result<Listing, ScanError> {
+    async fn examine(
+        &self,
+        mending: Mending,
+        span: Option<Duration>,
+    ) -> Result<Listing, ScanError> {
         let types = type_sources::load(&self.types)?;
         let mut manifests = None;
         if !self.filename.is_empty() {
@@ -166,6 +179,10 @@ impl Flags {
 
         let mut objects = Vec::new();
         let mut progress = Progress::new(tell);
+        let mut changing = None;
+        if let Some(span) = span {
+            changing = Some(watch(&client, &selection, &mut progress, span).await?);
+        }
         let mut controllers = Controllers::new(&client, selection.namespace.as_deref());
         scan(
             &client,
@@ -186,6 +203,7 @@ impl Flags {
         }
         Ok(Listing {
             objects,
+            changing,
             presets,
             controllers: controllers
                 .found

@@ -8,7 +8,7 @@ use crate::cli::shortened;
 use crate::kube::api::Resource;
 use crate::rules::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
 use crate::tools::fleet::Protection;
-use crate::tools::scan::{Finding, Unread};
+use crate::tools::scan::{Changing, Finding, Unread};
 
 /// How many differing values are printed for a field that is left alone.
 const MAX_SHOWN: usize = 3;
@@ -17,6 +17,9 @@ const MAX_SHOWN: usize = 3;
 #[derive(Serialize)]
 pub(super) struct Listing {
     pub(super) objects: Vec<ObjectRow>,
+    /// Only with `--watch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) changing: Option<Vec<Changing>>,
     /// How many objects were read.
     pub(super) read: usize,
     /// What could not be read, each with the cause.

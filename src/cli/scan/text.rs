@@ -87,7 +87,8 @@ impl Listing {
     /// `selection` has the arguments that choose the same objects again.
     pub(super) fn for_scan(&self, selection: &str) -> String {
         let steps = self.steps(selection);
-        let mut text = self.findings(forecast);
+        let changing = self.changing.as_deref().map(super::changing::text);
+        let mut text = printable(&changing.unwrap_or_default()) + &self.findings(forecast);
         if !steps.is_empty() {
             text += "\nWhat to do\n";
         }

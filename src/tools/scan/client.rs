@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::error::ScanError;
-use crate::client::upstream::{Lane, OwnRequest, Timeouts, Upstream};
+use crate::client::upstream::{Download, Lane, OwnRequest, Timeouts, Upstream};
 use crate::client::upstream_config::UpstreamConfig;
 use crate::files::read_text;
 use crate::kube::api::{JSON, encode};
@@ -126,6 +126,25 @@ impl Client {
         timeout_at(deadline, exchange)
             .await
             .map_err(|_| ScanError::Timeout)?
+    }
+
+    /// Opens a watch, and gives its body.
+    pub(super) async fn watch(&self, path: &str) -> Result<Download, ScanError> {
+        let mut headers = self.headers.clone();
+        headers.insert(ACCEPT, HeaderValue::from_static(JSON));
+        let request = OwnRequest {
+            method: Method::GET,
+            path,
+            headers,
+            body: Bytes::new(),
+            lane: Lane::Watch,
+        };
+        let response = self.upstream.ask(request, Instant::now() + TIMEOUT).await?;
+        let status = response.status().as_u16();
+        let message = "it cannot be watched".to_owned();
+        (status == 200)
+            .then(|| response.into_body())
+            .ok_or(ScanError::Refused { status, message })
     }
 
     /// Begins a list. `query` is empty or starts with `&`.

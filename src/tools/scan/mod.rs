@@ -2,6 +2,7 @@
 //!
 //! [`scan`] is the entry. It turns a [`Selection`] into batches and reads the objects of each.
 //! `examine` has each one judged by the pure `damage` folder, and [`give_back`] makes the write.
+//! [`watch`] finds the objects that keep changing.
 
 mod client;
 mod discovery;
@@ -12,6 +13,7 @@ mod helm;
 mod manifests;
 mod progress;
 mod selection;
+mod watch;
 
 use std::collections::BTreeSet;
 
@@ -27,6 +29,7 @@ pub(crate) use give_back::give_back;
 pub(crate) use manifests::Manifests;
 pub(crate) use progress::{Progress, Unread};
 pub(crate) use selection::Selection;
+pub(crate) use watch::{Changing, watch};
 
 /// Up to this many named objects are read one by one, which needs no `list` verb.
 const MAX_SINGLE_READS: usize = 50;

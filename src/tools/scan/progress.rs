@@ -26,7 +26,7 @@ pub(crate) struct Progress {
     pub(super) has_unread_api: bool,
     /// Those of the known operators whose objects have been read.
     pub(crate) presets: BTreeSet<Preset>,
-    tell: fn(&str),
+    pub(super) tell: fn(&str),
     last_told: Instant,
 }
 
