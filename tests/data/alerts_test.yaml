@@ -161,3 +161,17 @@ tests:
             exp_annotations:
               summary: "bad cannot use its config file."
               runbook_url: docs/alerts.md#putpatchconfigrefused
+
+  - interval: 1m
+    input_series:
+      - {series: 'putpatch_write_patterns_total{resource="bad",pattern="stamp"}', values: 0+9x30}
+      - {series: 'putpatch_write_patterns_total{resource="idle",pattern="noop"}', values: 0+9x30}
+      - {series: 'putpatch_write_patterns_total{resource="once",pattern="flip"}', values: 0 99+0x30}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: PutpatchObjectKeepsChanging
+        exp_alerts:
+          - exp_labels: {resource: bad, pattern: stamp, severity: warning}
+            exp_annotations:
+              summary: "A controller keeps rewriting bad, in the pattern stamp."
+              runbook_url: docs/alerts.md#putpatchobjectkeepschanging

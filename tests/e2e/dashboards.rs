@@ -150,6 +150,8 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
         "took /spec/image from gitops",
         "gave 4 fields back to gitops",
         "(gone) hello",
+        "Pattern timestamp",
+        "Nothing keeps changing",
         "in the manifest: applied",
     ] {
         assert!(shown.contains(story), "{story} is not in: {shown}");
@@ -222,7 +224,13 @@ fn every_panel_shows_a_first_burst_and_otherwise_zero() {
         json!({"series": "putpatch_updates_total{pod='routine',reason='exempt'}", "values": "0+9x60"}),
         json!({"series": "putpatch_rewrites_total{pod='routine',effect='protected',mode='observe'}", "values": "0+9x60"}),
     ];
-    let labels = "mode='rewrite',effect='protected',outcome='absorbed',result='failed'";
+    series.push(burst(
+        "putpatch_write_patterns_total",
+        "pattern='noop'",
+        "_x57 20+0x3",
+    ));
+    let labels =
+        "mode='rewrite',effect='protected',outcome='absorbed',result='failed',pattern='stamp'";
     for row in read("docs/metrics.md")
         .lines()
         .filter(|row| row.starts_with("| `putpatch_"))

@@ -69,6 +69,13 @@ groups:
         annotations:
           summary: "A controller keeps undoing what others put on {{ $labels.resource }}."
           runbook_url: docs/alerts.md#putpatchfightoverentries
+      - alert: PutpatchObjectKeepsChanging
+        expr: increase(putpatch_write_patterns_total{pattern!="noop"}[10m]) > 20
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A controller keeps rewriting {{ $labels.resource }}, in the pattern {{ $labels.pattern }}."
+          runbook_url: docs/alerts.md#putpatchobjectkeepschanging
       - alert: PutpatchTypesMissing
         expr: putpatch_types_missing > 0
         for: 15m
