@@ -85,7 +85,7 @@ LINKING ?= -C target-feature=+crt-static
 CARGO_BENCH := env RUSTFLAGS='$(LINKING)' cargo bench --locked --target host-tuple --bench figures --
 
 bench:
-	@$(TOOLS) cluster controller-manager operator prometheus peers -- $(CARGO_BENCH) $(ONLY)
+	@$(TOOLS) cluster controller-manager operator rebuilder prometheus peers -- $(CARGO_BENCH) $(ONLY)
 
 bench-check: build
 	@$(TOOLS) cluster -- scripts/check-bench.sh target/release/putpatch

@@ -82,9 +82,10 @@ leading() {
 
 start_cluster
 step "Starting putpatch"
+echo 'resources: [{resource: deployments.apps, others: keep}]' >"$scratch/rules.yaml"
 spawn putpatch "$putpatch" serve --kubeconfig "$cluster/operator.kubeconfig" --state-dir "$scratch/state" \
   --types "$(command -v operator)" --types "$(command -v rebuilder)" \
-  --config-text 'resources: [{resource: deployments.apps, others: keep}]' \
+  --config "$scratch/rules.yaml" \
   --listen 127.0.0.1:0 --admin-listen "${DEMO_ADMIN_LISTEN:-127.0.0.1:0}"
 admin=$(address putpatch admin)
 
@@ -173,6 +174,25 @@ story=''
 row "One operator, one Deployment" "without putpatch" "with others: keep"
 row "----------------------------" "----------------" "-----------------"
 compare "the mesh's annotation" note
+
+echo
+step "Running a controller that stamps its condition on each pass, through putpatch"
+kubectl create namespace looping >/dev/null
+apply looping >/dev/null
+spawn stamper env KUBECONFIG="$scratch/state/kubeconfig" stamper --namespace looping
+names_the_loop() {
+  "$putpatch" report --admin "$admin" | grep -q "Suggested rule: throttle"
+}
+await names_the_loop
+echo '$ putpatch scan -n looping --watch 3s'
+"$putpatch" scan widgets -n looping --watch 3s --kubeconfig "$cluster/admin.kubeconfig" 2>/dev/null | sed '/^$/,$d'
+echo '$ putpatch report -o config >rules.yaml'
+"$putpatch" report --admin "$admin" -o config >"$scratch/next.yaml"
+mv "$scratch/next.yaml" "$scratch/rules.yaml"
+await grep -q "at rest" "$scratch/stamper.log"
+echo '$ putpatch scan -n looping --watch 3s'
+"$putpatch" scan widgets -n looping --watch 3s --kubeconfig "$cluster/admin.kubeconfig" 2>/dev/null | sed '/^$/,$d'
+stop_last 1
 
 echo
 step "Letting the operator make a real edit of a user's field, through putpatch"

@@ -146,7 +146,7 @@ while [[ ${1:---} != -- ]]; do
     controller-manager) use_controller_manager ;;
     go) use_go ;;
     operator) go_build "the legacy operator" -o "$root/target/tools/" . ;;
-    rebuilder) go_build "the operator that rebuilds its child" -o "$root/target/tools/" ./cmd/rebuilder ;;
+    rebuilder) go_build "the operators that rebuild and that stamp" -o "$root/target/tools/" ./cmd/rebuilder ./cmd/stamper ;;
     old-operator)
       go_build "the legacy operator on an old client-go" -modfile old.mod -o "$root/target/tools/old-operator" .
       go_build "a client on an old client-go" -modfile old.mod -o "$root/target/tools/old-client" ./oldclient

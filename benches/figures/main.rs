@@ -11,6 +11,7 @@ mod conflicts;
 mod decision;
 mod flood;
 mod latency;
+mod loops;
 mod memory;
 mod peers;
 mod scan;
@@ -24,7 +25,7 @@ mod types;
 use support::{Value, json};
 
 /// The last four are run only when named.
-const SECTIONS: [(&str, fn()); 17] = [
+const SECTIONS: [(&str, fn()); 18] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
@@ -36,6 +37,7 @@ const SECTIONS: [(&str, fn()); 17] = [
     ("memory", memory::run),
     ("operator", memory::beside_the_operator),
     ("conflicts", conflicts::run),
+    ("loops", loops::run),
     ("burst", burst::run),
     ("scan", scan::run),
     ("soak", memory::soak),

@@ -12,6 +12,7 @@ mod differential_types;
 mod harm;
 mod known_operators;
 mod kubeconfigs;
+mod loops;
 mod merge;
 mod observe;
 mod operator;

@@ -3,19 +3,19 @@
 use crate::support::*;
 
 const KEEP: &str = "others: keep";
-const MERGE: &str = "application/merge-patch+json";
+pub(super) const MERGE: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
 const STRATEGIC: &str = "application/strategic-merge-patch+json";
 const CONTAINERS: &str = "/spec/template/spec/containers";
 
-fn patch(client: &Client, media_type: &str, path: &str, body: &Value) -> Reply {
+pub(super) fn patch(client: &Client, media_type: &str, path: &str, body: &Value) -> Reply {
     client
         .with("content-type", media_type)
         .call("PATCH", path, body.to_string())
 }
 
 /// A proxy whose caller may write anything. It writes as the manager `me`.
-fn admins_proxy(config: &str) -> (Proxy, Client) {
+pub(super) fn admins_proxy(config: &str) -> (Proxy, Client) {
     let proxy = cluster().proxy(config);
     let client = proxy.client.user("admin").with("user-agent", "me");
     (proxy, client)
@@ -30,7 +30,7 @@ fn deployment() -> Value {
 }
 
 /// The operator's Deployment, with a mesh's additions. Gives its path and its stored form.
-fn meshed(space: &Space<'_>) -> (String, Value) {
+pub(super) fn meshed(space: &Space<'_>) -> (String, Value) {
     let collection = space.collection("apps/v1", "deployments");
     let admin = &space.cluster.admin;
     admin

@@ -23,9 +23,10 @@ static NODE: LazyLock<Node> = LazyLock::new(|| {
         &format!("putpatch={putpatch}"),
         &format!("operator={}", tool_path("operator")),
         &format!(
-            "scripted={busybox},{},{}",
-            tool_path("operator"),
-            tool_path("rebuilder")
+            "scripted={busybox},{}",
+            ["operator", "rebuilder", "stamper"]
+                .map(tool_path)
+                .join(",")
         ),
     ]);
     let mut keeper = script

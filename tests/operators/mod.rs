@@ -42,6 +42,8 @@ fn compare(name: &str, server_flags: &[&str], story: Story<'_>, variants: &[&[&s
             "{name}, through putpatch {flags:?}: {proxied:?}\n{}",
             proxy.brief_report()
         );
+        let report = proxy.report("json");
+        assert!(!report.contains("\"pattern\""), "a false loop: {report}");
         assert_eq!(
             proxied,
             Outcome {
