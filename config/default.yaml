@@ -56,3 +56,4 @@ resources:
   #   ignoreWithFinalizers: [/spec]   # the same, but only in a write that changes finalizers
   #   mayRemove: [/metadata/labels/*] # in spite of `others: keep`
   #   ignoreIfOwnedByOthers: [/spec/replicas]
+  #   throttle: [/status/lastSync]    # stored at most once a minute, unless more changes

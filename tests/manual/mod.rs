@@ -9,13 +9,14 @@ use std::process::Command;
 use crate::support::*;
 
 /// Each page that has commands, with its scene.
-pub(crate) const PAGES: [(&str, &str); 10] = [
+pub(crate) const PAGES: [(&str, &str); 11] = [
     ("README.md", "readme"),
     ("docs/guides/argo-cd.md", "argo-cd"),
     ("docs/guides/cluster.md", "cluster"),
     ("docs/guides/flux.md", "flux"),
     ("docs/guides/helm.md", "helm"),
     ("docs/guides/laptop.md", "laptop"),
+    ("docs/guides/loop.md", "loop"),
     ("docs/guides/observing.md", "observing"),
     ("docs/guides/olm.md", "olm"),
     ("docs/guides/upgrading.md", "upgrading"),

@@ -171,3 +171,7 @@ tear_down() {
   helm uninstall putpatch -n putpatch --ignore-not-found
   kubectl delete namespace operators shop
 } >/dev/null
+
+has_one_pod() {
+  [[ $(kubectl get -n operators pods -o name | wc -l) == 1 ]]
+}

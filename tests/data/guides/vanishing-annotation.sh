@@ -19,10 +19,6 @@ set_up() {
   fi
 }
 
-has_one_pod() {
-  [[ $(kubectl get -n operators pods -o name | wc -l) == 1 ]]
-}
-
 # The old pod is still erasing while it ends.
 after_block() {
   if has_kubelet && (($1 == 2)); then
