@@ -6,8 +6,8 @@ mod write;
 use std::sync::Arc;
 
 use putpatch::kube::api::Encoding;
-use putpatch::rules::decision::Basis;
 use putpatch::kube::go_types::saved;
+use putpatch::rules::decision::Basis;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.splitn(3, |byte| *byte == 0);

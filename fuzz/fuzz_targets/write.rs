@@ -1,8 +1,8 @@
 //! Decides a PUT of `sent` over `stored`, and checks what is composed for it.
 
 use putpatch::kube::api::{Encoding, Query, Target};
-use putpatch::rules::config::Config;
 use putpatch::kube::object::ObjectMeta;
+use putpatch::rules::config::Config;
 use putpatch::rules::decision::{Basis, Class, Decision, Write, decide, rebase::rebase};
 
 pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
@@ -32,7 +32,9 @@ pub fn check(encoding: Encoding, stored: &[u8], sent: &[u8], known: Basis) {
             .differences
             .iter()
             .filter(|difference| difference.cause.class() == Class::Edit);
-        let mut paths: Vec<_> = edits.map(|difference| difference.path.pointer.clone()).collect();
+        let mut paths: Vec<_> = edits
+            .map(|difference| difference.path.pointer.clone())
+            .collect();
         paths.sort();
         paths
     };
