@@ -5,7 +5,7 @@ mod write;
 use std::sync::{Arc, LazyLock};
 
 use putpatch::kube::schema::Schemas;
-use putpatch::kube::wire::json::{Document, Error, Json, Kind};
+use putpatch::kube::wire::json::{Document, Json, JsonError, Kind};
 use serde_json::Value;
 
 static SCHEMAS: LazyLock<Option<Arc<Schemas>>> = LazyLock::new(|| {
@@ -40,7 +40,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                     .any(|cause| error.to_string().contains(cause))
             )
         }
-        (Err(error), theirs) => assert!(theirs.is_err() || matches!(error, Error::DuplicateKey(_))),
+        (Err(error), theirs) => {
+            assert!(theirs.is_err() || matches!(error, JsonError::DuplicateKey(_)))
+        }
     }
     let known = putpatch::rules::decision::Basis {
         schemas: SCHEMAS.clone(),
