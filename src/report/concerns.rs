@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::advice::Advice;
 use super::{Permission, Report, ResourceReport, count};
 use crate::kube::api::Resource;
-use crate::rules::config::{Mode, Preset};
+use crate::rules::config::{Mode, Preset, Settings};
 use crate::rules::damage::Fate;
 use crate::rules::decision::{Class, Reason, Typing};
 use crate::rules::loops::Pattern;
@@ -17,6 +17,7 @@ use crate::rules::loops::Pattern;
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(test, derive(strum::VariantArray))]
 pub(crate) enum Trouble {
+    NoSidecars,
     SidecarMissing,
     SidecarNotReady,
     SidecarUnreachable,
@@ -24,6 +25,7 @@ pub(crate) enum Trouble {
     NoTraffic,
     SidecarOutOfMemory,
     SidecarOutdated,
+    SidecarUnwanted,
     ConfigRefused,
     RequestsRefused,
     ControllerHeldUp,
@@ -92,7 +94,10 @@ impl Report {
                 .iter()
                 .filter(|own| own.resource == resource.resource);
             let advice = Vec::from_iter(totals.flat_map(|totals| totals.advice(self)));
-            concerns.extend(resource.concerns(&advice));
+            let settings = self
+                .config_in_force()
+                .settings(&resource.resource.as_str().into());
+            concerns.extend(resource.concerns(&advice, &settings));
         }
         concerns.sort_by_key(|concern| concern.code);
         concerns.dedup_by(|one, other| one.problem == other.problem);
@@ -184,10 +189,14 @@ fn remedy(advice: &[Advice], key: &str, otherwise: &str) -> String {
 }
 
 impl ResourceReport {
-    fn concerns(&self, advice: &[Advice]) -> impl Iterator<Item = Concern> + use<> {
+    fn concerns(
+        &self,
+        advice: &[Advice],
+        settings: &Settings,
+    ) -> impl Iterator<Item = Concern> + use<> {
         let each = [
             self.on_held_deletions(advice),
-            self.on_loops(advice),
+            self.on_loops(advice, settings),
             self.on_unread_encodings(),
             self.on_obstacles(),
             self.on_failed_lookups(),
@@ -254,14 +263,20 @@ impl ResourceReport {
         Some(Concern::new(Trouble::DeletionHeld, problem, remedy))
     }
 
-    /// A fight in which an entry is known to be lost is told of as that.
-    fn on_loops(&self, advice: &[Advice]) -> Option<Concern> {
+    /// A fight in which an entry is known to be lost is told of as that. A loop that a rule has ended since is none.
+    fn on_loops(&self, advice: &[Advice], settings: &Settings) -> Option<Concern> {
         let has_lost_entries = self.others.iter().any(|entry| entry.is_lost());
         let loops = self
             .loops
             .iter()
             .filter(|own| own.pattern != Pattern::Fight || !has_lost_entries);
-        let busiest = loops.max_by_key(|own| own.writes)?;
+        let is_throttled = |path| {
+            settings.mode == Mode::Rewrite
+                && settings.throttle.iter().any(|rule| rule.contains(path))
+        };
+        let busiest = loops
+            .filter(|own| !is_throttled(&own.path))
+            .max_by_key(|own| own.writes)?;
         let otherwise = match busiest.pattern {
             Pattern::Timestamp | Pattern::Stamp => {
                 "Run `putpatch scan --watch 60s` for the exact path, and add that to `throttle`."

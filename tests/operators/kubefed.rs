@@ -8,12 +8,12 @@ const OBJECTS: usize = 10;
 const CORE: &str = "core.kubefed.io/v1beta1";
 const TYPES: &str = "types.kubefed.io/v1beta1";
 
-/// Its chart's defaults, with shorter waits.
+/// Its chart's defaults, with a shorter wait for a cluster to be used.
 const SETTINGS: &str = "
 scope: Cluster
 controllerDuration: {availableDelay: 1s, unavailableDelay: 60s}
 leaderElect: {leaseDuration: 15s, renewDeadline: 10s, retryPeriod: 5s, resourceLock: configmaps}
-clusterHealthCheck: {period: 1s, failureThreshold: 3, successThreshold: 1, timeout: 3s}
+clusterHealthCheck: {period: 10s, failureThreshold: 3, successThreshold: 1, timeout: 3s}
 syncController: {adoptResources: Enabled}
 featureGates: [{name: PushReconciler, configuration: Enabled}, {name: SchedulerPreferences, configuration: Disabled}]
 ";

@@ -26,6 +26,8 @@ use sketch::{PathStep, Sketch, hash};
 
 /// An object that rests for longer than this begins afresh. So a loop that is throttled is none.
 const LONGEST_GAP: Duration = Duration::from_secs(30);
+/// A stamp that comes less often is a heartbeat on a timer, such as KubeFed's health check every 10 s.
+const LONGEST_STAMP_GAP: Duration = Duration::from_secs(5);
 /// The name for a writer who is known only not to be the sidecar's caller.
 const ANOTHER: &str = "another manager";
 
@@ -67,6 +69,8 @@ pub(crate) struct Observer {
 struct Track {
     version: String,
     last_change: Duration,
+    /// The time between the last two versions.
+    gap: Duration,
     /// How many versions there have been since it was at rest.
     versions: u32,
     sketch: Option<Sketch>,
@@ -104,6 +108,7 @@ impl Observer {
                 return Arrival::Same;
             }
             if now - track.last_change <= LONGEST_GAP {
+                track.gap = now - track.last_change;
                 (track.version, track.last_change) = (version.to_owned(), now);
                 track.versions += 1;
                 return Arrival::Next;
@@ -174,6 +179,8 @@ impl Observer {
             changes,
             is_outside,
         });
-        Loop::in_rounds(&track.rounds, self.enough).map_or(Sighted::Changed, Sighted::Looping)
+        Loop::in_rounds(&track.rounds, self.enough)
+            .filter(|found| !found.pattern.is_cured_by_throttle() || track.gap <= LONGEST_STAMP_GAP)
+            .map_or(Sighted::Changed, Sighted::Looping)
     }
 }

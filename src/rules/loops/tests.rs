@@ -115,3 +115,21 @@ fn only_objects_that_are_deleted_young_are_recreated() {
         assert_eq!(cycles.is_some(), is_loop);
     }
 }
+
+#[test]
+fn a_heartbeat_on_a_slow_timer_is_no_loop() {
+    for (seconds, is_loop) in [(2, true), (10, false)] {
+        let (mut observer, target) = (Observer::new(1 << 20, ENOUGH), Target::default());
+        let mut last = Sighted::Changed;
+        for turn in 0..12 {
+            let text = json!({"status": {"at": time(turn)}}).to_string();
+            observer.arrive(&target, &text, Duration::from_secs(seconds * turn as u64));
+            last = observer.see(
+                &target,
+                Document::parse(text.as_bytes()).unwrap().root(),
+                Provenance::Watch,
+            );
+        }
+        assert_eq!(matches!(last, Sighted::Looping(_)), is_loop, "{seconds}");
+    }
+}
