@@ -286,7 +286,8 @@ fn it_pages_only_reads_and_goes_on_past_what_it_may_not_read() {
         "{}",
         partial.out
     );
-    for (resource, wanted) in [("cm/z", 3), ("widgets", 1), ("cm/absent", 0)] {
+    // Without a manifest, it is not known that a field was taken.
+    for (resource, wanted) in [("cm/z", 0), ("widgets", 1), ("cm/absent", 0)] {
         let gate = command(&space, "no-list", &["scan", resource, "--exit-code"], "");
         assert_eq!(gate.code, Some(wanted), "{resource}");
     }
@@ -340,6 +341,31 @@ fn an_erased_field_is_drift_and_a_zero_that_the_server_drops_is_not() {
         found["conflicts"],
         space.apply(&path, &manifest).code == 409
     );
+}
+
+#[test]
+fn a_missing_zero_is_no_edit_and_the_types_settle_it() {
+    let space = cluster().space();
+    let manifest = widget(json!({"image": "a", "steps": []}));
+    let (path, _) = space.create("legacy.test/v1", "Widget", manifest.clone());
+    damage(&space, &path, json!({"/spec/steps": "DROP"}));
+    let types = format!("--types={}", tool_path("operator"));
+    for (flags, class) in [
+        (&["-f", "-"][..], "unknown"),
+        (&["-f", "-", &types], "noise"),
+    ] {
+        assert_eq!(
+            classes(&scan(&space, flags, &manifest.to_string())[0])["/spec/steps"],
+            class
+        );
+    }
+    let gate = command(
+        &space,
+        "admin",
+        &["scan", "-f", "-", "--exit-code"],
+        &manifest.to_string(),
+    );
+    assert_eq!(gate.code, Some(3));
 }
 
 #[test]

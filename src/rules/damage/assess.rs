@@ -234,12 +234,21 @@ impl<'a> Case<'a> {
             found: Vec::new(),
         };
         let entry = applier.as_ref().and_then(|applier| self.entry_of(applier));
-        let unowned = search.run(
+        let mut unowned = search.run(
             manifest,
             self.object,
             root,
             entry.map(|entry| &entry.fields),
         );
+        if is_custom {
+            proof::weigh_missing_empties(
+                &mut unowned,
+                self.object,
+                target,
+                basis,
+                &self.owners_types,
+            );
+        }
         fields.extend(unowned);
         Assessment {
             applier,

@@ -38,6 +38,10 @@ pub(crate) enum Grounds {
 }
 
 impl Grounds {
+    /// Otherwise the field may be one that no manifest has ever set.
+    pub(crate) fn is_known_to_be_taken(self) -> bool {
+        !matches!(self, Self::NoManifest | Self::OtherVersion)
+    }
     pub(crate) fn class(self) -> FieldClass {
         match self {
             Self::Same | Self::Proven => FieldClass::Noise,
@@ -68,8 +72,13 @@ impl TakenField {
     /// Whether `reclaim` gives this field back. `with_empties` is the user's word that empty values
     /// are noise.
     pub(crate) fn is_reclaimed(&self, with_empties: bool) -> bool {
-        self.grounds.class() == FieldClass::Noise
-            || with_empties && self.grounds == Grounds::EmptyValue
+        let is_noise = self.grounds.class() == FieldClass::Noise
+            || with_empties && self.grounds == Grounds::EmptyValue;
+        is_noise && !self.is_erased()
+    }
+
+    fn is_erased(&self) -> bool {
+        self.owner.is_empty()
     }
 
     /// Whether a server-side apply would certainly meet its owner here, with another value.
@@ -111,7 +120,7 @@ impl Assessment {
             let mut recorded = records.iter().flat_map(|record| &record.fields);
             let is_pending = !recorded
                 .any(|other| other.pointer == field.pointer && other.applied == field.applied);
-            if is_pending && field.grounds == Grounds::Erased {
+            if is_pending && field.is_erased() {
                 return false;
             }
             if is_pending && !field.changes.is_empty() {

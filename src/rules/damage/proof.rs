@@ -14,7 +14,7 @@ use super::findings::{Grounds, TakenField, restored};
 use super::managers::is_controller;
 use crate::kube::api::{Encoding, Query, Target};
 use crate::kube::go_types::{GoKind, Programs};
-use crate::kube::wire::json::Document;
+use crate::kube::wire::json::{Document, unescape};
 use crate::rules::config::Settings;
 use crate::rules::decision::{self, Basis, Cause, Class, Difference, Write};
 
@@ -38,12 +38,7 @@ pub(super) fn weigh(
         applied: restored(object, taken.iter()).to_string(),
         stored: object.to_string(),
     };
-    let kind = object["kind"].as_str().unwrap_or_default();
-    let mut types: Vec<_> = basis.types.kinds(kind).map(|kind| (kind, None)).collect();
-    for (owner, programs) in owners_types {
-        types.extend(programs.kinds(kind).map(|kind| (kind, Some(owner))));
-    }
-    types.retain(|(kind, _)| kind.root.is_struct() && !kind.is_of_another_version(&target.version));
+    let types = types_of(object, target, basis, owners_types);
 
     let servers_doing = ServersDoing::gather(taken, &texts, target, basis);
     let untyped = OnceCell::new();
@@ -78,6 +73,71 @@ pub(super) fn weigh(
             }
         }
     }
+}
+
+/// Sets the grounds of each empty value that is missing from a custom resource, as the proxy would
+/// judge a write that leaves it out.
+pub(super) fn weigh_missing_empties(
+    unowned: &mut [TakenField],
+    object: &Value,
+    target: &Target,
+    basis: &Basis,
+    owners_types: &BTreeMap<String, Programs>,
+) {
+    let types = types_of(object, target, basis, owners_types);
+    let mut witnesses = Vec::from_iter(types.iter().map(|(kind, _)| Some(*kind)));
+    if witnesses.is_empty() {
+        witnesses.push(None);
+    }
+    for field in unowned {
+        let Some((change, applied)) = field.changes.first().zip(with_missing_empty(object, field))
+        else {
+            continue;
+        };
+        let texts = Texts {
+            applied: applied.to_string(),
+            stored: object.to_string(),
+        };
+        let each = witnesses
+            .iter()
+            .map(|kind| Evidence::gather(&texts, target, basis, *kind).grounds(change));
+        field.grounds = each
+            .max()
+            .filter(|grounds| *grounds != Grounds::Changed)
+            .unwrap_or(field.grounds);
+    }
+}
+
+/// The object with the field put back, if that is an erased empty value in a struct that is still there.
+fn with_missing_empty(object: &Value, field: &TakenField) -> Option<Value> {
+    let empty = field
+        .applied
+        .as_ref()
+        .filter(|value| changes::is_empty(value))?;
+    let (parent, key) = field.pointer.rsplit_once('/')?;
+    (field.grounds == Grounds::Erased && !is_within(parent, "/metadata")).then_some(())?;
+    let mut whole = object.clone();
+    whole
+        .pointer_mut(parent)?
+        .as_object_mut()?
+        .insert(unescape(key), empty.clone());
+    Some(whole)
+}
+
+/// The types that have the object's kind, each with its owner if that is known.
+fn types_of<'a>(
+    object: &'a Value,
+    target: &Target,
+    basis: &'a Basis,
+    owners_types: &'a BTreeMap<String, Programs>,
+) -> Vec<(GoKind<'a>, Option<&'a String>)> {
+    let kind = object["kind"].as_str().unwrap_or_default();
+    let mut types: Vec<_> = basis.types.kinds(kind).map(|kind| (kind, None)).collect();
+    for (owner, programs) in owners_types {
+        types.extend(programs.kinds(kind).map(|kind| (kind, Some(owner))));
+    }
+    types.retain(|(kind, _)| kind.root.is_struct() && !kind.is_of_another_version(&target.version));
+    types
 }
 
 /// A type says nothing of what a person wrote. Nor did it write a value with fields that it lacks.
