@@ -132,13 +132,25 @@ fn killed_by(signal: i32) -> ExitCode {
     ExitCode::from(128 + signal as u8)
 }
 
+/// Whether the terminal sends its signals to this process's group.
+fn is_in_foreground() -> bool {
+    let terminal = std::fs::File::open("/dev/tty");
+    terminal.is_ok_and(|terminal| {
+        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+    })
+}
+
 fn signals() -> io::Result<UnboundedReceiver<Received>> {
     let mut signals =
         SignalsInfo::<WithOrigin>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
     let (sender, receiver) = unbounded_channel();
     std::thread::spawn(move || {
         signals.forever().try_for_each(|origin| {
-            let shared = origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
+            // macOS names a sender for the terminal's signals too: `has_process` in
+            // <https://docs.rs/crate/signal-hook/0.4.6/source/src/low_level/siginfo.rs>.
+            let is_from_terminal =
+                origin.process.is_none() || cfg!(target_os = "macos") && is_in_foreground();
+            let shared = is_from_terminal && matches!(origin.signal, SIGINT | SIGQUIT);
             sender
                 .send(Received {
                     number: origin.signal,
