@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Writes the files in deploy/ that are the output of `putpatch inject`. Start it with `make generated`.
+# Writes the files in deploy/ that are the program's output. Start it with `make generated`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 putpatch=$1
 
 "$putpatch" inject --image putpatch -o policy --policy-version v1 >deploy/chart/files/policy.yaml
+"$putpatch" chart schema >deploy/chart/values.schema.json
+"$putpatch" chart presets >deploy/chart/files/presets.json
 
 # The component cannot see the pod, so it is what suits one that runs as root under a seccomp profile.
 {

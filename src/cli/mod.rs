@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod admin_client;
+mod chart;
 mod check;
 mod cluster_flags;
 mod error;
@@ -62,6 +63,10 @@ enum Command {
     Types(types::Types),
     Wait(wait::Wait),
     Hook(types::Hook),
+    #[command(hide = true)]
+    Chart {
+        file: chart::ChartFile,
+    },
     /// Print a shell's completion script
     #[command(
         after_help = "Examples:\n  source <(putpatch completions bash)\n  putpatch completions fish > ~/.config/fish/completions/putpatch.fish"
@@ -86,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Types(command) => command.run().and_then(print),
         Command::Hook(command) => command.run().map(|()| ExitCode::SUCCESS),
+        Command::Chart { file } => file.text().and_then(print),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "putpatch", &mut script);

@@ -199,6 +199,7 @@ fn the_demo_tells_its_story_and_fills_every_panel() {
 fn queries(pod: &str) -> Vec<(String, String)> {
     let dashboard = read("deploy/monitoring/dashboard.json");
     let dashboard = dashboard
+        .replace("$cluster", ".*")
         .replace("$namespace", ".*")
         .replace("$pod", pod)
         .replace("$__range", "30m");

@@ -228,6 +228,112 @@ fn the_chart_installs_with_helm_3_and_4_and_gives_the_pod_that_inject_does() {
     }
 }
 
+#[test]
+fn the_charts_values_reach_the_chosen_pods_and_a_slip_is_refused() {
+    let (cluster, _) = Cluster::with_policies();
+    let admission = Admission::on(&cluster);
+    let folder = Folder::new();
+    let install = |program: &str, values: &str| {
+        let values = folder.write("values.yaml", values);
+        let home = &admission.plain.name;
+        helm(
+            program,
+            &cluster,
+            &[
+                "upgrade",
+                "--install",
+                "putpatch",
+                "deploy/chart",
+                "-n",
+                home,
+                "-f",
+                &values,
+            ],
+        )
+    };
+    let slips = [
+        "sidecarArgs: [--log-fromat=json]",
+        "sidecarArgs: [--log-format=jsno]",
+        "sidecarArgs: [--lookup-timeout=10]",
+        "sidecarArgs: [--config-text=x]",
+        "mode: on",
+        "presets: [rabitmq]",
+        "config: {emptys: drop}",
+        "config: {resources: [{resource: Widgets}]}",
+        "config: {resources: [{resource: a, ignore: [spec.a]}]}",
+        "config: {resources: [{resource: a, ignore: [/metadata/*]}]}",
+        "resources: {limits: {memory: 64m}}",
+    ];
+    for program in ["helm3", "helm"] {
+        for slip in slips {
+            install(program, &format!("{{image: a, policy: {{{slip}}}}}"))
+                .fails_with_error("schema");
+        }
+    }
+
+    let digest = format!("sha256:{}", "a".repeat(64));
+    let values = format!(
+        "image: {{registry: example.com, repository: putpatch, digest: '{digest}'}}
+commonLabels: {{team: a}}
+policy:
+  mode: off
+  presets: [rabbitmq, skyhook]
+  config: {{resources: [{{resource: secrets, mode: off, ignore: [/metadata/labels/a, /*/name/$(A)]}}]}}
+  resources: {{requests: {{cpu: 0.2, memory: 1Gi}}, limits: {{memory: 96Mi}}}}
+  podSelector: {{matchLabels: {{role: operator}}}}"
+    );
+    install("helm", &values).expect_success();
+    let sidecar =
+        |changes| admitted(&admission.plain, &pod(changes))["spec"]["initContainers"][0].clone();
+    let chosen = wait_for("the policy", || {
+        Some(sidecar(json!({"/metadata/labels": {"role": "operator"}}))).filter(Value::is_object)
+    });
+    assert_eq!(chosen["image"], format!("example.com/putpatch@{digest}"));
+    assert_eq!(
+        chosen["resources"],
+        json!({"requests": {"cpu": "200m", "memory": "96Mi"}, "limits": {"memory": "96Mi"}})
+    );
+    let arguments = Vec::from_iter(
+        chosen["args"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(Value::as_str),
+    );
+    assert!(arguments.contains(&"--mode=off"), "{arguments:?}");
+    let text = arguments
+        .iter()
+        .find_map(|own| own.strip_prefix("--config-text="))
+        .unwrap();
+    let config = ::putpatch::rules::config::Config::parse(text).unwrap();
+    assert_eq!(
+        json!(config.resources.last()),
+        json!({"resource": "secrets", "mode": "off", "ignore": ["/metadata/labels/a", "/*/name/$$(A)"]})
+    );
+    assert!(
+        text.contains("rabbitmqclusters") && text.contains("skyhooks"),
+        "{text}"
+    );
+    for labels in [
+        json!({}),
+        json!({"role": "operator", "putpatch/inject": "disabled"}),
+    ] {
+        assert!(sidecar(json!({"/metadata/labels": labels})).is_null());
+    }
+}
+
+#[test]
+fn the_chart_has_the_programs_schema_and_presets() {
+    for (name, file) in [
+        ("schema", "values.schema.json"),
+        ("presets", "files/presets.json"),
+    ] {
+        let printed = run(putpatch().args(["chart", name]), "").expect_success();
+        let stored = std::fs::read_to_string(project(&format!("deploy/chart/{file}"))).unwrap();
+        assert!(printed == stored, "run `make generated`");
+    }
+}
+
 fn assert_monitoring_is_installed(home: &Space<'_>, folder: &Folder) {
     let rules = home.get(&(home.collection("monitoring.coreos.com/v1", "prometheusrules") + "/putpatch"))["spec"].clone();
     assert_eq!(

@@ -40,10 +40,24 @@ spec:
     - name: pullSecrets
       expression: |-
         []
+    - name: givenAmounts
+      expression: |-
+        {"limits.cpu":"0","limits.memory":"0","requests.cpu":"0","requests.memory":"0"}
+    - name: givenConfigText
+      expression: |-
+        ""
+    - name: givenWish
+      expression: |-
+        ""
+    - name: revision
+      expression: |-
+        "7r3g13zp9I-1ncVW"
     - name: wish
       expression: |-
         object.metadata.?annotations[?"putpatch/inject"]
-          .orValue(namespaceObject.metadata.?labels[?"putpatch/inject"].orValue(""))
+          .or(object.metadata.?labels[?"putpatch/inject"])
+          .or(namespaceObject.metadata.?labels[?"putpatch/inject"])
+          .orValue(variables.givenWish)
     - name: mode
       expression: |-
         object.metadata.?annotations[?"putpatch/mode"].orValue("")
@@ -97,6 +111,16 @@ spec:
     - name: hasPodResources
       expression: |-
         object.spec.?resources.?requests.hasValue() || object.spec.?resources.?limits.hasValue()
+    - name: cpuGivenLimit
+      expression: |-
+        int(quantity(variables.givenAmounts["limits.cpu"]).asApproximateFloat() / 0.001 + 0.999999)
+    - name: cpuAskedRequest
+      expression: |-
+        int(quantity(variables.givenAmounts["requests.cpu"]).asApproximateFloat() / 0.001 + 0.999999)
+    - name: cpuGivenRequest
+      expression: |-
+        variables.cpuGivenLimit == 0 ? variables.cpuAskedRequest :
+        [variables.cpuAskedRequest, variables.cpuGivenLimit].min()
     - name: cpuRequests
       expression: |-
         variables.controllers.map(c,
@@ -115,9 +139,9 @@ spec:
           variables.cpuLimits[i] == variables.cpuOwnLimit, request).max()
     - name: cpuLimit
       expression: |-
-        0 > 0 ? 0 :
+        variables.cpuGivenLimit > 0 ? variables.cpuGivenLimit :
         variables.cpuOwnLimit == 0 ? 0 :
-        [[variables.cpuOwnLimit, 500].min(), 0].max()
+        [[variables.cpuOwnLimit, 500].min(), variables.cpuGivenRequest].max()
     - name: cpuAtSameRatio
       expression: |-
         variables.cpuOwnLimit == 0 ? 0 :
@@ -127,9 +151,19 @@ spec:
         [[variables.cpuOwnRequest, 100].min(), variables.cpuAtSameRatio].max()
     - name: cpuRequest
       expression: |-
-        0 > 0 ? 0 :
+        variables.cpuGivenRequest > 0 ? variables.cpuGivenRequest :
         variables.cpuLimit == 0 ? variables.cpuFollowed :
         [variables.cpuFollowed, variables.cpuLimit].min()
+    - name: memoryGivenLimit
+      expression: |-
+        int(quantity(variables.givenAmounts["limits.memory"]).asApproximateFloat() / 1048576.0 + 0.999999)
+    - name: memoryAskedRequest
+      expression: |-
+        int(quantity(variables.givenAmounts["requests.memory"]).asApproximateFloat() / 1048576.0 + 0.999999)
+    - name: memoryGivenRequest
+      expression: |-
+        variables.memoryGivenLimit == 0 ? variables.memoryAskedRequest :
+        [variables.memoryAskedRequest, variables.memoryGivenLimit].min()
     - name: memoryRequests
       expression: |-
         variables.controllers.map(c,
@@ -148,9 +182,9 @@ spec:
           variables.memoryLimits[i] == variables.memoryOwnLimit, request).max()
     - name: memoryLimit
       expression: |-
-        0 > 0 ? 0 :
+        variables.memoryGivenLimit > 0 ? variables.memoryGivenLimit :
         variables.memoryOwnLimit == 0 ? 0 :
-        [[variables.memoryOwnLimit, 128].min(), 0].max()
+        [[variables.memoryOwnLimit, 128].min(), variables.memoryGivenRequest].max()
     - name: memoryAtSameRatio
       expression: |-
         variables.memoryOwnLimit == 0 ? 0 :
@@ -160,7 +194,7 @@ spec:
         [[variables.memoryOwnRequest, 128].min(), variables.memoryAtSameRatio].max()
     - name: memoryRequest
       expression: |-
-        0 > 0 ? 0 :
+        variables.memoryGivenRequest > 0 ? variables.memoryGivenRequest :
         variables.memoryLimit == 0 ? variables.memoryFollowed :
         [variables.memoryFollowed, variables.memoryLimit].min()
     - name: warnings
@@ -168,7 +202,7 @@ spec:
         (!variables.proxiesAgree && variables.proxiesOfEach.exists(own, own.exists(e, e.name.upperAscii() == "HTTPS_PROXY")) ?
           ["its containers differ in HTTPS_PROXY or NO_PROXY, so the sidecar uses no proxy. If the controller needs one to reach the apiserver, redirect only that container"] : []) +
         variables.unhooked.map(name, "container " + name + " has a postStart hook that is not a command, so its types are not read") +
-        (true && variables.memoryOwnLimit > 0 && variables.memoryOwnLimit < 32 ? ["the sidecar's memory limit is only " + string(variables.memoryOwnLimit) + "Mi, like the controller's. If the namespace allows it, add --limits memory=64Mi"] : [])
+        (variables.memoryGivenLimit == 0 && variables.memoryOwnLimit > 0 && variables.memoryOwnLimit < 32 ? ["the sidecar's memory limit is only " + string(variables.memoryOwnLimit) + "Mi, like the controller's. If the namespace allows it, add --limits memory=64Mi"] : [])
     - name: obstacle
       expression: |-
         !(variables.wish in ["enabled", "true"]) ? "putpatch/inject is neither enabled nor disabled" :
@@ -226,8 +260,9 @@ spec:
             (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
             [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1skipped", value: variables.obstacle}] :
 
+          (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
+          [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1policy", value: variables.revision}] +
           (size(variables.warnings) > 0 ?
-            (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
             [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1warnings", value: variables.warnings.join("; ")}] : []) +
 
           // Each controller gets the sidecar's folder in place of its token.
@@ -286,6 +321,7 @@ spec:
           ((variables.mode == "" && variables.givenMode != "" ? ["--mode=" + variables.givenMode] : []) +
             (variables.preset == "" && variables.givenPreset != "" ? ["--preset=" + variables.givenPreset] : []) +
             (variables.configMap != "" ? ["--config=/var/run/putpatch/config/config.yaml", "--observe-without-config"] : []) +
+            (variables.configMap == "" && variables.givenConfigText != "" ? ["--config-text=" + variables.givenConfigText] : []) +
             variables.arguments.map(argument, string(argument)) +
             (variables.mode != "" ? ["--mode=" + variables.mode] : []) +
             (variables.preset != "" ? ["--preset=" + variables.preset] : []) +

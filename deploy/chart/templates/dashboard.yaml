@@ -4,7 +4,8 @@ kind: ConfigMap
 metadata:
   name: putpatch-dashboard
   namespace: {{ toJson .Release.Namespace }}
-  labels: {{ toJson .Values.dashboard.labels }}
+  labels: {{ toJson (merge dict .Values.dashboard.labels .Values.commonLabels) }}
+  annotations: {{ toJson .Values.dashboard.annotations }}
 data:
   putpatch.json: {{ toJson (.Files.Get "files/dashboard.json") }}
 {{- end }}

@@ -4,7 +4,7 @@ kind: PodMonitor
 metadata:
   name: putpatch
   namespace: {{ toJson .Release.Namespace }}
-  labels: {{ toJson .Values.podMonitor.labels }}
+  labels: {{ toJson (merge dict .Values.podMonitor.labels .Values.commonLabels) }}
 spec:
   namespaceSelector:
     any: true
@@ -12,4 +12,7 @@ spec:
   podMetricsEndpoints:
     - port: putpatch-admin
       path: /metrics
+      {{- with .Values.podMonitor.interval }}
+      interval: {{ toJson . }}
+      {{- end }}
 {{- end }}

@@ -11,18 +11,37 @@ JSON is valid CEL, so a value stays text whatever it holds.
   {{- $arguments = append $arguments (replace "$" "$$" .) }}
 {{- end }}
 
+{{- $amounts := dict }}
+{{- range $key := list "requests" "limits" }}
+  {{- range $name := list "cpu" "memory" }}
+    {{- $_ := set $amounts (print $key "." $name) (toString (dig $key $name "0" $values.resources)) }}
+  {{- end }}
+{{- end }}
+
 {{- $settings := dict
-  "image" (required "set image to the putpatch image that you have built" .Values.image)
-  "givenMode" $values.mode
+  "image" (include "putpatch.image" .)
+  "givenMode" (include "putpatch.mode" $values.mode)
+  "givenConfigText" (replace "$" "$$" (include "putpatch.config" .))
+  "givenAmounts" $amounts
   "givenConfigMap" $values.configMap
   "givenReadsTypes" $values.readTypes
   "givenContainers" $values.containers
   "arguments" $arguments
   "pullSecrets" (uniq $values.pullSecrets)
 }}
+{{- $source := .Files.Get "files/policy.yaml" }}
+{{- $_ := set $settings "revision" (print $source (toJson $settings) | sha256sum | trunc 16) }}
+{{- $_ := set $settings "givenWish" (ternary "" "enabled" (empty (or $values.namespaceSelector $values.podSelector))) }}
 
-{{- range splitList "\n---\n" (.Files.Get "files/policy.yaml") }}
+{{- range splitList "\n---\n" $source }}
   {{- $object := fromYaml . }}
+  {{- $_ := set $object.metadata "labels" $.Values.commonLabels }}
+  {{- with $object.spec.matchResources }}
+    {{- $own := $values.namespaceSelector }}
+    {{- $expressions := concat .namespaceSelector.matchExpressions (default list $own.matchExpressions) }}
+    {{- $_ := set . "namespaceSelector" (dict "matchLabels" (default dict $own.matchLabels) "matchExpressions" $expressions) }}
+    {{- $_ := set . "objectSelector" $values.podSelector }}
+  {{- end }}
   {{- $_ := set $object "apiVersion" (print "admissionregistration.k8s.io/" (include "putpatch.policyVersion" $)) }}
   {{- range $object.spec.variables }}
     {{- if hasKey $settings .name }}

@@ -3,9 +3,11 @@
 mod pointer;
 mod preset;
 mod resource_pattern;
+mod schema;
 #[cfg(test)]
 mod tests;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
@@ -27,6 +29,7 @@ pub use resource_pattern::ResourcePattern;
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     Display,
     IntoStaticStr,
     clap::ValueEnum,
@@ -44,7 +47,7 @@ pub enum Mode {
 }
 
 /// When empty values count as noise.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Empties {
     /// Only where the caller's Go type proves it.
@@ -64,7 +67,7 @@ impl Empties {
 }
 
 /// What is sent for a write that has an edit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Edits {
     #[default]
@@ -73,7 +76,9 @@ pub enum Edits {
 }
 
 /// Which stale writes are carried to the live version.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Rebase {
@@ -89,7 +94,7 @@ pub enum Rebase {
 }
 
 /// The verb for a write that has no edit.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SendAs {
     #[default]
@@ -98,7 +103,7 @@ pub enum SendAs {
 }
 
 /// Whether the caller's Go types are used, where they are known.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TypeUse {
     #[default]
@@ -107,7 +112,7 @@ pub enum TypeUse {
 }
 
 /// What a stale status write does where it meets its own manager's changes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OwnStatus {
     /// It gets a 409, as it does over anyone else's.
@@ -118,7 +123,7 @@ pub enum OwnStatus {
 }
 
 /// Whether a controller gets the watch event that its withheld noise would have caused.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Wake {
     /// After a write that stores something, if its client library is known to take no harm.
@@ -128,7 +133,7 @@ pub enum Wake {
 }
 
 /// What a write does to entries that other field managers own.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Others {
     /// It removes those that it leaves out, as it does directly.
@@ -159,7 +164,7 @@ pub struct Settings {
     pub throttle: Vec<Pointer>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub mode: Mode,
@@ -178,7 +183,7 @@ pub struct Config {
     pub resources: Vec<Rule>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rule {
     pub resource: ResourcePattern,

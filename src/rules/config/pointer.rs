@@ -30,7 +30,7 @@ pub struct Pointer(Vec<String>);
 pub struct Removable(pub Pointer);
 
 /// Ignoring these would hide what a write is, or to what.
-const ESSENTIAL: [&[&str]; 7] = [
+pub(super) const ESSENTIAL: [&[&str]; 7] = [
     &["apiVersion"],
     &["kind"],
     &["metadata", "name"],

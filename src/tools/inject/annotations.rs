@@ -20,7 +20,10 @@ fn annotation<'a>(template: &'a Node, key: &str) -> Option<&'a str> {
 
 /// The value by which a pod says that it wants no sidecar, if it does.
 pub(super) fn opt_out(template: &Node) -> Option<&str> {
-    annotation(template, INJECT_KEY).filter(|value| !is_enabling(value))
+    let label = template.text_at(&["metadata", "labels", INJECT_KEY]);
+    annotation(template, INJECT_KEY)
+        .or(label)
+        .filter(|value| !is_enabling(value))
 }
 
 /// The sidecar for one pod: the one that the flags describe, with that pod's own wishes.

@@ -2,6 +2,18 @@
 #
 # Each amount is in whole units, millicores or mebibytes, and is 0 if it is not set.
 
+# What was asked for. A request above the limit would have every pod refused.
+- name: ${dimension}GivenLimit
+  expression: |-
+    int(quantity(variables.givenAmounts["limits.${dimension}"]).asApproximateFloat() / ${unit} + 0.999999)
+- name: ${dimension}AskedRequest
+  expression: |-
+    int(quantity(variables.givenAmounts["requests.${dimension}"]).asApproximateFloat() / ${unit} + 0.999999)
+- name: ${dimension}GivenRequest
+  expression: |-
+    variables.${dimension}GivenLimit == 0 ? variables.${dimension}AskedRequest :
+    [variables.${dimension}AskedRequest, variables.${dimension}GivenLimit].min()
+
 # Each controller's own. A request is rounded up, and a limit down.
 - name: ${dimension}Requests
   expression: |-
@@ -24,9 +36,9 @@
 
 - name: ${dimension}Limit
   expression: |-
-    ${givenLimit} > 0 ? ${givenLimit} :
+    variables.${dimension}GivenLimit > 0 ? variables.${dimension}GivenLimit :
     variables.${dimension}OwnLimit == 0 ? 0 :
-    [[variables.${dimension}OwnLimit, ${mostLimit}].min(), ${givenRequest}].max()
+    [[variables.${dimension}OwnLimit, ${mostLimit}].min(), variables.${dimension}GivenRequest].max()
 
 # The least request that keeps the ratio of limit to request no wider than the controller's.
 - name: ${dimension}AtSameRatio
@@ -38,6 +50,6 @@
     [[variables.${dimension}OwnRequest, ${mostRequested}].min(), variables.${dimension}AtSameRatio].max()
 - name: ${dimension}Request
   expression: |-
-    ${givenRequest} > 0 ? ${givenRequest} :
+    variables.${dimension}GivenRequest > 0 ? variables.${dimension}GivenRequest :
     variables.${dimension}Limit == 0 ? variables.${dimension}Followed :
     [variables.${dimension}Followed, variables.${dimension}Limit].min()

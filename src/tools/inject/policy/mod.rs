@@ -8,8 +8,10 @@
 mod cel;
 mod template;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 use strum::VariantArray;
 
@@ -44,10 +46,18 @@ pub(crate) fn policy(sidecar: &Sidecar, version: PolicyVersion) -> Result<String
     let mut holes = holes(sidecar);
     holes.extend(choices(sidecar));
     holes.insert("version", version.to_string());
-    let binding = render(include_str!("binding.yaml"), &holes)?;
-    let mut policy = render(include_str!("policy.yaml"), &holes)?;
+    holes.insert("revision", string(""));
+    let sum = digest(&SHA256, documents(&holes)?.as_bytes());
+    let revision = BASE64_URL_SAFE_NO_PAD.encode(&sum.as_ref()[..12]);
+    holes.insert("revision", string(&revision));
+    documents(&holes)
+}
+
+fn documents(holes: &Holes) -> Result<String, InjectError> {
+    let binding = render(include_str!("binding.yaml"), holes)?;
+    let mut policy = render(include_str!("policy.yaml"), holes)?;
     for at in 0..DIMENSIONS.len() {
-        let amounts = render(include_str!("amounts.yaml"), &amount_holes(sidecar, at))?;
+        let amounts = render(include_str!("amounts.yaml"), &amount_holes(at))?;
         if let (Some(Node::List(variables)), Node::List(more)) =
             (policy.descend(&["spec", "variables"]), amounts)
         {
@@ -72,6 +82,7 @@ fn choices(options: &Sidecar) -> Holes {
         .iter()
         .map(|argument| sidecar::unexpanded(argument));
     Holes::from([
+        ("amounts", given_amounts(options)),
         ("arguments", strings(arguments)),
         ("configMap", string_or_empty(options.config_map.as_ref())),
         (
@@ -79,10 +90,6 @@ fn choices(options: &Sidecar) -> Holes {
             list(sidecar::config_variable(options).as_slice()),
         ),
         ("containers", strings(&options.containers)),
-        (
-            "givesNoMemoryLimit",
-            options.limits.0[1].is_none().to_string(),
-        ),
         ("image", string(&options.image)),
         ("isNative", options.native.to_string()),
         ("mode", string_or_empty(options.mode)),
@@ -93,6 +100,18 @@ fn choices(options: &Sidecar) -> Holes {
         ),
         ("readsTypes", options.reads_types.to_string()),
     ])
+}
+
+/// A map such as `{"limits.cpu": "500m"}`, with `0` for what is not given.
+fn given_amounts(options: &Sidecar) -> String {
+    let mut amounts = BTreeMap::new();
+    for (key, given) in [("requests", &options.requests), ("limits", &options.limits)] {
+        for (dimension, amount) in DIMENSIONS.iter().zip(&given.0) {
+            let text = amount.as_ref().map_or("0", |amount| &amount.text);
+            amounts.insert(format!("{key}.{}", dimension.name), text);
+        }
+    }
+    json!(amounts).to_string()
 }
 
 fn string_or_empty(value: Option<impl ToString>) -> String {
@@ -162,18 +181,11 @@ fn holes(options: &Sidecar) -> Holes {
 }
 
 /// The holes of `amounts.yaml`, for the dimension with this index.
-fn amount_holes(options: &Sidecar, at: usize) -> Holes {
+fn amount_holes(at: usize) -> Holes {
     let dimension = &DIMENSIONS[at];
-    let [request, limit] = [&options.requests, &options.limits].map(|given| {
-        given.0[at]
-            .as_ref()
-            .map_or(0, |amount| dimension.units(amount))
-    });
     Holes::from([
         ("dimension", dimension.name.to_owned()),
         ("unit", format!("{:?}", dimension.unit as f64 / 1e9)),
-        ("givenRequest", request.to_string()),
-        ("givenLimit", limit.to_string()),
         ("mostLimit", dimension.most_limit.to_string()),
         ("mostRequested", dimension.most_requested.to_string()),
     ])

@@ -38,12 +38,28 @@ spec:
     - name: pullSecrets
       expression: |-
         ${pullSecrets}
+    - name: givenAmounts
+      expression: |-
+        ${amounts}
+    # Only the chart sets these: a config for pods without a ConfigMap, and the wish of a pod that has none.
+    - name: givenConfigText
+      expression: |-
+        ""
+    - name: givenWish
+      expression: |-
+        ""
+    # A digest of the whole policy. By it, `check` finds the pods of an earlier one.
+    - name: revision
+      expression: |-
+        ${revision}
 
     # What the pod asks for.
     - name: wish
       expression: |-
         object.metadata.?annotations[?"putpatch/inject"]
-          .orValue(namespaceObject.metadata.?labels[?"putpatch/inject"].orValue(""))
+          .or(object.metadata.?labels[?"putpatch/inject"])
+          .or(namespaceObject.metadata.?labels[?"putpatch/inject"])
+          .orValue(variables.givenWish)
     - name: mode
       expression: |-
         object.metadata.?annotations[?"putpatch/mode"].orValue("")
@@ -109,7 +125,7 @@ spec:
         (!variables.proxiesAgree && variables.proxiesOfEach.exists(own, own.exists(e, e.name.upperAscii() == "HTTPS_PROXY")) ?
           [${proxiesDiffer}] : []) +
         variables.unhooked.map(name, "container " + name + " has a postStart hook that is not a command, so its types are not read") +
-        (${givesNoMemoryLimit} && variables.memoryOwnLimit > 0 && variables.memoryOwnLimit < ${comfortableMemory} ? [${shortage}] : [])
+        (variables.memoryGivenLimit == 0 && variables.memoryOwnLimit > 0 && variables.memoryOwnLimit < ${comfortableMemory} ? [${shortage}] : [])
 
     # Why the pod cannot be given the sidecar. It is empty if it can.
     - name: obstacle
@@ -169,8 +185,9 @@ spec:
             (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
             [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1skipped", value: variables.obstacle}] :
 
+          (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
+          [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1policy", value: variables.revision}] +
           (size(variables.warnings) > 0 ?
-            (variables.noAnnotations ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {}}] : []) +
             [JSONPatch{op: "add", path: "/metadata/annotations/putpatch~1warnings", value: variables.warnings.join("; ")}] : []) +
 
           // Each controller gets the sidecar's folder in place of its token.
@@ -229,6 +246,7 @@ spec:
           ((variables.mode == "" && variables.givenMode != "" ? ["--mode=" + variables.givenMode] : []) +
             (variables.preset == "" && variables.givenPreset != "" ? ["--preset=" + variables.givenPreset] : []) +
             (variables.configMap != "" ? ${configArguments} : []) +
+            (variables.configMap == "" && variables.givenConfigText != "" ? ["--config-text=" + variables.givenConfigText] : []) +
             variables.arguments.map(argument, string(argument)) +
             (variables.mode != "" ? ["--mode=" + variables.mode] : []) +
             (variables.preset != "" ? ["--preset=" + variables.preset] : []) +
