@@ -57,11 +57,12 @@ test-toolchains:
 NODE_TEST = STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch" \
 	$(TOOLS) cluster operator rebuilder containerd kustomize helm -- $(CARGO_TEST) --ignored --nocapture --test-threads 2
 
-# With the static binary, as in the image. The guides get a node of their own.
+# With the static binary, as in the image. The guides and the chart each get a node of their own.
 test-node:
 	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
-	@$(NODE_TEST) $(or $(ONLY),--skip the_guides node::)
+	@$(NODE_TEST) $(or $(ONLY),--skip the_guides --skip node::platform node::)
 	@$(if $(ONLY),,$(NODE_TEST) the_guides)
+	@$(if $(ONLY),,$(NODE_TEST) node::platform)
 
 # SKYHOOK, RABBITMQ and KUBEFED name the folders in which those have been built.
 test-operators:

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::cluster_flags::ClusterFlags;
 use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell};
-use crate::report::{Standing, count};
+use crate::report::{Concern, Standing, Trouble, count};
 use crate::tools::fleet::{Fleet, Health};
 
 /// Say which pods are protected, and what to do about those that are not
@@ -35,6 +35,8 @@ pub(super) struct Check {
 #[serde(rename_all = "camelCase")]
 struct Checked {
     pods: Vec<Health>,
+    /// Those that are of no one pod.
+    findings: Vec<Concern>,
     missing_permissions: BTreeSet<String>,
 }
 
@@ -46,11 +48,17 @@ impl Check {
         })?;
         let checked = Checked {
             pods: fleet.members.iter().map(Health::of).collect(),
+            findings: Vec::from_iter(
+                fleet
+                    .members
+                    .is_empty()
+                    .then(|| on_no_pods(namespace.as_deref())),
+            ),
             missing_permissions: fleet.lacking,
         };
         print(match self.output {
             TextOrJson::Json => serde_json::to_string_pretty(&checked)? + "\n",
-            TextOrJson::Text => printable(&checked.text(namespace.as_deref())),
+            TextOrJson::Text => printable(&checked.text()),
         })?;
 
         for permission in &checked.missing_permissions {
@@ -60,7 +68,9 @@ impl Check {
         }
         Ok(if !checked.missing_permissions.is_empty() {
             ExitCode::FAILURE
-        } else if checked.pods.iter().any(|pod| !pod.findings.is_empty()) {
+        } else if !checked.findings.is_empty()
+            || checked.pods.iter().any(|pod| !pod.findings.is_empty())
+        {
             ExitCode::from(FINDINGS)
         } else {
             ExitCode::SUCCESS
@@ -68,16 +78,30 @@ impl Check {
     }
 }
 
+fn on_no_pods(namespace: Option<&str>) -> Concern {
+    let (place, hint) = match namespace {
+        Some(name) => (
+            format!(" in the namespace {name}"),
+            " -A checks all namespaces.",
+        ),
+        None => (String::new(), ""),
+    };
+    Concern::new(
+        Trouble::NoSidecars,
+        format!("No pod{place} has a sidecar, or was meant to."),
+        format!(
+            "`putpatch inject` adds one. With the policy, see that the namespace still has the label putpatch/inject.{hint}"
+        ),
+    )
+}
+
 impl Checked {
-    fn text(&self, namespace: Option<&str>) -> String {
-        if self.pods.is_empty() {
-            return match namespace {
-                Some(name) => format!(
-                    "No pod in the namespace {name} has a sidecar, or was meant to. -A checks all namespaces.\n"
-                ),
-                None => "No pod has a sidecar, or was meant to. `putpatch inject` adds one.\n"
-                    .to_owned(),
-            };
+    fn text(&self) -> String {
+        if let Some(Concern {
+            problem, remedy, ..
+        }) = self.findings.first()
+        {
+            return format!("{problem}\n{remedy}\n");
         }
 
         // Those with findings go last, where they stay on the screen.
@@ -109,6 +133,9 @@ fn paragraph(pod: &Health) -> String {
         "{standing}: pod {}/{} ({})\n",
         pod.namespace, pod.name, pod.workload
     );
+    if let Some(image) = &pod.image {
+        text += &format!("  Image    {image}\n");
+    }
     if let Some(facts) = &pod.facts {
         text += &format!(
             "  Sidecar  ready, version {} ({}), in {} mode\n",

@@ -28,10 +28,10 @@ fn a_pod_that_was_meant_to_have_a_sidecar_is_a_finding_with_its_cause() {
     let space = cluster().space();
     add_pod(&space, "older", json!({}));
     add_pod(&space, "opted-out", json!({"putpatch/inject": "disabled"}));
-    assert!(
-        check("reader", &space, &[])
-            .expect_success()
-            .contains("No pod in the namespace")
+    let none = check("reader", &space, &["-o", "json"]);
+    assert_eq!(
+        json!([none.code, yaml(&none.out)[0]["findings"][0]["code"]]),
+        json!([3, "no_sidecars"])
     );
 
     let label = json!({"metadata": {"labels": {"putpatch/inject": "enabled"}}});

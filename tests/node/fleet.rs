@@ -219,4 +219,30 @@ fn a_user_who_may_only_view_is_told_which_permission_is_lacking() {
             ran.err
         );
     }
+
+    // Where the pod proxy refuses, a port-forward will do.
+    let role = [
+        "create",
+        "role",
+        "forward",
+        "--verb=get,create",
+        "--resource=pods/portforward",
+    ];
+    site.kubectl(&role, "").expect_success();
+    site.kubectl(
+        &[
+            "create",
+            "rolebinding",
+            "forward",
+            "--role=forward",
+            &account,
+        ],
+        "",
+    )
+    .expect_success();
+    let checked = wait_for("the role", || {
+        Some(site.putpatch(&["check", "--kubeconfig", &kubeconfig]))
+            .filter(|ran| ran.code == Some(0))
+    });
+    assert!(checked.out.starts_with("Protected"), "{}", checked.out);
 }

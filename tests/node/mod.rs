@@ -2,6 +2,7 @@
 
 mod fleet;
 mod hooks;
+mod platform;
 mod site;
 
 use crate::support::*;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rows::{ControllerRow, Listing};
-use crate::rules::damage::{Delivery, FieldClass, Grounds, is_controller};
+use crate::rules::damage::{Delivery, Grounds, is_controller};
 
 impl Listing {
     /// `selection` has the arguments that choose the same objects again.
@@ -15,7 +15,7 @@ impl Listing {
         for preset in &self.presets {
             steps.push(format!("These objects include a known operator's. Give its sidecar --preset {preset}, or it can still alter them."));
         }
-        if self.fields().any(|field| field.class == FieldClass::Noise) {
+        if self.fields().any(|field| field.is_reclaimed) {
             let lacks_manager = self.objects.iter().any(|object| object.manager.is_none());
             let manager = if lacks_manager {
                 " --field-manager NAME"
@@ -145,7 +145,7 @@ fn hint(grounds: Grounds) -> Option<&'static str> {
         Grounds::EmptyValue => {
             "An empty value that came or went may be noise, or an edit. The controller's types settle it:\n     \
 let its sidecar read types, or add --types EXECUTABLE here.\n     \
-             If you know it to be noise, `putpatch reclaim --empties` gives it back."
+             If you know it to be noise, `putpatch reclaim --empties` gives it back. One that nobody owns returns with your next apply."
         }
         Grounds::NoSchema => {
             "Nothing can be shown to be noise without the kind's schema. Run this as a user who may read /openapi/v3."

@@ -2,6 +2,7 @@
 
 mod advice;
 mod changing;
+mod operators;
 mod rows;
 mod text;
 
@@ -14,7 +15,7 @@ use clap::builder::BoolishValueParser;
 use super::cluster_flags::ClusterFlags;
 use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell};
 use crate::sidecar::type_sources;
-use crate::tools::fleet::Controllers;
+use crate::tools::fleet::{Controllers, Writers};
 use crate::tools::scan::{
     Client, Finding, Manifests, Progress, ScanError, Selection, give_back, scan, watch,
 };
@@ -33,7 +34,7 @@ pub(super) struct Scan {
     /// First watch for so long, such as 60s, and list the objects that keep changing
     #[arg(long, env = "PUTPATCH_WATCH", value_name = "TIME", value_parser = super::flags::time)]
     watch: Option<Duration>,
-    /// Exit with 3 if any field has been taken, or any object keeps changing
+    /// Exit with 3 if a field is known to have been taken, or any object keeps changing
     #[arg(long, env = "PUTPATCH_EXIT_CODE", value_parser = BoolishValueParser::new())]
     exit_code: bool,
 }
@@ -93,23 +94,32 @@ struct Flags {
 impl Scan {
     pub(super) fn run(self) -> Result<ExitCode, CommandError> {
         let listing = block_on(1, async {
-            Ok(self.flags.examine(Mending::default(), self.watch).await?)
+            let (client, namespace) = self.flags.cluster.connect()?;
+            let mut listing = self
+                .flags
+                .examine(&client, namespace, Mending::default(), self.watch)
+                .await?;
+            if !listing.controllers.is_empty() {
+                listing.add_operators(&Writers::read(&client).await);
+            }
+            Ok(listing)
         })?;
         print(match self.flags.output {
             TextOrJson::Json => json(&listing)?,
             TextOrJson::Text => listing.for_scan(&self.flags.as_arguments()),
         })?;
 
+        let is_taken = listing
+            .fields()
+            .any(|field| field.grounds.is_known_to_be_taken());
         let has_loops = listing.changing.iter().any(|all| !all.is_empty());
-        Ok(
-            if self.exit_code && (has_loops || !listing.objects.is_empty()) {
-                ExitCode::from(FINDINGS)
-            } else if self.exit_code && !listing.unreached.is_empty() {
-                ExitCode::FAILURE
-            } else {
-                ExitCode::SUCCESS
-            },
-        )
+        Ok(if self.exit_code && (has_loops || is_taken) {
+            ExitCode::from(FINDINGS)
+        } else if self.exit_code && !listing.unreached.is_empty() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }
 
@@ -119,7 +129,13 @@ impl Reclaim {
             writes: self.yes,
             with_empties: self.empties,
         };
-        let listing = block_on(1, async { Ok(self.flags.examine(mending, None).await?) })?;
+        let listing = block_on(1, async {
+            let (client, namespace) = self.flags.cluster.connect()?;
+            Ok(self
+                .flags
+                .examine(&client, namespace, mending, None)
+                .await?)
+        })?;
         print(match self.flags.output {
             TextOrJson::Json => json(&listing)?,
             TextOrJson::Text => listing.for_reclaim(self.yes),
@@ -160,6 +176,8 @@ fn json(listing: &Listing) -> Result<String, CommandError> {
 impl Flags {
     async fn examine(
         &self,
+        client: &Client,
+        namespace: Option<String>,
         mending: Mending,
         span: Option<Duration>,
     ) -> Result<Listing, ScanError> {
@@ -168,7 +186,7 @@ impl Flags {
         if !self.filename.is_empty() {
             manifests = Some(Manifests::read(&self.filename)?);
         }
-        let (client, namespace) = self.cluster.connect()?;
+
         let selection = Selection {
             resources: self.resources.clone(),
             namespace,
@@ -181,16 +199,16 @@ impl Flags {
         let mut progress = Progress::new(tell);
         let mut changing = None;
         if let Some(span) = span {
-            changing = Some(watch(&client, &selection, &mut progress, span).await?);
+            changing = Some(watch(client, &selection, &mut progress, span).await?);
         }
-        let mut controllers = Controllers::new(&client, selection.namespace.as_deref());
+        let mut controllers = Controllers::new(client, selection.namespace.as_deref());
         scan(
-            &client,
+            client,
             &selection,
             &mut progress,
             &mut controllers,
             async |finding| {
-                objects.push(mend(&client, &finding, mending).await);
+                objects.push(mend(client, &finding, mending).await);
             },
         )
         .await?;
@@ -202,6 +220,9 @@ impl Flags {
             }
         }
         Ok(Listing {
+            operators: Vec::new(),
+            unread_for_operators: Vec::new(),
+            sidecars: controllers.workloads(),
             objects,
             changing,
             presets,

@@ -4,6 +4,7 @@
 
 use serde::Serialize;
 
+use super::operators::OperatorRow;
 use crate::cli::shortened;
 use crate::kube::api::Resource;
 use crate::rules::damage::{Change, Delivery, FieldClass, Grounds, NextApply, TakenField};
@@ -27,6 +28,13 @@ pub(super) struct Listing {
     /// Those of the skipped that hold objects which were asked for.
     pub(super) unreached: Vec<String>,
     pub(super) controllers: Vec<ControllerRow>,
+    pub(super) operators: Vec<OperatorRow>,
+    /// The lists without which an operator's workload is a guess.
+    #[serde(rename = "unreadForOperators")]
+    pub(super) unread_for_operators: Vec<String>,
+    /// The workloads whose pods have a sidecar.
+    #[serde(skip)]
+    pub(super) sidecars: Vec<String>,
     /// Why a controller's sidecar may have been missed.
     #[serde(rename = "unseenSidecars")]
     pub(super) unseen_sidecars: Option<String>,

@@ -95,7 +95,7 @@ impl Listing {
         for (at, step) in steps.iter().enumerate() {
             text += &format!("  {}. {step}\n", at + 1);
         }
-        text
+        text + &printable(&self.inventory())
     }
 
     pub(super) fn for_reclaim(&self, is_confirmed: bool) -> String {

@@ -63,6 +63,14 @@ impl<'a> Controllers<'a> {
         reports.any(|report| preset.is_covered_by(&report.config))
     }
 
+    /// The workloads that have a sidecar, each as in [`Protection::sidecar`].
+    pub(crate) fn workloads(&self) -> Vec<String> {
+        let members = self.sidecars.iter().flatten();
+        members
+            .map(|member| format!("{}/{}", member.pod.namespace, member.pod.workload))
+            .collect()
+    }
+
     /// An operator is mostly in another namespace than its objects.
     async fn read_sidecars(&mut self) {
         if self.sidecars.is_some() {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::pod::Successor;
 use super::{FleetPod, Pod, Silence};
 use crate::report::{Concern, Report, Standing, Trouble};
 use crate::rules::config::Mode;
@@ -17,6 +18,7 @@ pub(crate) struct Health {
     pub(crate) standing: Option<Standing>,
     pub(crate) has_sidecar: bool,
     pub(crate) is_ready: bool,
+    pub(crate) image: Option<String>,
     #[serde(flatten)]
     pub(crate) facts: Option<SelfReport>,
     pub(crate) findings: Vec<Concern>,
@@ -42,6 +44,7 @@ pub(crate) struct SelfReport {
 impl Health {
     pub(crate) fn of(FleetPod { pod, report }: &FleetPod) -> Self {
         let mut findings = Vec::from_iter(on_sidecar(pod));
+        findings.extend(pod.successor.map(on_successor));
         let mut notes = Vec::from_iter(
             pod.warnings
                 .iter()
@@ -79,6 +82,7 @@ impl Health {
                 .sidecar
                 .as_ref()
                 .is_some_and(|sidecar| sidecar.not_ready.is_none()),
+            image: pod.sidecar.as_ref().map(|sidecar| sidecar.image.clone()),
             facts: report.as_ref().ok().map(SelfReport::of),
             findings,
             notes,
@@ -140,11 +144,26 @@ fn on_absence(pod: &Pod) -> Concern {
     Concern::new(Trouble::SidecarMissing, problem, remedy)
 }
 
+fn on_successor(successor: Successor) -> Concern {
+    match successor {
+        Successor::OtherSidecar => Concern::new(
+            Trouble::SidecarOutdated,
+            "The admission policy has changed since it gave this pod its sidecar.",
+            "Restart its workload.",
+        ),
+        Successor::NoSidecar => Concern::new(
+            Trouble::SidecarUnwanted,
+            "The admission policy gave this pod its sidecar, and would give the next one none.",
+            "Put back the policy, or the label putpatch/inject in the namespace's manifest. If this is meant, restart the workload.",
+        ),
+    }
+}
+
 fn on_silence(cause: &str) -> Concern {
     Concern::new(
         Trouble::SidecarUnreachable,
         format!("The apiserver cannot reach the sidecar's admin port ({cause})."),
-        "Allow that in the pod's NetworkPolicy, or ask from inside: `kubectl exec POD -c putpatch -- putpatch report`.",
+        "Allow that in the pod's NetworkPolicy, or get the permission for pods/portforward, or ask from inside: `kubectl exec POD -c putpatch -- putpatch report`.",
     )
 }
 

@@ -1,21 +1,26 @@
 //! Finds the sidecars in a cluster, and asks each for its report, through the apiserver.
 //!
 //! Start at [`Fleet::read`]. `pod` takes what matters from each pod, and `health` judges one for
-//! `putpatch check`. `controllers` finds the sidecar of a field manager, for `scan` and `reclaim`.
+//! `putpatch check`. `controllers` finds the sidecar of a field manager, for `scan` and `reclaim`,
+//! and `writers` its workload.
 
 mod controllers;
 mod health;
 mod pod;
+mod policy;
+mod port_forward;
 #[cfg(test)]
 mod tests;
+mod writers;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use tokio::time::timeout;
 
-use crate::defaults::{INJECT_KEY, is_enabling};
 use crate::kube::api::{JSON, encode};
 use crate::report::{Report, Unreadable};
 use crate::rules::damage::text;
@@ -24,8 +29,11 @@ use crate::tools::scan::{Client, ScanError};
 pub(crate) use controllers::{Controllers, Protection};
 pub(crate) use health::Health;
 pub(crate) use pod::Pod;
+use pod::Wishes;
+use policy::InstalledPolicy;
+pub(crate) use writers::{WriterWorkload, Writers};
 
-/// With these, 200 sidecars take 8 s even if a NetworkPolicy drops every request.
+/// With these, 200 sidecars take 16 s even if a NetworkPolicy drops every request.
 const AT_ONCE: usize = 100;
 const TIMEOUT: Duration = Duration::from_secs(4);
 
@@ -59,16 +67,22 @@ impl Fleet {
     pub(crate) async fn read(client: &Client, namespace: Option<&str>) -> Result<Self, ScanError> {
         client.log_in().await?;
         let mut lacking = BTreeSet::new();
-        let labelled = match labelled_namespaces(client, namespace).await {
+        let namespaces = match namespace_labels(client, namespace).await {
             Err(error) if error.has_status(403) => {
                 let verb = if namespace.is_some() { "get" } else { "list" };
                 lacking.insert(format!("{verb} namespaces"));
-                HashSet::new()
+                HashMap::new()
             }
             result => result?,
         };
+        let policy = InstalledPolicy::read(client).await;
+        let wishes = Wishes {
+            knows_policy: policy.is_ok() && lacking.is_empty(),
+            policy: policy.unwrap_or_default(),
+            namespaces,
+        };
 
-        let pods = pods(client, namespace, &labelled).await?;
+        let pods = pods(client, namespace, &wishes).await?;
         let members = ask_all(client, pods).await;
         for member in &members {
             if let Err(Silence::Forbidden) = member.report {
@@ -87,46 +101,39 @@ impl Fleet {
         namespace: Option<&str>,
     ) -> Result<Vec<FleetPod>, ScanError> {
         client.log_in().await?;
-        let mut pods = pods(client, namespace, &HashSet::new()).await?;
+        let mut pods = pods(client, namespace, &Wishes::default()).await?;
         pods.retain(|pod| pod.sidecar.is_some());
         Ok(ask_all(client, pods).await)
     }
 }
 
-/// The namespaces whose label asks for the sidecar.
-async fn labelled_namespaces(
+/// The labels of each namespace.
+async fn namespace_labels(
     client: &Client,
     chosen: Option<&str>,
-) -> Result<HashSet<String>, ScanError> {
-    let mut namespaces = Vec::new();
+) -> Result<HashMap<String, Value>, ScanError> {
+    let labels = |mut namespace: Value| {
+        let name = text(&namespace, "/metadata/name").to_owned();
+        (name, namespace["metadata"]["labels"].take())
+    };
     if let Some(name) = chosen {
-        namespaces.push(
-            client
-                .get(&format!("/api/v1/namespaces/{}", encode(name)))
-                .await?,
-        );
-    } else {
-        let query = format!("&labelSelector={}", encode(INJECT_KEY));
-        let mut pages = client.pages("/api/v1/namespaces", &query, JSON);
-        while let Some(page) = pages.next().await? {
-            namespaces.extend(page.items().collect::<Result<Vec<_>, _>>()?);
-        }
+        let namespace = client
+            .get(&format!("/api/v1/namespaces/{}", encode(name)))
+            .await?;
+        return Ok([labels(namespace)].into());
     }
-    namespaces.retain(|namespace| {
-        namespace["metadata"]["labels"][INJECT_KEY]
-            .as_str()
-            .is_some_and(is_enabling)
-    });
-    Ok(namespaces
-        .iter()
-        .map(|namespace| text(namespace, "/metadata/name").to_owned())
-        .collect())
+    let mut all = HashMap::new();
+    let mut pages = client.pages("/api/v1/namespaces", "", JSON);
+    while let Some(page) = pages.next().await? {
+        all.extend(page.items().flatten().map(labels));
+    }
+    Ok(all)
 }
 
 async fn pods(
     client: &Client,
     namespace: Option<&str>,
-    labelled: &HashSet<String>,
+    wishes: &Wishes,
 ) -> Result<Vec<Pod>, ScanError> {
     let (path, scope) = match namespace {
         Some(name) => (
@@ -147,11 +154,7 @@ async fn pods(
             Err(error) => return Err(error),
         };
         for object in page.items() {
-            let object = object?;
-            pods.extend(Pod::of(
-                &object,
-                labelled.contains(text(&object, "/metadata/namespace")),
-            ));
+            pods.extend(Pod::of(&object?, wishes));
         }
     }
 }
@@ -177,6 +180,7 @@ async fn ask(client: &Client, pod: Pod) -> FleetPod {
 
 /// Reads a page of a sidecar's admin listener through the apiserver's proxy: `ResourceLocation` in
 /// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/registry/core/pod/strategy.go>.
+/// Where that fails, as under a service mesh's strict mTLS, it tries a port-forward.
 async fn admin_page(client: &Client, pod: &Pod, page: &str) -> Result<Bytes, Silence> {
     let sidecar = pod
         .sidecar
@@ -184,17 +188,17 @@ async fn admin_page(client: &Client, pod: &Pod, page: &str) -> Result<Bytes, Sil
         .filter(|sidecar| sidecar.not_ready.is_none());
     let port = sidecar.ok_or(Silence::NoSidecar)?.admin_port;
     let path = format!(
-        "/api/v1/namespaces/{}/pods/{}:{port}/proxy/{page}",
+        "/api/v1/namespaces/{}/pods/{}",
         encode(&pod.namespace),
         encode(&pod.name)
     );
-    match tokio::time::timeout(TIMEOUT, client.get_bytes(&path, JSON)).await {
-        Ok(Ok(page)) => Ok(page),
-        Ok(Err(error)) if error.has_status(403) => Err(Silence::Forbidden),
-        Ok(Err(error)) => Err(Silence::Unreachable(error.to_string())),
-        Err(_) => Err(Silence::Unreachable(format!(
-            "no answer within {} s",
-            TIMEOUT.as_secs()
-        ))),
-    }
+    let proxied = format!("{path}:{port}/proxy/{page}");
+    let silence = match timeout(TIMEOUT, client.get_bytes(&proxied, JSON)).await {
+        Ok(Ok(page)) => return Ok(page),
+        Ok(Err(error)) if error.has_status(403) => Silence::Forbidden,
+        Ok(Err(error)) => Silence::Unreachable(error.to_string()),
+        Err(_) => Silence::Unreachable(format!("no answer within {} s", TIMEOUT.as_secs())),
+    };
+    let forwarded = timeout(TIMEOUT, port_forward::get(client, &path, port, page)).await;
+    forwarded.ok().flatten().ok_or(silence)
 }

@@ -1,8 +1,11 @@
 //! What a pod's own record says of its sidecar.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
-use crate::defaults::{ADMIN_PORT, INJECT_KEY, SIDECAR_NAME, is_enabling};
+use super::policy::InstalledPolicy;
+use crate::defaults::{ADMIN_PORT, SERVICE_ACCOUNT, SIDECAR_NAME};
 use crate::rules::config::Preset;
 use crate::rules::damage::{list, text};
 
@@ -19,9 +22,28 @@ pub(crate) struct Pod {
     pub(super) warnings: Option<String>,
     /// That of the known operator whose image it runs.
     pub(super) preset: Option<Preset>,
+    pub(super) successor: Option<Successor>,
+}
+
+/// What decides, beside a pod itself, which sidecar it should have.
+#[derive(Default)]
+pub(super) struct Wishes {
+    /// The labels of each.
+    pub(super) namespaces: HashMap<String, Value>,
+    pub(super) policy: Option<InstalledPolicy>,
+    /// Whether the user may read both.
+    pub(super) knows_policy: bool,
+}
+
+/// How the next pod of its workload will differ from one that has its sidecar from the policy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Successor {
+    OtherSidecar,
+    NoSidecar,
 }
 
 pub(crate) struct SidecarStatus {
+    pub(super) image: String,
     pub(super) admin_port: u64,
     /// Why it is not ready, such as `ImagePullBackOff`.
     pub(super) not_ready: Option<String>,
@@ -31,7 +53,7 @@ pub(crate) struct SidecarStatus {
 
 impl Pod {
     /// `None` for a pod that has ended or is ending, and for one that has no sidecar and wants none.
-    pub(super) fn of(object: &Value, is_in_labelled_namespace: bool) -> Option<Self> {
+    pub(super) fn of(object: &Value, wishes: &Wishes) -> Option<Self> {
         let has_ended = matches!(text(object, "/status/phase"), "Succeeded" | "Failed");
         if has_ended || object["metadata"]["deletionTimestamp"].is_string() {
             return None;
@@ -39,8 +61,19 @@ impl Pod {
 
         let sidecar = SidecarStatus::of(object);
         let skipped = annotation(object, "putpatch/skipped");
-        let is_wanted = annotation(object, INJECT_KEY)
-            .map_or(is_in_labelled_namespace, |wish| is_enabling(&wish));
+        let labels = wishes.namespaces.get(text(object, "/metadata/namespace"));
+        let policy = wishes.policy.as_ref();
+        let is_wanted = policy
+            .unwrap_or(&InstalledPolicy::default())
+            .is_meant_for(object, labels.unwrap_or(&Value::Null));
+        let successor = match (policy, revision(object)) {
+            _ if !wishes.knows_policy => None,
+            (_, None) => None,
+            (Some(policy), Some(own)) if is_wanted => {
+                (own != policy.revision).then_some(Successor::OtherSidecar)
+            }
+            _ => Some(Successor::NoSidecar),
+        };
         let was_injected = annotation(object, "putpatch/injected").is_some();
         if sidecar.is_none() && skipped.is_none() && !is_wanted && !was_injected {
             return None;
@@ -57,6 +90,7 @@ impl Pod {
             preset: images.find_map(Preset::for_image),
             sidecar,
             skipped,
+            successor,
         })
     }
 }
@@ -73,6 +107,7 @@ impl SidecarStatus {
         )
         .unwrap_or(&Value::Null);
         Some(Self {
+            image: text(container, "/image").to_owned(),
             admin_port: admin
                 .and_then(|port| port["containerPort"].as_u64())
                 .unwrap_or(ADMIN_PORT.into()),
@@ -80,6 +115,17 @@ impl SidecarStatus {
             ran_out_of_memory: text(status, "/lastState/terminated/reason") == "OOMKilled",
         })
     }
+}
+
+/// That of the policy which gave the pod its sidecar, if one did. Only a policy mounts the token's volume that the
+/// server has named.
+fn revision(pod: &Value) -> Option<String> {
+    let sidecar = named_putpatch(pod, ["/spec/initContainers", "/spec/containers"])?;
+    let is_by_policy = list(sidecar, "/volumeMounts").iter().any(|mount| {
+        text(mount, "/name").starts_with("kube-api-access-")
+            && mount["mountPath"] != SERVICE_ACCOUNT
+    });
+    annotation(pod, "putpatch/policy").or(is_by_policy.then(String::new))
 }
 
 fn why_not_ready(status: &Value) -> &str {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{FleetPod, Health, Pod, Silence};
+use super::pod::Successor;
+use super::{FleetPod, Health, InstalledPolicy, Pod, Silence, Wishes, Writers};
 use crate::objects::edited;
 use crate::report::{Report, ResourceReport, Trouble, VERSION};
 
@@ -14,6 +15,14 @@ fn pod(changes: Value) -> Value {
         "status": {"initContainerStatuses": [{"name": "putpatch", "ready": true}]},
     });
     edited(&pod, changes)
+}
+
+fn wishes(is_labelled: bool) -> Wishes {
+    let labels = json!({"putpatch/inject": is_labelled.then_some("enabled"), "team": "a"});
+    Wishes {
+        namespaces: [("n".to_owned(), labels)].into(),
+        ..Wishes::default()
+    }
 }
 
 fn report(changes: Value) -> Value {
@@ -32,7 +41,7 @@ fn report(changes: Value) -> Value {
 /// The standing and the codes of the findings.
 fn judged(pod: &Value, report: Result<Value, Silence>) -> Value {
     let member = FleetPod {
-        pod: Pod::of(pod, true).unwrap(),
+        pod: Pod::of(pod, &wishes(true)).unwrap(),
         report: report.and_then(|report| {
             Report::parse(report.to_string().as_bytes()).map_err(Silence::Outdated)
         }),
@@ -71,7 +80,7 @@ fn only_a_living_pod_that_has_or_wants_a_sidecar_is_checked() {
     ];
     for (changes, is_labelled, is_checked) in cases {
         assert_eq!(
-            Pod::of(&pod(changes.clone()), is_labelled).is_some(),
+            Pod::of(&pod(changes.clone()), &wishes(is_labelled)).is_some(),
             is_checked,
             "{changes}"
         );
@@ -213,5 +222,74 @@ fn the_manual_lists_every_finding() {
     for trouble in <Trouble as strum::VariantArray>::VARIANTS {
         let code = json!(trouble).to_string().replace('"', "`");
         assert!(manual.contains(&code), "{code}");
+    }
+}
+
+#[test]
+fn a_policys_pod_is_compared_with_what_the_next_one_would_get() {
+    let pod = pod(json!({"/metadata/annotations/putpatch~1policy": "one"}));
+    let team =
+        |name| json!({"matchExpressions": [{"key": "team", "operator": "In", "values": [name]}]});
+    let cases = [
+        (true, "one", "", json!({}), None),
+        (true, "two", "", json!({}), Some(Successor::OtherSidecar)),
+        (false, "one", "", json!({}), Some(Successor::NoSidecar)),
+        (false, "one", "enabled", team("a"), None),
+        (
+            true,
+            "one",
+            "enabled",
+            team("b"),
+            Some(Successor::NoSidecar),
+        ),
+    ];
+    for (is_labelled, revision, wish, selector, wanted) in cases {
+        let variables = [("revision", revision), ("givenWish", wish)]
+            .map(|(name, value)| json!({"name": name, "expression": json!(value).to_string()}));
+        let policy = InstalledPolicy::of(
+            &json!({"spec": {"variables": variables}}),
+            &json!({"spec": {"matchResources": {"namespaceSelector": selector}}}),
+        );
+        let wishes = Wishes {
+            policy: Some(policy),
+            knows_policy: true,
+            ..wishes(is_labelled)
+        };
+        assert_eq!(
+            Pod::of(&pod, &wishes).unwrap().successor,
+            wanted,
+            "{selector}"
+        );
+    }
+}
+
+#[test]
+fn an_operator_is_the_workload_whose_role_names_the_resource() {
+    let mut writers = Writers::default();
+    let roles = [
+        ("things", "a.io", "update", ""),
+        ("reader", "a.io", "get", ""),
+        ("elsewhere", "a.io", "update", "other"),
+        ("admin", "*", "*", ""),
+    ];
+    for (name, group, verb, namespace) in roles {
+        let rule = json!({"apiGroups": [group], "resources": ["*"], "verbs": [verb]});
+        writers.add_role(&json!({"metadata": {"name": name}, "rules": [rule]}));
+        let subject = json!({"kind": "ServiceAccount", "namespace": name, "name": "default"});
+        writers.add_binding(&json!({"metadata": {"namespace": namespace}, "roleRef": {"name": name}, "subjects": [subject]}));
+        writers.add_workload(
+            "Deployment",
+            &json!({"metadata": {"namespace": name, "name": name}}),
+        );
+    }
+    let cases = [
+        ("things.a.io", "n", vec!["things"], false),
+        ("things.a.io", "other", vec!["things", "elsewhere"], true),
+        ("things.b.io", "n", vec!["admin"], true),
+    ];
+    for (resource, namespace, names, is_guess) in cases {
+        let found = writers.behind("manager", &resource.into(), &[namespace].into());
+        let found_names = Vec::from_iter(found.workloads.iter().map(|own| &*own.name));
+        assert_eq!((found_names, found.is_guess), (names, is_guess));
     }
 }

@@ -2,9 +2,14 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use hyper::header::{
+    ACCEPT, AUTHORIZATION, CONNECTION, CONTENT_TYPE, HeaderValue, SEC_WEBSOCKET_KEY,
+    SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION, UPGRADE, USER_AGENT,
+};
+use hyper::upgrade::Upgraded;
 use hyper::{HeaderMap, Method, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
@@ -145,6 +150,30 @@ impl Client {
         (status == 200)
             .then(|| response.into_body())
             .ok_or(ScanError::Refused { status, message })
+    }
+
+    /// Opens a WebSocket, and gives its connection.
+    pub(crate) async fn web_socket(&self, path: &str, protocol: &'static str) -> Option<Upgraded> {
+        let mut headers = self.headers.clone();
+        let key = BASE64_STANDARD.encode(fastrand::u128(..).to_le_bytes());
+        headers.insert(SEC_WEBSOCKET_KEY, key.parse().ok()?);
+        for (name, value) in [
+            (CONNECTION, "Upgrade"),
+            (UPGRADE, "websocket"),
+            (SEC_WEBSOCKET_VERSION, "13"),
+            (SEC_WEBSOCKET_PROTOCOL, protocol),
+        ] {
+            headers.insert(name, HeaderValue::from_static(value));
+        }
+        let request = OwnRequest {
+            method: Method::GET,
+            path,
+            headers,
+            body: Bytes::new(),
+            lane: Lane::Upgrade,
+        };
+        let response = self.upstream.ask(request, Instant::now() + TIMEOUT).await;
+        hyper::upgrade::on(response.ok()?).await.ok()
     }
 
     /// Begins a list. `query` is empty or starts with `&`.
