@@ -1,4 +1,4 @@
-# On a version tag: publishes the image and the binaries, for the repository that runs this.
+# On a version tag: publishes the image, the binaries, the chart and an SBOM, signed, for the repository that runs this.
 #
 # With the variable IMAGE_REGISTRY, the login is the variable IMAGE_USER and the secret IMAGE_PASSWORD. GitHub's own
 # token never goes to another registry.
@@ -67,7 +67,12 @@ jobs:
     permissions:
       contents: write
       packages: write
+      id-token: write
     steps:
+      - uses: actions/checkout@v7
+      - uses: sigstore/cosign-installer@v4.0.0
+      - uses: anchore/sbom-action/download-syft@v0
+      - uses: azure/setup-helm@v4
       - uses: docker/login-action@v4
         with:
           registry: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}
@@ -76,13 +81,19 @@ jobs:
       - run: |
           image="${REPOSITORY,,}:${GITHUB_REF_NAME#v}"
           docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+          digest=$(docker buildx imagetools inspect "$image" --format '{{.Manifest.Digest}}')
+          cosign sign --yes --recursive "${REPOSITORY,,}@$digest"
         env:
           REPOSITORY: ${{ vars.IMAGE_REGISTRY || 'ghcr.io' }}/${{ github.repository }}
       - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: |
-          sha256sum putpatch-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes putpatch-*.tar.gz SHA256SUMS
+          version=${GITHUB_REF_NAME#v}
+          helm package deploy/chart --version "$version" --app-version "$version"
+          syft scan file:Cargo.lock --source-name putpatch --source-version "$version" -o "spdx-json=putpatch-$version.spdx.json"
+          sha256sum putpatch-* >SHA256SUMS
+          cosign sign-blob --yes --bundle SHA256SUMS.sigstore.json SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes putpatch-* SHA256SUMS*
         env:
           GH_TOKEN: ${{ github.token }}
