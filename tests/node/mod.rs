@@ -22,7 +22,7 @@ fn an_injected_operator_is_redirected_whatever_its_user() {
     let site = Site::new();
     let operator = site.operator(0, json!({"/spec/securityContext/runAsUser": 0}));
     site.apply(&inject(&operator, &[]));
-    assert_eq!(site.reconciled(&site.add_widget()), without_types());
+    assert_eq!(site.reconciled(&site.add_widget()), with_types());
 
     // Vault Agent mounts this folder alone, as a user of its own.
     let uid = site.pod()["metadata"]["uid"].as_str().unwrap().to_owned();
@@ -113,7 +113,7 @@ fn a_guaranteed_pod_passes_a_quota_and_a_limit_range() {
     let resources = json!({"/spec/containers/0/resources": {"requests": size, "limits": size}});
     site.apply(&inject(&site.operator(1001, resources), &[]));
 
-    assert_eq!(site.reconciled(&site.add_widget()), without_types());
+    assert_eq!(site.reconciled(&site.add_widget()), with_types());
     assert_eq!(site.pod()["status"]["qosClass"], "Guaranteed");
 }
 
@@ -124,8 +124,12 @@ fn the_sidecar_fits_under_a_limit_ranges_maximum_and_shrinks_its_budgets() {
     let range = json!({"type": "Container", "max": {"memory": "100Mi"}});
     site.apply(&json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "all"}, "spec": {"limits": [range]}}).to_string());
     let resources = json!({"/spec/containers/0/resources": {"limits": {"memory": "100Mi"}}});
-    site.apply(&inject(&site.operator(1001, resources), &[]));
-    assert_eq!(site.reconciled(&site.add_widget()), with_types());
+    // The hook's copy of putpatch would count too, and its size varies.
+    site.apply(&inject(
+        &site.operator(1001, resources),
+        &["--no-read-types"],
+    ));
+    assert_eq!(site.reconciled(&site.add_widget()), without_types());
 
     let log = site
         .kubectl(&["logs", "deploy/operator", "-c", "putpatch"], "")
@@ -153,7 +157,7 @@ fn the_operator_outlives_one_killed_sidecar_and_recovers_from_more() {
             let sidecar = status("initContainerStatuses");
             sidecar["restartCount"] == kills && sidecar["started"] == true
         });
-        assert_eq!(site.reconciled(&site.add_widget()), without_types());
+        assert_eq!(site.reconciled(&site.add_widget()), with_types());
         operator_restarts.push(
             status("containerStatuses")["restartCount"]
                 .as_u64()

@@ -53,7 +53,10 @@ fn helm(site: &Site, values: &str) -> Ran {
 #[ignore = "needs root: make test-node"]
 fn the_chart_protects_the_operator_that_scan_names() {
     let site = Site::new();
-    let start = format!("exec /app/manager --in-cluster --namespace {}", site.name);
+    let start = format!(
+        "exec /app/manager --user-agent= --in-cluster --namespace {}",
+        site.name
+    );
     operator(&site, "widgets", "legacy.test", &start);
     operator(&site, "queues", "queues.test", "exec sleep 3600");
     operator(&site, "vaults", "vaults.test", "exec sleep 3600");

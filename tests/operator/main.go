@@ -20,7 +20,7 @@ import (
 )
 
 type options struct {
-	namespace, name, hold                    string
+	namespace, name, hold, userAgent         string
 	inCluster, finalizerOnly, copyPackageKey bool
 	think                                    time.Duration
 }
@@ -30,6 +30,7 @@ func main() {
 	flag.StringVar(&o.namespace, "namespace", "default", "the namespace to watch and to hold the lease in")
 	flag.StringVar(&o.name, "name", "cleanup", "names the finalizer and the lease")
 	flag.StringVar(&o.hold, "hold", "", "core kinds to hold a finalizer on, such as Secret,Service")
+	flag.StringVar(&o.userAgent, "user-agent", "legacy-operator/v1", "if empty, client-go names it after the executable")
 	flag.BoolVar(&o.inCluster, "in-cluster", false, "use rest.InClusterConfig and nothing else")
 	flag.BoolVar(&o.finalizerOnly, "finalizer-only", false, "write nothing but the finalizer")
 	flag.BoolVar(&o.copyPackageKey, "copy-package-key", false, "copy each package's key into its name on reading")
@@ -51,7 +52,7 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
-	config.UserAgent, config.QPS, config.Burst = "legacy-operator/v1", 500, 500
+	config.UserAgent, config.QPS, config.Burst = o.userAgent, 500, 500
 	scheme := runtime.NewScheme()
 	api.AddToScheme(scheme)
 	if err := clientgoscheme.AddToScheme(scheme); err != nil {
