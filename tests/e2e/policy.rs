@@ -256,6 +256,7 @@ fn the_charts_values_reach_the_chosen_pods_and_a_slip_is_refused() {
         "sidecarArgs: [--log-format=jsno]",
         "sidecarArgs: [--lookup-timeout=10]",
         "sidecarArgs: [--config-text=x]",
+        "sidecarArgs: [--max-reads=1]",
         "mode: on",
         "presets: [rabitmq]",
         "config: {emptys: drop}",
@@ -270,6 +271,14 @@ fn the_charts_values_reach_the_chosen_pods_and_a_slip_is_refused() {
                 .fails_with_error("schema");
         }
     }
+
+    let nulls =
+        "config: null, presets: null, resources: null, namespaceSelector: null, podSelector: null";
+    install(
+        "helm",
+        &format!("{{image: a, commonLabels: null, policy: {{{nulls}}}}}"),
+    )
+    .expect_success();
 
     let digest = format!("sha256:{}", "a".repeat(64));
     let values = format!(

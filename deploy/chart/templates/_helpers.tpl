@@ -42,10 +42,10 @@
 {{/* The sidecars' config as JSON, or nothing. The presets' rules go first, so that the user's own can override them. */}}
 {{- define "putpatch.config" -}}
   {{- $values := .Values.policy -}}
-  {{- $config := deepCopy $values.config -}}
+  {{- $config := deepCopy (default dict $values.config) -}}
   {{- $presets := fromJson (.Files.Get "files/presets.json") -}}
   {{- $rules := list -}}
-  {{- range uniq $values.presets -}}
+  {{- range uniq (default list $values.presets) -}}
     {{- $rules = concat $rules (get $presets .) -}}
   {{- end -}}
   {{- $rules = concat $rules (default list $config.resources) -}}

@@ -15,7 +15,7 @@ kind: PrometheusRule
 metadata:
   name: putpatch
   namespace: {{ toJson .Release.Namespace }}
-  labels: {{ toJson (merge dict .Values.alerts.labels .Values.commonLabels) }}
+  labels: {{ toJson (merge dict .Values.alerts.labels (default dict .Values.commonLabels)) }}
 spec:
   {{- toYaml $alerts | nindent 2 }}
 {{- end }}

@@ -4,7 +4,7 @@ kind: ConfigMap
 metadata:
   name: putpatch-dashboard
   namespace: {{ toJson .Release.Namespace }}
-  labels: {{ toJson (merge dict .Values.dashboard.labels .Values.commonLabels) }}
+  labels: {{ toJson (merge dict .Values.dashboard.labels (default dict .Values.commonLabels)) }}
   annotations: {{ toJson .Values.dashboard.annotations }}
 data:
   putpatch.json: {{ toJson (.Files.Get "files/dashboard.json") }}

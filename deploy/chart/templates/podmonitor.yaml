@@ -4,7 +4,7 @@ kind: PodMonitor
 metadata:
   name: putpatch
   namespace: {{ toJson .Release.Namespace }}
-  labels: {{ toJson (merge dict .Values.podMonitor.labels .Values.commonLabels) }}
+  labels: {{ toJson (merge dict .Values.podMonitor.labels (default dict .Values.commonLabels)) }}
 spec:
   namespaceSelector:
     any: true

@@ -1,6 +1,6 @@
 {{- /*
 files/policy.yaml is what `putpatch inject -o policy` prints. Its first variables hold the settings, and are replaced here.
-JSON is valid CEL, so a value stays text whatever it holds.
+JSON is valid CEL, so a value stays text whatever it holds. A value can be null, or absent under --reuse-values.
 */ -}}
 {{- if .Values.policy.enabled }}
 {{- $values := .Values.policy }}
@@ -14,7 +14,7 @@ JSON is valid CEL, so a value stays text whatever it holds.
 {{- $amounts := dict }}
 {{- range $key := list "requests" "limits" }}
   {{- range $name := list "cpu" "memory" }}
-    {{- $_ := set $amounts (print $key "." $name) (toString (dig $key $name "0" $values.resources)) }}
+    {{- $_ := set $amounts (print $key "." $name) (toString (dig $key $name "0" (default dict $values.resources))) }}
   {{- end }}
 {{- end }}
 
@@ -35,12 +35,12 @@ JSON is valid CEL, so a value stays text whatever it holds.
 
 {{- range splitList "\n---\n" $source }}
   {{- $object := fromYaml . }}
-  {{- $_ := set $object.metadata "labels" $.Values.commonLabels }}
+  {{- $_ := set $object.metadata "labels" (default dict $.Values.commonLabels) }}
   {{- with $object.spec.matchResources }}
-    {{- $own := $values.namespaceSelector }}
+    {{- $own := default dict $values.namespaceSelector }}
     {{- $expressions := concat .namespaceSelector.matchExpressions (default list $own.matchExpressions) }}
     {{- $_ := set . "namespaceSelector" (dict "matchLabels" (default dict $own.matchLabels) "matchExpressions" $expressions) }}
-    {{- $_ := set . "objectSelector" $values.podSelector }}
+    {{- $_ := set . "objectSelector" (default dict $values.podSelector) }}
   {{- end }}
   {{- $_ := set $object "apiVersion" (print "admissionregistration.k8s.io/" (include "putpatch.policyVersion" $)) }}
   {{- range $object.spec.variables }}

@@ -98,7 +98,8 @@ fn value_pattern(flag: &Arg) -> String {
     let kind = flag.get_value_names().and_then(<[_]>::first);
     let value = match kind.map(|name| name.as_str()) {
         _ if !choices.is_empty() => &choices,
-        Some("LEVEL") => "off|error|warn|info|debug",
+        _ if flag.get_id() == "max_reads" => "[4-9]|[1-9][0-9]+",
+        Some("LEVEL") => "off|error|warn|info|debug|trace",
         Some("TIME") => "[0-9.]*[1-9][0-9.]*(ms|s|m|h)([0-9.]+(ms|s|m|h))*",
         Some("SIZE") => "[0-9]+([.][0-9]+)?(Ki|Mi|Gi|k|M|G)?",
         Some("N") => "[1-9][0-9]*",

@@ -125,7 +125,8 @@ fn revision(pod: &Value) -> Option<String> {
         text(mount, "/name").starts_with("kube-api-access-")
             && mount["mountPath"] != SERVICE_ACCOUNT
     });
-    annotation(pod, "putpatch/policy").or(is_by_policy.then(String::new))
+    let revision = annotation(pod, "putpatch/policy").or(is_by_policy.then(String::new));
+    revision.filter(|_| annotation(pod, "putpatch/injected").is_none())
 }
 
 fn why_not_ready(status: &Value) -> &str {
