@@ -59,7 +59,7 @@ pub(crate) fn run() {
             );
             started.elapsed().as_secs_f64() * 1e6
         };
-        let micros = crate::median((0..rounds).map(once).collect());
+        let micros = crate::median(&Vec::from_iter((0..rounds).map(once)));
         let kilobytes = stored.len() as f64 / 1e3;
         println!(
             "  {kilobytes:>7.1} KB, {parts:>6} elements {micros:>9.1} us {:>6.1} us/KB",

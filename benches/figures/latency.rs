@@ -176,9 +176,44 @@ fn after_a_watch_event(upstream: &Upstream<'_>) {
             micros
         },
     );
+    let lookups = peers[0]
+        .count(|line| line.starts_with("putpatch_lookups_total") && !line.contains("cached"));
     println!(
         "  putpatch made {:.3} extra requests for each",
-        peers[0].lookups() as f64 / ROUNDS as f64
+        lookups as f64 / ROUNDS as f64
+    );
+}
+
+/// A controller stamps its condition on each pass, which putpatch judges to be a loop.
+pub(crate) fn status_write() {
+    let space = cluster().space();
+    let ca = cluster().ca_file();
+    let upstream = Upstream {
+        port: cluster().admin.port,
+        ca: &ca,
+        buffers: Some(64),
+    };
+    let peers = upstream.start_each(&["putpatch", "haproxy"]);
+    let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
+    lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    let mut objects: Vec<_> = lanes
+        .iter()
+        .map(|_| space.widget(crate::spec(18), &[]))
+        .collect();
+    let mut time = jiff::Timestamp::UNIX_EPOCH;
+    take_turns("Status PUT that is judged, p50", &mut lanes, |at, lane| {
+        let (path, stored) = &mut objects[at];
+        time += jiff::SignedDuration::from_secs(1);
+        let ready = json!({"type": "Ready", "status": "True", "lastProbeTime": time.to_string()});
+        let sent = edited(stored, json!({"/status": {"conditions": [ready]}}));
+        let (reply, micros) = lane.call("PUT", &format!("{path}/status"), sent.to_string());
+        *stored = reply;
+        micros
+    });
+    let judged = peers[0].count(|line| line.contains(r#"pattern="timestamp""#));
+    assert!(
+        judged as usize > ROUNDS / 2,
+        "{judged} writes were taken for a loop"
     );
 }
 

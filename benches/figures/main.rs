@@ -11,6 +11,7 @@ mod conflicts;
 mod decision;
 mod flood;
 mod latency;
+mod list;
 mod loops;
 mod memory;
 mod peers;
@@ -25,10 +26,12 @@ mod types;
 use support::{Value, json};
 
 /// The last four are run only when named.
-const SECTIONS: [(&str, fn()); 18] = [
+const SECTIONS: [(&str, fn()); 20] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
+    ("status", latency::status_write),
+    ("list", list::run),
     ("others", latency::keeping_others),
     ("cpu", throughput::before_the_real_server),
     ("idle", throughput::before_an_idle_upstream),
@@ -67,7 +70,8 @@ fn main() {
     }
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
+fn median(samples: &[f64]) -> f64 {
+    let mut samples = samples.to_vec();
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
 }
@@ -81,18 +85,34 @@ fn table(
     println!("{title}");
     let rows: Vec<_> = rows
         .into_iter()
-        .map(|(name, samples)| (name.to_string(), median(samples)))
+        .map(|(name, samples)| (name.to_string(), samples))
         .collect();
+    let first = median(&rows[0].1);
     let haproxy = rows.iter().find(|(name, _)| name == "haproxy");
-    for (name, value) in &rows {
-        let against = haproxy
-            .map(|(_, theirs)| format!("{:>6.2}x haproxy", value / theirs))
-            .unwrap_or_default();
-        println!(
-            "  {name:<48} {value:>9.1} {unit:<4} {:>6.2}x {against}",
-            value / rows[0].1
+    for (name, samples) in &rows {
+        let value = median(samples);
+        print!(
+            "  {name:<48} {value:>9.1} {unit:<4} {:>6.2}x",
+            value / first
         );
+        if let Some((_, theirs)) = haproxy {
+            let (lowest, highest) = spread(samples, theirs);
+            let ratio = value / median(theirs);
+            print!(" {ratio:>6.2}x haproxy ({lowest:.2} to {highest:.2})");
+        }
+        println!();
     }
+}
+
+/// The lowest and the highest ratio of the medians, among the five fifths of the rounds.
+fn spread(ours: &[f64], theirs: &[f64]) -> (f64, f64) {
+    let fifth = ours.len().div_ceil(5);
+    let mut ratios = Vec::new();
+    for (ours, theirs) in ours.chunks(fifth).zip(theirs.chunks(fifth)) {
+        ratios.push(median(ours) / median(theirs));
+    }
+    ratios.sort_by(f64::total_cmp);
+    (ratios[0], ratios[ratios.len() - 1])
 }
 
 /// A widget's spec as a user writes it. With 20 parts the stored object is 3 KB.

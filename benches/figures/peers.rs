@@ -4,9 +4,6 @@ use std::time::Instant;
 
 use crate::support::*;
 
-/// The contender that `make bench EARLIER=FILE` adds: another build, to see what a change has cost.
-const EARLIER: &str = "earlier putpatch";
-
 pub(crate) struct Peer {
     pub(crate) name: String,
     pub(crate) client: Client,
@@ -30,11 +27,16 @@ impl Upstream<'_> {
         self.start_each(&["putpatch", "kubectl proxy", "nginx", "haproxy"])
     }
 
-    /// These contenders, and then the earlier build if there is one.
+    /// These contenders, and then the other builds of putpatch that `make bench EARLIER=FILE:FILE` names.
     pub(crate) fn start_each(self, names: &[&str]) -> Vec<Peer> {
-        let earlier = std::env::var_os("EARLIER").map(|_| EARLIER);
-        let names = names.iter().copied().chain(earlier);
-        names.map(|name| self.start(name, &[])).collect()
+        self.start_each_with(names, &[])
+    }
+
+    /// The same, with flags for each putpatch.
+    pub(crate) fn start_each_with(self, names: &[&str], flags: &[&str]) -> Vec<Peer> {
+        let earlier = std::env::var("EARLIER").unwrap_or_default();
+        let names = names.iter().copied().chain(earlier.split_terminator(':'));
+        names.map(|name| self.start(name, flags)).collect()
     }
 
     pub(crate) fn start(self, name: &str, flags: &[&str]) -> Peer {
@@ -48,25 +50,28 @@ impl Upstream<'_> {
         let pem = folder.write("own.pem", own.cert.pem() + &own.signing_key.serialize_pem());
         let url = format!("https://127.0.0.1:{upstream}");
         let listen = format!("127.0.0.1:{port}");
+        let is_putpatch = !matches!(name, "nginx" | "haproxy" | "kubectl proxy");
         let mut command = match name {
             "putpatch" => putpatch(),
-            EARLIER => putpatch_at(std::env::var_os("EARLIER").unwrap()),
+            earlier if is_putpatch => putpatch_at(earlier),
             _ => tool(name.split(' ').next().unwrap()),
         };
         match name {
-            "putpatch" | EARLIER => command.args([
-                "serve",
-                "--upstream",
-                &url,
-                "--upstream-ca",
-                ca,
-                "--listen",
-                &listen,
-                "--admin-listen",
-                &format!("127.0.0.1:{admin_port}"),
-                "--state-dir",
-                &folder.path("state"),
-            ]),
+            _ if is_putpatch => command
+                .args([
+                    "serve",
+                    "--upstream",
+                    &url,
+                    "--upstream-ca",
+                    ca,
+                    "--listen",
+                    &listen,
+                    "--admin-listen",
+                    &format!("127.0.0.1:{admin_port}"),
+                    "--state-dir",
+                    &folder.path("state"),
+                ])
+                .args(flags),
             "nginx" => command.args([
                 "-e",
                 "stderr",
@@ -90,10 +95,10 @@ impl Upstream<'_> {
             ]),
         };
         let started = Instant::now();
-        let process = Process::start(command.args(flags));
+        let process = Process::start(&mut command);
         let ca = wait_for(name, || {
             std::net::TcpStream::connect(&listen).ok()?;
-            Some(if matches!(name, "putpatch" | EARLIER) {
+            Some(if is_putpatch {
                 folder.read("state/ca.crt")
             } else {
                 own.cert.pem()
@@ -173,13 +178,13 @@ impl Peer {
         threads.filter_map(nanos).sum::<f64>() / 1e9
     }
 
-    /// The requests that putpatch has made by itself.
-    pub(crate) fn lookups(&self) -> u64 {
+    /// The sum of those of putpatch's series that `is_wanted` chooses.
+    pub(crate) fn count(&self, is_wanted: impl Fn(&str) -> bool) -> u64 {
         let metrics = Client::plain(self.admin_port).get("/metrics").body;
         let lines = str::from_utf8(&metrics).unwrap().lines();
-        let made = lines
-            .filter(|line| line.starts_with("putpatch_lookups_total") && !line.contains("cached"));
-        made.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
+        lines
+            .filter(|line| is_wanted(line))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
             .sum()
     }
 

@@ -49,7 +49,7 @@ fn reading() {
             "  {} ({} MB): read in {:.2} s, with a peak of {:.1} MiB against {plain_peak:.1} without types",
             file.file_name().unwrap().display(),
             file.metadata().unwrap().len() / 1_000_000,
-            crate::median((0..5).map(seconds).collect()),
+            crate::median(&Vec::from_iter((0..5).map(seconds))),
             start(&["--types", &program])[0],
         );
     }

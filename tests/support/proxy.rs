@@ -8,7 +8,10 @@ use super::{Client, Cluster, Folder, Process, Signal, Value, wait_for, yaml};
 
 /// The binary, in an environment that says nothing about any cluster.
 pub(crate) fn putpatch() -> Command {
-    putpatch_at(env!("CARGO_BIN_EXE_putpatch"))
+    match std::env::var_os("STATIC_PUTPATCH") {
+        Some(as_in_the_image) => putpatch_at(as_in_the_image),
+        None => putpatch_at(env!("CARGO_BIN_EXE_putpatch")),
+    }
 }
 
 /// The same for another build.
