@@ -12,6 +12,7 @@ pub mod kube;
 mod report;
 pub mod rules;
 mod sidecar;
+mod spare;
 mod sync;
 mod tools;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::project;
 
 /// The files beside the parts, which any part but a pure one may use.
-const SHARED: &str = "budgets defaults files sync";
+const SHARED: &str = "budgets defaults files spare sync";
 
 /// Each part, whether it is pure, and the parts that it may import.
 const PARTS: [(&str, bool, &str); 7] = [

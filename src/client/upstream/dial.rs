@@ -9,10 +9,11 @@ use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tower::{BoxError, ServiceExt, service_fn};
 
 use super::error::{Error, Fault, SetupError};
+use super::read_ahead::ReadAhead;
 use super::tls::{Protocols, Tls};
 use crate::client::upstream_config::{Certificate, Trust, UpstreamConfig, host};
 
@@ -20,9 +21,6 @@ pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 pub(super) type UpstreamStream = tokio_rustls::client::TlsStream<Box<dyn Io>>;
-
-/// rustls asks for 4 KiB at a time, which would cost a system call each.
-const READ_BUFFER: usize = 128 << 10;
 
 pub(super) struct Dialer {
     server: Uri,
@@ -89,7 +87,7 @@ impl Dialer {
         };
         let mut io = reached.map_err(|error| Error::from_chain(Fault::Connect, &*error))?;
         if protocols == Protocols::Both {
-            io = Box::new(BufReader::with_capacity(READ_BUFFER, io));
+            io = Box::new(ReadAhead::new(io));
         }
         let connector = self.tls.connector(protocols, certificate)?;
         let handshake = connector.connect(self.name.clone(), io).await;

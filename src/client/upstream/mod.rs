@@ -12,6 +12,7 @@ mod options;
 mod own_request;
 mod payload;
 mod pool;
+mod read_ahead;
 mod tls;
 mod windows;
 

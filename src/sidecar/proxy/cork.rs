@@ -12,6 +12,8 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use crate::spare;
+
 pub(super) struct Cork<T> {
     io: T,
     /// The most that is gathered.
@@ -44,7 +46,7 @@ impl<T: AsyncWrite + Unpin> Cork<T> {
             }
         }
         ready!(Pin::new(&mut self.io).poll_flush(cx))?;
-        self.buffer.clear();
+        spare::give_back(&mut self.buffer);
         self.written = 0;
         self.dirty = false;
         self.due = false;
@@ -86,6 +88,9 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Cork<T> {
         let length: usize = slices.iter().map(|slice| slice.len()).sum();
         if self.buffer.len() + length > self.limit {
             ready!(self.poll_drain(cx))?;
+        }
+        if self.buffer.capacity() == 0 {
+            self.buffer = spare::take();
         }
         let mut taken = 0;
         for slice in slices {
