@@ -55,6 +55,10 @@ pub(crate) const REQUEST_WINDOWS: [(usize, usize); 2] = [(14, 256 * KIB), (16, 6
 pub(crate) const WATCH_WINDOWS: [(usize, usize); 2] = [(8, 256 * KIB), (24, 64 * KIB)];
 pub(crate) const NARROWEST_WINDOW: usize = 16 * KIB;
 
+/// The HTTP/1.1 connections to the upstream that are kept for reads. With more reads at once,
+/// HTTP/2 is cheaper, since one system call serves several.
+pub(crate) const KEPT_CONNECTIONS: usize = 2;
+
 /// So many callers' HTTP/2 connections get wide buffers for what is unsent.
 pub(crate) const WIDE_CONNECTIONS: usize = 3;
 pub(crate) const WIDE_BUFFER: usize = 256 * KIB;

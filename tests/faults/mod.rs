@@ -2,6 +2,7 @@
 
 mod bursts;
 mod connections;
+mod kept;
 mod streams;
 mod transparency;
 mod wake;

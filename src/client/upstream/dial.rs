@@ -17,8 +17,8 @@ use super::read_ahead::ReadAhead;
 use super::tls::{Protocols, Tls};
 use crate::client::upstream_config::{Certificate, Trust, UpstreamConfig, host};
 
-pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
+pub(super) trait Io: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Io for T {}
 
 pub(super) type UpstreamStream = tokio_rustls::client::TlsStream<Box<dyn Io>>;
 
@@ -86,7 +86,7 @@ impl Dialer {
             Some(proxy) => self.through_tunnel(proxy).await,
         };
         let mut io = reached.map_err(|error| Error::from_chain(Fault::Connect, &*error))?;
-        if protocols == Protocols::Both {
+        if protocols != Protocols::Http1 {
             io = Box::new(ReadAhead::new(io));
         }
         let connector = self.tls.connector(protocols, certificate)?;

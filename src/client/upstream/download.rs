@@ -11,6 +11,7 @@ use hyper::body::{Body, Frame, Incoming};
 use super::backlog::Backlog;
 use super::error::{Error, Fault};
 use super::http2::StreamPermit;
+use super::kept::KeptBody;
 use super::options::Lane;
 use super::windows::Window;
 
@@ -27,6 +28,7 @@ pub(crate) struct Download {
 
 enum Transport {
     Http1(Incoming),
+    Kept(KeptBody),
     Http2(RecvStream),
     Watch(Backlog),
 }
@@ -39,8 +41,16 @@ struct Lent {
 
 impl Download {
     pub(super) fn http1(body: Incoming) -> Self {
+        Self::over(Transport::Http1(body))
+    }
+
+    pub(super) fn kept(body: KeptBody) -> Self {
+        Self::over(Transport::Kept(body))
+    }
+
+    fn over(transport: Transport) -> Self {
         Self {
-            transport: Transport::Http1(body),
+            transport,
             _stream: None,
             waited: Duration::ZERO,
             is_paced: false,
@@ -58,10 +68,8 @@ impl Download {
             Lane::Request | Lane::Upgrade => Transport::Http2(stream),
         };
         Self {
-            transport,
             _stream: Some((permit, window)),
-            waited: Duration::ZERO,
-            is_paced: false,
+            ..Self::over(transport)
         }
     }
 }
@@ -81,6 +89,7 @@ impl Body for Download {
                     .poll_frame(cx)
                     .map_err(|error| Error::from_chain(Fault::Body, &error));
             }
+            Transport::Kept(body) => return body.poll_frame(cx),
             Transport::Http2(stream) => next_frame(stream, is_paced, cx),
             Transport::Watch(backlog) => backlog.poll_data(cx).map_ok(Frame::data),
         };
@@ -90,6 +99,7 @@ impl Body for Download {
     fn is_end_stream(&self) -> bool {
         match &self.transport {
             Transport::Http1(body) => body.is_end_stream(),
+            Transport::Kept(body) => body.is_end_stream(),
             Transport::Http2(stream) => stream.is_end_stream(),
             Transport::Watch(_) => false,
         }

@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use hyper::client::conn::http1::{Builder, SendRequest};
+use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper::header::{HOST, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
@@ -20,7 +20,10 @@ const MAX_BUFFER: usize = 64 << 10;
 const MAX_IDLE: usize = 32;
 /// Below the idle timeouts of load balancers, since a request that meets their close cannot safely
 /// be repeated.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What has to be polled for a connection to make progress.
+pub(super) type Http1Driver = Connection<TokioIo<UpstreamStream>, Payload>;
 
 pub(super) struct Http1Connection {
     sender: SendRequest<Payload>,
@@ -49,13 +52,7 @@ impl Idle {
 
 impl Http1Connection {
     pub(super) async fn open(stream: UpstreamStream, identity: Option<u64>) -> Result<Self, Error> {
-        let handshake = Builder::new()
-            .max_headers(1000)
-            .max_buf_size(MAX_BUFFER)
-            .handshake(TokioIo::new(stream))
-            .await;
-        let (sender, driver) =
-            handshake.map_err(|error| Error::from_chain(Fault::Connect, &error))?;
+        let (sender, driver) = handshake(stream).await?;
         tokio::spawn(driver.with_upgrades());
         Ok(Self {
             sender,
@@ -67,24 +64,14 @@ impl Http1Connection {
     /// The connection goes back to `idle` once the reply has been read.
     pub(super) async fn send(
         mut self,
-        mut request: Request<Payload>,
+        request: Request<Payload>,
         idle: Option<&Arc<Idle>>,
     ) -> Result<Response<Download>, Error> {
-        let uri = std::mem::take(request.uri_mut());
-        let host = uri
-            .authority()
-            .and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
-        request.headers_mut().extend(host.map(|host| (HOST, host)));
-        *request.uri_mut() = uri
-            .into_parts()
-            .path_and_query
-            .map(Into::into)
-            .unwrap_or_default();
         // A read that met the server closing an idle connection can be repeated. A write cannot.
         let harmless = self.idle_since.is_some() && request.method().is_safe();
         let response = self
             .sender
-            .try_send_request(request)
+            .try_send_request(in_origin_form(request))
             .await
             .map_err(|mut error| {
                 let fault = if harmless || error.take_message().is_some() {
@@ -106,4 +93,27 @@ impl Http1Connection {
         }
         Ok(response.map(Download::http1))
     }
+}
+
+pub(super) async fn handshake(
+    stream: UpstreamStream,
+) -> Result<(SendRequest<Payload>, Http1Driver), Error> {
+    Builder::new()
+        .max_headers(1000)
+        .max_buf_size(MAX_BUFFER)
+        .handshake(TokioIo::new(stream))
+        .await
+        .map_err(|error| Error::from_chain(Fault::Connect, &error))
+}
+
+/// HTTP/1.1 has the host in a header, and only the path in the request line: RFC 9112, 3.2.1.
+pub(super) fn in_origin_form(mut request: Request<Payload>) -> Request<Payload> {
+    let uri = std::mem::take(request.uri_mut()).into_parts();
+    if let Some(authority) = uri.authority
+        && let Ok(host) = HeaderValue::from_str(authority.as_str())
+    {
+        request.headers_mut().insert(HOST, host);
+    }
+    *request.uri_mut() = uri.path_and_query.map(Into::into).unwrap_or_default();
+    request
 }

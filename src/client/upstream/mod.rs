@@ -1,6 +1,11 @@
 //! How the apiserver is reached: connections, and when a request is sent again.
 //!
 //! An [`Upstream`] needs only a config, so a one-off command can use one without the proxy.
+//!
+//! `pool` chooses a connection. Most are HTTP/2, whose pings find a dead upstream, and whose GOAWAY says
+//! which writes are safe to repeat. Watches never share one with other requests. Frequent reads take the
+//! short cut of `kept`. An upgrade gets an HTTP/1.1 connection of its own, and so does every request if the
+//! upstream has no HTTP/2.
 
 mod backlog;
 mod dial;
@@ -8,6 +13,7 @@ mod download;
 mod error;
 mod http1;
 mod http2;
+mod kept;
 mod options;
 mod own_request;
 mod payload;
@@ -19,10 +25,12 @@ mod windows;
 use std::sync::Arc;
 use std::time::Instant;
 
+use hyper::body::Body;
 use hyper::http::request::Parts;
-use hyper::{Request, Response, StatusCode, Uri};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 
 use crate::client::upstream_config::{Credentials, Issued, UpstreamConfig};
+use crate::kube::api::Target;
 pub(crate) use download::Download;
 use error::SetupError;
 pub(crate) use error::{Error, Fault, UnusableConfig};
@@ -93,8 +101,13 @@ impl Upstream {
             let certificate = issued
                 .as_ref()
                 .and_then(|issued| issued.certificate.as_ref());
-            let request = self.request(head, body, issued.as_deref())?;
-            let result = self.pool.send(request, lane, certificate).await;
+            let request = |body| self.request(head, body, issued.as_deref());
+            let result = if lane == Lane::Request && body.is_end_stream() && reads_one_object(head)
+            {
+                Box::pin(self.pool.read(|| request(Payload::default()), certificate)).await
+            } else {
+                self.pool.send(request(body)?, lane, certificate).await
+            };
 
             let is_worth_repeating = match &result {
                 Ok(response) if response.status() == StatusCode::UNAUTHORIZED && !has_renewed => {
@@ -154,6 +167,15 @@ impl Upstream {
         };
         Uri::from_parts(parts).map_err(invalid_url)
     }
+}
+
+/// Whether a request only reads one object. A list gains nothing on a kept connection, and is costly to
+/// repeat. A GET of a pod's `proxy` may do anything.
+fn reads_one_object(head: &Parts) -> bool {
+    head.method == Method::GET
+        && Target::parse(head.uri.path()).is_some_and(|target| {
+            !target.name.is_empty() && matches!(&*target.subresource, "" | "status")
+        })
 }
 
 fn invalid_url(error: impl std::error::Error) -> Error {

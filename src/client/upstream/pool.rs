@@ -5,9 +5,11 @@
 //! connection instead.
 
 use std::hash::{BuildHasher, RandomState};
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::future::{Either, select};
 use hyper::header::AUTHORIZATION;
 use hyper::{Request, Response};
 use tokio::time::timeout;
@@ -15,6 +17,7 @@ use tokio::time::timeout;
 use super::dial::Dialer;
 use super::download::Download;
 use super::error::Error;
+use super::kept::KeptPool;
 use super::options::{Lane, Timeouts};
 use super::payload::Payload;
 use super::tls::Protocols;
@@ -32,11 +35,12 @@ const BENEFIT_OF_DOUBT: Duration = Duration::from_millis(200);
 
 pub(super) struct Pool {
     hasher: RandomState,
-    dialer: Dialer,
+    dialer: Arc<Dialer>,
     timeouts: Timeouts,
     requests: LaneConnections,
     watches: LaneConnections,
     idle: Arc<http1::Idle>,
+    kept: Arc<KeptPool>,
 }
 
 /// The HTTP/2 connections of one lane.
@@ -93,8 +97,10 @@ impl Drop for Unanswered<'_> {
 
 impl Pool {
     pub(super) fn new(dialer: Dialer, timeouts: Timeouts) -> Self {
+        let dialer = Arc::new(dialer);
         Self {
             hasher: RandomState::new(),
+            kept: Arc::new(KeptPool::new(Arc::clone(&dialer))),
             dialer,
             timeouts,
             requests: LaneConnections::of(Lane::Request),
@@ -137,9 +143,48 @@ impl Pool {
         result
     }
 
+    /// Sends a read that may be repeated at will, over a kept connection if one is idle.
+    ///
+    /// There no ping can tell a slow server from a dead one. So after a ping's interval the read is
+    /// also sent the usual way, and the first answer counts.
+    pub(super) async fn read(
+        &self,
+        request: impl Fn() -> Result<Request<Payload>, Error>,
+        certificate: Option<&Certificate>,
+    ) -> Result<Response<Download>, Error> {
+        let usual = || Box::pin(async { self.send(request()?, Lane::Request, certificate).await });
+        let Some(connection) = self.kept.take(certificate) else {
+            return usual().await;
+        };
+        let Timeouts {
+            ping_interval,
+            ping,
+            ..
+        } = self.timeouts;
+        let mut first = pin!(async {
+            let mut unanswered = Unanswered(Some(self));
+            let result = self
+                .kept
+                .send(connection, request()?, ping_interval + ping)
+                .await;
+            unanswered.0 = None;
+            Ok::<_, Error>(result?.map(Download::kept))
+        });
+        match timeout(ping_interval, first.as_mut()).await {
+            Ok(Ok(response)) => return Ok(response),
+            Ok(Err(_)) => return usual().await,
+            Err(_) => self.doubt_all(),
+        }
+        match select(first, usual()).await {
+            Either::Left((Err(_), second)) => second.await,
+            Either::Left((result, _)) | Either::Right((result, _)) => result,
+        }
+    }
+
     /// Whatever silences one connection, such as a load balancer's failover, silences them all.
     fn doubt_all(&self) {
         self.idle.clear();
+        self.kept.clear();
         for shared in [&self.requests, &self.watches] {
             for connection in lock(&shared.connections).iter() {
                 connection.doubt();

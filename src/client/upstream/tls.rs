@@ -20,6 +20,7 @@ use crate::sync::lock;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocols {
     Http1,
+    KeptHttp1,
     Both,
 }
 
@@ -63,7 +64,7 @@ impl Tls {
         };
         config.resumption = rustls::client::Resumption::disabled();
         config.alpn_protocols = match protocols {
-            Protocols::Http1 => vec![b"http/1.1".into()],
+            Protocols::Http1 | Protocols::KeptHttp1 => vec![b"http/1.1".into()],
             Protocols::Both => vec![b"h2".into(), b"http/1.1".into()],
         };
         Ok(Arc::new(config).into())
