@@ -303,8 +303,11 @@ fn may_read_differently(verdict: &Verdict) -> bool {
     if matches!(verdict.decision, Decision::Patch(_)) {
         return false;
     }
-    verdict
-        .differences
-        .iter()
-        .any(|difference| difference.cause.comes_or_goes())
+    // A repair passes an empty value on, and then stores there what the PUT would.
+    let is_repair = matches!(verdict.decision, Decision::Repair(_));
+    verdict.differences.iter().any(|difference| {
+        let is_passed_on =
+            is_repair && difference.cause == Cause::EmptyAppears && !difference.withheld;
+        difference.cause.comes_or_goes() && !is_passed_on
+    })
 }

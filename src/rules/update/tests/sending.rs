@@ -121,10 +121,26 @@ fn a_newer_schema_decides_again_and_a_missing_one_changes_nothing() {
 
 #[test]
 fn a_copy_needs_the_current_schema_for_a_field_that_comes_or_goes() {
-    for (note, outcome) in [("new", "repair edit"), ("", "repair empties")] {
+    for (note, config, steps, outcome) in [
+        (
+            "new",
+            "",
+            "schema, current schema, repair > 200",
+            "repair edit",
+        ),
+        (
+            "",
+            "edits: forward",
+            "schema, current schema, original > 200",
+            "forward empties",
+        ),
+        // Under any CRD, this stores the note as the caller's own write would.
+        ("", "", "schema, repair > 200", "repair empties"),
+    ] {
         Conversation::of(sent(json!({"spec": {"note": note}})))
+            .config(config)
             .with_copy(true)
-            .plays("schema, current schema, repair > 200", outcome);
+            .plays(steps, outcome);
     }
 }
 
