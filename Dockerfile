@@ -7,10 +7,7 @@ WORKDIR /src
 COPY . .
 # What `putpatch --version` shows as its commit.
 ARG PUTPATCH_COMMIT
-# Naming the target keeps the static flag away from build scripts and macros.
-RUN target=$(rustc --print host-tuple) \
- && RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" \
- && cp "target/$target/release/putpatch" /putpatch
+RUN scripts/build-static.sh && cp target/static/putpatch /putpatch
 
 FROM ${RUNTIME_IMAGE}
 # For an upstream whose kubeconfig names no CA.

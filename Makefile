@@ -32,10 +32,14 @@ ifneq ($(SKIPPED),)
 $(info Skipped on Kubernetes $(K8S_VERSION): $(SKIPPED))
 endif
 
-.PHONY: build demo test test-long test-newest test-toolchains test-node test-operators test-clients test-install generated lint bench bench-check stress fuzz mutants
+.PHONY: build static demo test test-long test-newest test-toolchains test-node test-operators test-clients test-install generated lint bench bench-check stress fuzz mutants
 
 build:
 	@$(TOOLS) -- cargo build --locked --release
+
+# The image's binary, as target/static/putpatch.
+static:
+	@$(TOOLS) -- scripts/build-static.sh
 
 demo:
 	@$(TOOLS) cluster operator rebuilder -- cargo build --locked
@@ -81,17 +85,18 @@ generated:
 lint:
 	@$(TOOLS) go linters cargo-deny node java -- scripts/lint.sh
 
-# Both measure a static binary, as in the image. With LINKING= it is linked as by `cargo install`.
-LINKING ?= -C target-feature=+crt-static
-CARGO_BENCH := env RUSTFLAGS='$(LINKING)' cargo bench --locked --target host-tuple --bench figures --
+# Both measure the image's binary. STATIC_PUTPATCH names another, and saves that build.
+LINKING := -C target-feature=+crt-static
+CARGO_BENCH := env STATIC_PUTPATCH='$(or $(STATIC_PUTPATCH),$(CURDIR)/target/static/putpatch)' \
+	RUSTFLAGS='$(LINKING)' cargo bench --locked --target host-tuple --bench figures --
 
-bench:
+bench: $(if $(STATIC_PUTPATCH),,static)
 	@$(TOOLS) cluster controller-manager operator rebuilder prometheus peers -- $(CARGO_BENCH) $(ONLY)
 
 bench-check: build
 	@$(TOOLS) cluster -- scripts/check-bench.sh target/release/putpatch
 
-stress:
+stress: $(if $(STATIC_PUTPATCH),,static)
 	@$(TOOLS) cluster -- $(CARGO_BENCH) stress
 
 FUZZ_SECONDS ?= 120

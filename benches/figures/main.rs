@@ -21,12 +21,13 @@ mod start_up;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod throughput;
+mod training;
 mod types;
 
 use support::{Value, json};
 
-/// The last four are run only when named.
-const SECTIONS: [(&str, fn()); 20] = [
+/// The last five are run only when named.
+const SECTIONS: [(&str, fn()); 21] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
@@ -47,6 +48,7 @@ const SECTIONS: [(&str, fn()); 20] = [
     ("budgets", budgets::run),
     ("flood", flood::run),
     ("stress", stress),
+    ("training", training::run),
 ];
 
 fn main() {
@@ -62,7 +64,7 @@ fn main() {
     );
     for (at, (name, run)) in SECTIONS.into_iter().enumerate() {
         if wanted.iter().any(|wanted| wanted == name)
-            || wanted.is_empty() && at < SECTIONS.len() - 4
+            || wanted.is_empty() && at < SECTIONS.len() - 5
         {
             println!("\n== {name}");
             run();
