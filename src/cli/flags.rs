@@ -18,160 +18,145 @@ use crate::sidecar::app::{Address, ConfigFile, Endpoint, Options, container_limi
 use crate::sidecar::telemetry::logs::Format;
 use crate::sidecar::type_sources::{TypeOptions, hook};
 
+/// The headings of `--help`, beside that of the everyday flags.
+pub(super) const SPECIAL: &str = "For special cases";
+pub(super) const SIDECAR: &str = "Only for an injected sidecar";
+
 #[derive(Debug, Args)]
 pub(super) struct ProxyFlags {
     #[command(flatten)]
     pub(super) config: ConfigFlags,
-    /// Start in observe mode if the --config file is missing or bad, and do not exit
-    #[arg(long, env = "PUTPATCH_OBSERVE_WITHOUT_CONFIG", value_parser = BoolishValueParser::new())]
-    observe_without_config: bool,
     /// Rewrite, or decide and count but forward every original, or do not inspect [default: the
     /// config's, or rewrite]
     #[arg(long, env = "PUTPATCH_MODE")]
     pub(super) mode: Option<Mode>,
     /// The controller's Go executable, a file from `putpatch types`, or a folder of those. Can be
     /// repeated [default: the caller's own executable]
-    #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH")]
+    #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH", help_heading = SPECIAL)]
     types: Vec<PathBuf>,
-    /// In a pod: copy putpatch here, for the hooks that read types
-    #[arg(long, env = "PUTPATCH_HOOK_DIR", value_name = "DIR")]
-    hook_dir: Option<PathBuf>,
-    /// In a pod: a file that such a hook writes. Can be repeated
-    #[arg(long, env = "PUTPATCH_HOOK_OUTPUT", value_name = "FILE")]
-    hook_output: Vec<PathBuf>,
-    /// In a pod: a container whose types are wanted, but which has no hook. Can be repeated
-    #[arg(
-        long,
-        env = "PUTPATCH_UNHOOKED",
-        value_name = "NAME",
-        value_delimiter = ','
-    )]
-    unhooked: Vec<String>,
     /// Where the CA and the generated kubeconfig are kept [serve: ~/.local/state/putpatch; run: a
     /// temporary folder]
-    #[arg(long, env = "PUTPATCH_STATE_DIR", value_name = "DIR")]
+    #[arg(long, env = "PUTPATCH_STATE_DIR", value_name = "DIR", help_heading = SPECIAL)]
     pub(super) state_dir: Option<PathBuf>,
     /// off, error, warn, info or debug [serve: info; run: warn]
-    #[arg(long, env = "PUTPATCH_LOG_LEVEL", value_name = "LEVEL")]
+    #[arg(long, env = "PUTPATCH_LOG_LEVEL", value_name = "LEVEL", help_heading = SPECIAL)]
     pub(super) log_level: Option<LevelFilter>,
     /// How log lines are written
     #[arg(
         long,
         env = "PUTPATCH_LOG_FORMAT",
         value_name = "FORMAT",
-        default_value = "text"
-    )]
+        default_value = "text", help_heading = SPECIAL)]
     pub(super) log_format: Format,
 
     /// Reach the cluster with this kubeconfig's credentials [default: in-cluster, else $KUBECONFIG,
     /// else ~/.kube/config]
-    #[arg(
-        long,
-        env = "PUTPATCH_KUBECONFIG",
-        value_name = "FILE",
-        help_heading = "Upstream"
-    )]
+    #[arg(long, env = "PUTPATCH_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]
-    #[arg(
-        long,
-        env = "PUTPATCH_CONTEXT",
-        value_name = "NAME",
-        help_heading = "Upstream"
-    )]
+    #[arg(long, env = "PUTPATCH_CONTEXT", value_name = "NAME")]
     context: Option<String>,
     /// Relay to this server with each caller's own credentials
-    #[arg(long, env = "PUTPATCH_UPSTREAM", value_name = "URL", conflicts_with_all = ["kubeconfig", "context"], help_heading = "Upstream")]
+    #[arg(long, env = "PUTPATCH_UPSTREAM", value_name = "URL", conflicts_with_all = ["kubeconfig", "context"], help_heading = SPECIAL)]
     upstream: Option<String>,
     /// The CA bundle for --upstream [default: the system's]
-    #[arg(long, env = "PUTPATCH_UPSTREAM_CA", value_name = "FILE", requires = "upstream", conflicts_with_all = ["kubeconfig", "context"], help_heading = "Upstream")]
+    #[arg(long, env = "PUTPATCH_UPSTREAM_CA", value_name = "FILE", requires = "upstream", conflicts_with_all = ["kubeconfig", "context"], help_heading = SPECIAL)]
     upstream_ca: Option<PathBuf>,
-    /// In a pod: where its service-account volume is mounted
-    #[arg(long, env = "PUTPATCH_SERVICE_ACCOUNT_DIR", value_name = "DIR", default_value = crate::defaults::SERVICE_ACCOUNT, help_heading = "Upstream")]
-    service_account_dir: PathBuf,
 
     /// The proxy's address [serve: 127.0.0.1:7643; run: a free port]
     #[arg(
         long,
         env = "PUTPATCH_LISTEN",
-        value_name = "ADDRESS",
-        help_heading = "Listeners"
-    )]
+        value_name = "ADDRESS", help_heading = SPECIAL)]
     pub(super) listen: Option<Address>,
     /// The address for /metrics, /healthz, /readyz and /report [serve: 127.0.0.1:9643; run: a free
     /// port]
     #[arg(
         long,
         env = "PUTPATCH_ADMIN_LISTEN",
-        value_name = "ADDRESS",
-        help_heading = "Listeners"
-    )]
+        value_name = "ADDRESS", help_heading = SPECIAL)]
     pub(super) admin_listen: Option<Address>,
     /// Let --listen be an address that other hosts can reach
-    #[arg(long, env = "PUTPATCH_ALLOW_REMOTE", value_parser = BoolishValueParser::new(), help_heading = "Listeners")]
+    #[arg(long, env = "PUTPATCH_ALLOW_REMOTE", value_parser = BoolishValueParser::new(), help_heading = SPECIAL)]
     pub(super) allow_remote: bool,
     /// Let --admin-listen be an address that other hosts can reach
-    #[arg(long, env = "PUTPATCH_ALLOW_REMOTE_ADMIN", value_parser = BoolishValueParser::new(), help_heading = "Listeners")]
+    #[arg(long, env = "PUTPATCH_ALLOW_REMOTE_ADMIN", value_parser = BoolishValueParser::new(), help_heading = SPECIAL)]
     pub(super) allow_remote_admin: bool,
     /// More names or addresses for the serving certificate
-    #[arg(long, env = "PUTPATCH_TLS_NAME", value_name = "NAME", value_delimiter = ',', value_parser = tls_name, help_heading = "Listeners")]
+    #[arg(long, env = "PUTPATCH_TLS_NAME", value_name = "NAME", value_delimiter = ',', value_parser = tls_name, help_heading = SPECIAL)]
     pub(super) tls_name: Vec<String>,
     /// How long a serving certificate lasts. It is replaced half-way
-    #[arg(long, env = "PUTPATCH_CERT_LIFETIME", value_name = "TIME", default_value = "720h", value_parser = time, help_heading = "Listeners")]
+    #[arg(long, env = "PUTPATCH_CERT_LIFETIME", value_name = "TIME", default_value = "720h", value_parser = time, help_heading = SPECIAL)]
     pub(super) cert_lifetime: Duration,
-    /// In a pod: build the controller's service-account folder here
-    #[arg(
-        long,
-        env = "PUTPATCH_POD_DIR",
-        value_name = "DIR",
-        help_heading = "Listeners"
-    )]
-    pub(super) pod_dir: Option<PathBuf>,
 
     /// Forward a write whose stored object cannot be read in this time
-    #[arg(long, env = "PUTPATCH_LOOKUP_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_LOOKUP_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = SPECIAL)]
     pub(super) lookup_timeout: Duration,
     /// The memory limit, below 128Mi of which the next three defaults shrink [default: the container's]
-    #[arg(long, env = "PUTPATCH_MEMORY_LIMIT", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_MEMORY_LIMIT", value_name = "SIZE", value_parser = size, help_heading = SPECIAL)]
     memory_limit: Option<usize>,
     /// Memory for the writes that are being inspected. Further ones wait for it [default: 16Mi]
-    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_INSPECT_BYTES", value_name = "SIZE", value_parser = size, help_heading = SPECIAL)]
     inspect_bytes: Option<usize>,
     /// Memory for objects that were just relayed, to save their lookups. 0 turns it off [default: 2Mi]
-    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_CACHE_BYTES", value_name = "SIZE", value_parser = size, help_heading = SPECIAL)]
     cache_bytes: Option<usize>,
     /// GETs and watches that may be open at once. Further ones get 429. A connection that has any
     /// counts as one more over HTTP/1.1, and as three more over HTTP/2. Writes that wait for their
     /// turn share this room [default: 2200]
-    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", value_parser = clap::value_parser!(u32).range(4..), help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_MAX_READS", value_name = "N", value_parser = clap::value_parser!(u32).range(4..), help_heading = SPECIAL)]
     max_reads: Option<u32>,
     /// For a TLS handshake with a caller, and for connecting to the upstream
-    #[arg(long, env = "PUTPATCH_HANDSHAKE_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_HANDSHAKE_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = SPECIAL)]
     pub(super) handshake_timeout: Duration,
     /// For a caller to send a request's headers
-    #[arg(long, env = "PUTPATCH_HEADER_TIMEOUT", value_name = "TIME", default_value = "32s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_HEADER_TIMEOUT", value_name = "TIME", default_value = "32s", value_parser = time, help_heading = SPECIAL)]
     pub(super) header_timeout: Duration,
     /// Between pings to the upstream
-    #[arg(long, env = "PUTPATCH_PING_INTERVAL", value_name = "TIME", default_value = "30s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_PING_INTERVAL", value_name = "TIME", default_value = "30s", value_parser = time, help_heading = SPECIAL)]
     ping_interval: Duration,
     /// For the upstream to answer a ping
-    #[arg(long, env = "PUTPATCH_PING_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_PING_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = time, help_heading = SPECIAL)]
     ping_timeout: Duration,
     /// For a kubeconfig's exec plugin. One that has a terminal gets 5m
-    #[arg(long, env = "PUTPATCH_EXEC_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_EXEC_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = time, help_heading = SPECIAL)]
     exec_timeout: Duration,
     /// For requests in flight at a shutdown
-    #[arg(long, env = "PUTPATCH_SHUTDOWN_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_SHUTDOWN_TIMEOUT", value_name = "TIME", default_value = "10s", value_parser = time, help_heading = SPECIAL)]
     pub(super) shutdown_timeout: Duration,
     /// Threads that relay traffic, at most the CPU limit
     #[arg(
         long,
         env = "PUTPATCH_THREADS",
         value_name = "N",
-        default_value = "1",
-        help_heading = "Limits"
-    )]
+        default_value = "1", help_heading = SPECIAL)]
     pub(super) threads: usize,
+
+    /// Start in observe mode if the --config file is missing or bad, and do not exit
+    #[arg(long, env = "PUTPATCH_OBSERVE_WITHOUT_CONFIG", value_parser = BoolishValueParser::new(), help_heading = SIDECAR)]
+    observe_without_config: bool,
+    /// Where the pod's service-account volume is mounted
+    #[arg(long, env = "PUTPATCH_SERVICE_ACCOUNT_DIR", value_name = "DIR", default_value = crate::defaults::SERVICE_ACCOUNT, help_heading = SIDECAR)]
+    service_account_dir: PathBuf,
+    /// Build the controller's service-account folder here
+    #[arg(
+        long,
+        env = "PUTPATCH_POD_DIR",
+        value_name = "DIR", help_heading = SIDECAR)]
+    pub(super) pod_dir: Option<PathBuf>,
+    /// Copy putpatch here, for the hooks that read types
+    #[arg(long, env = "PUTPATCH_HOOK_DIR", value_name = "DIR", help_heading = SIDECAR)]
+    hook_dir: Option<PathBuf>,
+    /// A file that such a hook writes. Can be repeated
+    #[arg(long, env = "PUTPATCH_HOOK_OUTPUT", value_name = "FILE", help_heading = SIDECAR)]
+    hook_output: Vec<PathBuf>,
+    /// A container whose types are wanted, but which has no hook. Can be repeated
+    #[arg(
+        long,
+        env = "PUTPATCH_UNHOOKED",
+        value_name = "NAME",
+        value_delimiter = ',', help_heading = SIDECAR)]
+    unhooked: Vec<String>,
 }
 
 #[derive(Debug, Args)]
@@ -185,8 +170,7 @@ pub(super) struct ConfigFlags {
         env = "PUTPATCH_CONFIG_TEXT",
         value_name = "TEXT",
         conflicts_with = "config",
-        hide_env_values = true
-    )]
+        hide_env_values = true, help_heading = SPECIAL)]
     config_text: Option<String>,
     /// Built-in rules for a known operator, beside any of your own
     #[arg(long, env = "PUTPATCH_PRESET", value_name = "NAME")]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
-use super::flags::ConfigFlags;
+use super::flags::{ConfigFlags, SPECIAL};
 use super::serve::Serve;
 use super::{CommandError, tell};
 use crate::files::{FileError, STANDARD_INPUT, is_manifest_name, manifest_files, read_input};
@@ -44,16 +44,14 @@ pub(super) struct Inject {
         long,
         env = "PUTPATCH_WORKLOAD",
         value_name = "NAME",
-        value_delimiter = ','
-    )]
+        value_delimiter = ',', help_heading = SPECIAL)]
     workload: Vec<String>,
     /// Redirect only this container. Can be repeated [default: all but init containers]
     #[arg(
         long,
         env = "PUTPATCH_CONTAINER",
         value_name = "NAME",
-        value_delimiter = ','
-    )]
+        value_delimiter = ',', help_heading = SPECIAL)]
     container: Vec<String>,
     #[command(flatten)]
     config: ConfigFlags,
@@ -64,30 +62,29 @@ pub(super) struct Inject {
     #[arg(long, env = "PUTPATCH_MODE")]
     mode: Option<Mode>,
     /// Give each redirected container a postStart hook that reads its Go types. This is the default
-    #[arg(long, env = "PUTPATCH_READ_TYPES", default_value_t = true, value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "PUTPATCH_READ_TYPES", default_value_t = true, value_parser = BoolishValueParser::new(), help_heading = SPECIAL)]
     read_types: bool,
     /// Leave that hook out. A Go controller is then less protected
-    #[arg(long, env = "PUTPATCH_NO_READ_TYPES", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "PUTPATCH_NO_READ_TYPES", value_parser = BoolishValueParser::new(), help_heading = SPECIAL)]
     no_read_types: bool,
     /// The sidecar's requests, as cpu=50m,memory=32Mi [default: in the controller's shape]
-    #[arg(long, env = "PUTPATCH_REQUESTS", value_name = "AMOUNTS")]
+    #[arg(long, env = "PUTPATCH_REQUESTS", value_name = "AMOUNTS", help_heading = SPECIAL)]
     requests: Option<Amounts>,
     /// The sidecar's limits, in the same way
-    #[arg(long, env = "PUTPATCH_LIMITS", value_name = "AMOUNTS")]
+    #[arg(long, env = "PUTPATCH_LIMITS", value_name = "AMOUNTS", help_heading = SPECIAL)]
     limits: Option<Amounts>,
     /// One more argument for the sidecar's `serve`. Can be repeated
     #[arg(
         long,
         env = "PUTPATCH_SIDECAR_ARG",
         value_name = "ARG",
-        allow_hyphen_values = true
-    )]
+        allow_hyphen_values = true, help_heading = SPECIAL)]
     sidecar_arg: Vec<String>,
     /// A Secret with which to pull the image. Can be repeated
-    #[arg(long, env = "PUTPATCH_PULL_SECRET", value_name = "NAME", value_delimiter = ',', value_parser = word)]
+    #[arg(long, env = "PUTPATCH_PULL_SECRET", value_name = "NAME", value_delimiter = ',', value_parser = word, help_heading = SPECIAL)]
     pull_secret: Vec<String>,
     /// Add an ordinary container, for clusters without native sidecars (before Kubernetes 1.29)
-    #[arg(long, env = "PUTPATCH_PLAIN_CONTAINER", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "PUTPATCH_PLAIN_CONTAINER", value_parser = BoolishValueParser::new(), help_heading = SPECIAL)]
     plain_container: bool,
     /// Undo an injection
     #[arg(long, env = "PUTPATCH_REMOVE", value_parser = BoolishValueParser::new())]
@@ -103,7 +100,7 @@ pub(super) struct Inject {
     )]
     output: InjectFormat,
     /// With -o policy: the version of the admission API [default: v1beta1]
-    #[arg(long, env = "PUTPATCH_POLICY_VERSION", value_name = "VERSION")]
+    #[arg(long, env = "PUTPATCH_POLICY_VERSION", value_name = "VERSION", help_heading = SPECIAL)]
     policy_version: Option<PolicyVersion>,
     /// A file or a folder of manifests. Can be repeated
     #[arg(short, long, value_name = "FILE")]

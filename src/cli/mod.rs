@@ -36,12 +36,11 @@ enum TextOrJson {
 #[derive(Parser)]
 #[command(
     version = concat!(env!("CARGO_PKG_VERSION"), " (", env!("PUTPATCH_COMMIT"), ")"),
-    after_help = "Examples:
+    after_help = "Most people need only the first four commands, in that order:
   putpatch scan -A
-  putpatch run -- make run
-  helm template my-operator ./chart | putpatch inject --image REF | kubectl apply -f -
+  putpatch inject --image REF operator.yaml | kubectl apply -f -
   putpatch check -A
-  putpatch report -n operators
+  putpatch reclaim -A
 
 Flags can also be set as PUTPATCH_* variables. `putpatch help COMMAND` has each one's name."
 )]
@@ -53,13 +52,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Scan(scan::Scan),
-    Reclaim(scan::Reclaim),
-    Check(check::Check),
-    Serve(serve::Serve),
-    Run(run::Run),
     Inject(inject::Inject),
-    Explain(explain::Explain),
+    Check(check::Check),
+    Reclaim(scan::Reclaim),
     Report(report::ReportCommand),
+    Run(run::Run),
+    Explain(explain::Explain),
+    Serve(serve::Serve),
     Types(types::Types),
     Wait(wait::Wait),
     Hook(types::Hook),

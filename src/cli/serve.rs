@@ -28,7 +28,7 @@ pub(super) struct Serve {
     #[command(flatten)]
     flags: ProxyFlags,
     /// Keep serving this long after SIGTERM, for a controller that is stopped at the same moment
-    #[arg(long, env = "PUTPATCH_SHUTDOWN_DELAY", value_name = "TIME", value_parser = super::flags::time, help_heading = "Limits")]
+    #[arg(long, env = "PUTPATCH_SHUTDOWN_DELAY", value_name = "TIME", value_parser = super::flags::time, help_heading = super::flags::SIDECAR)]
     shutdown_delay: Option<Duration>,
 }
 

@@ -47,6 +47,22 @@ fn every_subcommand_has_examples_and_every_flag_is_in_the_manual() {
 }
 
 #[test]
+fn help_has_the_everyday_flags_first_and_the_sidecars_last() {
+    let help = run(putpatch().args(["serve", "-h"]), "").expect_success();
+    let order = [
+        "Options:",
+        "--config ",
+        "--kubeconfig",
+        "For special cases:",
+        "--max-reads",
+        "Only for an injected sidecar:",
+        "--pod-dir",
+    ];
+    let places = order.map(|text| help.find(text).unwrap());
+    assert!(places.is_sorted(), "{help}");
+}
+
+#[test]
 fn there_is_a_version_and_there_are_completions() {
     assert_eq!(
         run(putpatch().arg("--version"), "").expect_success(),

@@ -13,6 +13,7 @@ use std::time::Duration;
 use clap::builder::BoolishValueParser;
 
 use super::cluster_flags::ClusterFlags;
+use super::flags::SPECIAL;
 use super::{CommandError, FINDINGS, TextOrJson, block_on, print, printable, tell};
 use crate::sidecar::type_sources;
 use crate::tools::fleet::{Controllers, Writers};
@@ -51,7 +52,7 @@ pub(super) struct Reclaim {
     #[arg(short, long)]
     yes: bool,
     /// Also give back empty values that came or went in custom resources, without proof
-    #[arg(long)]
+    #[arg(long, help_heading = SPECIAL)]
     empties: bool,
 }
 
@@ -73,11 +74,11 @@ struct Flags {
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
     /// The field manager of your tool [default: found in each object]
-    #[arg(long, env = "PUTPATCH_FIELD_MANAGER", value_name = "NAME")]
+    #[arg(long, env = "PUTPATCH_FIELD_MANAGER", value_name = "NAME", help_heading = SPECIAL)]
     field_manager: Option<String>,
     /// The controller's Go executable, a file from `putpatch types`, or a folder of those. Can be
     /// repeated [default: those that its sidecar has]
-    #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH")]
+    #[arg(long, env = "PUTPATCH_TYPES", value_name = "PATH", help_heading = SPECIAL)]
     types: Vec<PathBuf>,
 
     /// How to print it
