@@ -16,12 +16,35 @@ pub(super) struct ClusterFlags {
     /// Every namespace
     #[arg(short = 'A', long, env = "PUTPATCH_ALL_NAMESPACES", value_parser = BoolishValueParser::new(), conflicts_with = "namespace")]
     all_namespaces: bool,
+    #[command(flatten)]
+    login: KubeconfigFlags,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct KubeconfigFlags {
     /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config, else in-cluster]
     #[arg(long, env = "PUTPATCH_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context [default: its current one]
     #[arg(long, env = "PUTPATCH_CONTEXT", value_name = "NAME")]
     context: Option<String>,
+}
+
+impl KubeconfigFlags {
+    pub(super) fn names_a_cluster(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    pub(super) fn choice(&self) -> Choice {
+        Choice {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            url: None,
+            ca: None,
+            service_account: SERVICE_ACCOUNT.into(),
+            like_kubectl: true,
+        }
+    }
 }
 
 impl ClusterFlags {
@@ -31,15 +54,7 @@ impl ClusterFlags {
 
     /// A client with the user's credentials, and the namespace to read. `None` means all.
     pub(super) fn connect(&self) -> Result<(Client, Option<String>), ScanError> {
-        let choice = Choice {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            url: None,
-            ca: None,
-            service_account: SERVICE_ACCOUNT.into(),
-            like_kubectl: true,
-        };
-        let upstream_config = choice.resolve()?;
+        let upstream_config = self.login.choice().resolve()?;
         let client = Client::new(&upstream_config)?;
         let namespace = self
             .namespace
@@ -56,13 +71,14 @@ impl ClusterFlags {
             words.push("-A".to_owned());
         }
         let kubeconfig = self
+            .login
             .kubeconfig
             .as_ref()
             .map(|file| file.display().to_string());
         for (flag, value) in [
             ("-n", self.namespace.clone()),
             ("--kubeconfig", kubeconfig),
-            ("--context", self.context.clone()),
+            ("--context", self.login.context.clone()),
         ] {
             if let Some(value) = value {
                 words.extend([flag.to_owned(), value]);

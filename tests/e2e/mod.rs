@@ -9,6 +9,7 @@ mod deploy;
 mod differential;
 mod differential_apply;
 mod differential_types;
+mod explain;
 mod harm;
 mod known_operators;
 mod kubeconfigs;

@@ -27,20 +27,23 @@ pub(super) struct Explanation {
 impl Explanation {
     pub(super) fn new(mut scene: Scene, settings: Settings, manager: String) -> Self {
         if settings.mode == Mode::Observe {
-            scene
-                .notes
-                .push("The config says observe: the action is counted, and the original is sent.");
+            scene.notes.push(
+                "The config says observe: the action is counted, and the original is sent.".into(),
+            );
         }
         if settings.guards_others() && manager.is_empty() {
-            scene
-                .notes
-                .push("Without --field-manager, the caller's own entries count as another's.");
+            scene.notes.push(
+                "Without --field-manager, the caller's own entries count as another's.".into(),
+            );
         }
         let mut explanation = match update(&scene, settings, manager) {
             Ok(update) => Self::of_update(scene, update),
             Err(reason) => Self::of_original(scene, reason),
         };
-        explanation.scene.notes.extend(note_on(explanation.reason));
+        explanation
+            .scene
+            .notes
+            .extend(note_on(explanation.reason).map(Into::into));
         explanation
     }
 
@@ -85,7 +88,8 @@ impl Explanation {
         {
             scene.notes.push(
                 "None of the types could have written this body. Give it as JSON, \
-                with its keys in the order in which they were sent.",
+                with its keys in the order in which they were sent."
+                    .into(),
             );
         }
         // The differences are places in this text.

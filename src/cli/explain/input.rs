@@ -30,17 +30,14 @@ pub(super) struct Scene {
     pub(super) stored: String,
     pub(super) sent: String,
     pub(super) target: Target,
+    pub(super) kind: String,
     pub(super) schemas: Option<Arc<Schemas>>,
     pub(super) types: Programs,
-    pub(super) notes: Vec<&'static str>,
+    pub(super) notes: Vec<Cow<'static, str>>,
 }
 
 impl Scene {
-    pub(super) fn read(
-        stored_file: &Path,
-        sent_file: &Path,
-        crd: Option<&Path>,
-    ) -> Result<Self, FileError> {
+    pub(super) fn read(stored_file: &Path, sent_file: &Path) -> Result<Self, FileError> {
         let stored = object(stored_file)?;
         let sent = object(sent_file)?;
         let meta = ObjectMeta::read(Encoding::Json, stored.as_bytes()).unwrap_or_default();
@@ -51,18 +48,12 @@ impl Scene {
             stored,
             sent,
             target: target(&meta),
+            kind: meta.kind,
             schemas: None,
             types: Programs::default(),
             notes: Vec::new(),
         };
         scene.supply_versions();
-        match crd {
-            Some(file) => scene.read_schema(file, meta)?,
-            None => scene.notes.push(
-                "Without --crd there is no schema: respelled values, defaults, empty \
-                values and status count as edits.",
-            ),
-        }
         Ok(scene)
     }
 
@@ -82,27 +73,32 @@ impl Scene {
         if let Some((stored, sent)) = versioned(&self.stored).zip(versioned(&self.sent)) {
             self.stored = stored;
             self.sent = sent;
-            self.notes
-                .push("Neither file has a resourceVersion, so both are taken to be at version 1.");
+            self.notes.push(
+                "Neither file has a resourceVersion, so both are taken to be at version 1.".into(),
+            );
         }
     }
 
-    fn read_schema(&mut self, file: &Path, meta: ObjectMeta) -> Result<(), FileError> {
+    pub(super) fn read_schema(&mut self, file: &Path) -> Result<(), FileError> {
         for text in read_objects(file)? {
             let Ok((document, _)) = Document::parse_first(text.as_bytes()) else {
                 continue;
             };
-            if let Some((plural, schemas)) = schema_in(document.root(), &self.target, &meta.kind) {
-                self.target.resource.plural = plural;
-                self.schemas = Some(Arc::new(schemas));
+            if let Some(found) = schema_in(document.root(), &self.target, &self.kind) {
+                self.use_schema(found);
                 return Ok(());
             }
         }
         let missing = InputError::NoSchema {
-            kind: meta.kind,
-            api_version: meta.api_version,
+            kind: self.kind.clone(),
+            api_version: self.target.api_version(),
         };
         Err(FileError::content(file, missing))
+    }
+
+    pub(super) fn use_schema(&mut self, (plural, schemas): (String, Schemas)) {
+        self.target.resource.plural = plural;
+        self.schemas = Some(Arc::new(schemas));
     }
 }
 

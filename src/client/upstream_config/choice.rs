@@ -43,6 +43,11 @@ impl Choice {
         }
     }
 
+    /// Whether there is anything to resolve.
+    pub(crate) fn is_at_hand(&self) -> bool {
+        in_cluster_url().is_some() || self.kubeconfig_files().iter().any(|file| file.exists())
+    }
+
     fn kubeconfig_files(&self) -> Vec<PathBuf> {
         let listed = self
             .kubeconfig

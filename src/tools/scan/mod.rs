@@ -12,6 +12,7 @@ mod give_back;
 mod helm;
 mod manifests;
 mod progress;
+mod published;
 mod selection;
 mod watch;
 
@@ -28,6 +29,7 @@ pub(crate) use examine::{Finding, Taker, TypeFinder};
 pub(crate) use give_back::give_back;
 pub(crate) use manifests::Manifests;
 pub(crate) use progress::{Progress, Unread};
+pub(crate) use published::published_schemas;
 pub(crate) use selection::Selection;
 pub(crate) use watch::{Changing, watch};
 
