@@ -1,4 +1,7 @@
 //! The settings that the traffic suggests, each with its evidence and its risk.
+//!
+//! A path is suggested once it has changed on three objects, and a level once it would have prevented three 409s.
+//! No `ignore` rule is suggested for metadata, for a whole top-level field, or for all entries of a map or list.
 
 use std::fmt;
 

@@ -2,6 +2,10 @@
 //!
 //! `DIFFERENTIAL_WRITES` sets the writes of each of the five runs, and `DIFFERENTIAL_SEED` the
 //! first seed.
+//!
+//! Generated objects pass through Go's typed round trip with random changes, and each PUT goes to twin objects.
+//! The status codes must match, also where a rule refuses a stored spelling or a write is replayed. The stored
+//! objects must match but for spelling. The oracle is written on apimachinery, and shares no code with putpatch.
 
 use std::sync::Once;
 

@@ -3,6 +3,17 @@
 //! Twin objects go through one story. An operator makes the object, neighbours add to it and change it,
 //! and the operator then writes a new state. For one twin the operator applies, with force. For the
 //! other it replaces the object through putpatch. Both must end alike.
+//!
+//! These differ on purpose:
+//!
+//! - What the caller owns together with another manager goes. An apply would leave it.
+//! - A value that nobody owns goes, unless it is a label, an annotation or a finalizer.
+//! - What the server's `ancient-changes` or `before-first-apply` owns may be the caller's, so it goes.
+//! - A key in the caller's own domain goes, and so does a path in `mayRemove`.
+//! - A map or a list that loses its last entry goes. An apply can leave it empty.
+//! - If the caller also reorders a list, a kept element follows the one that it followed before.
+//! - The caller comes to own only the values that it changes.
+//! - An object without `managedFields` keeps only labels, annotations and finalizers.
 
 use crate::support::*;
 

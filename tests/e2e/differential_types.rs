@@ -3,6 +3,9 @@
 //!
 //! `TYPED_PROGRAMS` sets the programs of each run with generated types, and `TYPED_WRITES` the
 //! writes of each program. `DIFFERENTIAL_SEED` is the first seed.
+//!
+//! `typegen` generates struct types with every tag option, and `roundtrip` changes their values in memory. What is
+//! stored must change in exactly those ways. `oldclient` does the same for Deployments, in both encodings.
 
 use crate::support::*;
 

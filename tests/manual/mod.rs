@@ -1,6 +1,9 @@
 //! The manual: its commands run as printed, and its links lead somewhere.
 //!
 //! Each page has a scene in `data/guides/`, which sets up what the page takes for granted and checks the outcome.
+//!
+//! Flux, Argo CD and OLM are played by a few lines of shell. Only `make test-node` runs pods, so in `make test`
+//! `check` and `report` just have to accept their arguments.
 
 mod links;
 

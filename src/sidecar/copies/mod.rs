@@ -6,6 +6,11 @@
 //! Start at [`Copies`]. Copies come in through [`from_watches`] and [`from_replies`], and wait in
 //! [`store`]. [`access`] sees to it that a caller gets only what its own lookup could have read.
 //! Whether a copy is good enough for a decision is up to `update`.
+//!
+//! A copy must not change any result. So it is keyed by the caller, the API version and the encoding. It is
+//! tied to the schema that was current when it arrived, because a CRD's change can alter what the same version
+//! reads as. Dry runs, compressed replies, views, lists and Secrets leave none. After a 409 or a 404, the
+//! write starts again as if there had been no copy.
 
 mod access;
 mod from_replies;

@@ -1,4 +1,7 @@
 //! The folder that a controller in the same pod mounts in place of its service-account volume.
+//!
+//! It has copies of the token, since Vault Agent and Bank-Vaults take this mount alone into their own containers.
+//! A folder that is not in memory gets links instead, so that no token lies on a disk.
 
 use std::path::{Path, PathBuf};
 
