@@ -58,12 +58,12 @@ test-newest:
 test-toolchains:
 	@$(TOOLS) cluster helpers toolchains -- $(CARGO_TEST) --ignored --nocapture e2e::toolchains
 
-NODE_TEST = STATIC_PUTPATCH="$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch" \
+NODE_TEST = STATIC_PUTPATCH="$(or $(STATIC_PUTPATCH),$(CURDIR)/target/$$(rustc --print host-tuple)/release/putpatch)" \
 	$(TOOLS) cluster operator rebuilder containerd kustomize helm -- $(CARGO_TEST) --ignored --nocapture --test-threads 2
 
-# With the static binary, as in the image. The guides and the chart each get a node of their own.
+# With a static binary, or the one that STATIC_PUTPATCH names. The guides and the chart each get a node of their own.
 test-node:
-	@$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple
+	@$(if $(STATIC_PUTPATCH),,$(TOOLS) -- env RUSTFLAGS='$(LINKING)' cargo build --locked --release --target host-tuple)
 	@$(NODE_TEST) $(or $(ONLY),--skip the_guides --skip node::platform node::)
 	@$(if $(ONLY),,$(NODE_TEST) the_guides)
 	@$(if $(ONLY),,$(NODE_TEST) node::platform)

@@ -26,8 +26,8 @@ build counting "-Cprofile-generate=$out/counts"
 STATIC_PUTPATCH=$out/counting cargo test --locked --bench figures -- training
 "$llvm/llvm-profdata" merge --output "$out/profile" "$out/counts"
 
-# Most of the sidecar's memory is code, which the kernel maps 64 KiB at a time. So the functions that have run are laid
-# side by side. A function that is private to its file is listed as FILE;NAME.
-"$llvm/llvm-profdata" show --covered "$out/profile" | sed 's/.*;//' >"$out/order"
+# Most of the sidecar's memory is code, which the kernel maps 64 KiB at a time. So the functions that have run are laid side by side,
+# the busiest first. Each is listed as "[FILE;]NAME, max count = N".
+"$llvm/llvm-profdata" show --topn=1000000 "$out/profile" | sed -nE 's/^  (.*;)?(.*), max count = [1-9].*/\2/p' >"$out/order"
 build putpatch "-Cprofile-use=$out/profile" -Clink-arg=-fuse-ld=lld "-Clink-arg=-B$llvm/gcc-ld" \
   "-Clink-arg=-Wl,--symbol-ordering-file=$out/order,--no-warn-symbol-ordering"

@@ -17,6 +17,7 @@ use crate::sync::lock;
 
 /// For a reply's headers, and for what is read ahead of its body.
 const MAX_BUFFER: usize = 64 << 10;
+const MAX_HEADERS: usize = 1000;
 const MAX_IDLE: usize = 32;
 /// Below the idle timeouts of load balancers, since a request that meets their close cannot safely
 /// be repeated.
@@ -52,7 +53,7 @@ impl Idle {
 
 impl Http1Connection {
     pub(super) async fn open(stream: UpstreamStream, identity: Option<u64>) -> Result<Self, Error> {
-        let (sender, driver) = handshake(stream).await?;
+        let (sender, driver) = handshake(Builder::new().max_headers(MAX_HEADERS), stream).await?;
         tokio::spawn(driver.with_upgrades());
         Ok(Self {
             sender,
@@ -96,10 +97,10 @@ impl Http1Connection {
 }
 
 pub(super) async fn handshake(
+    builder: &mut Builder,
     stream: UpstreamStream,
 ) -> Result<(SendRequest<Payload>, Http1Driver), Error> {
-    Builder::new()
-        .max_headers(1000)
+    builder
         .max_buf_size(MAX_BUFFER)
         .handshake(TokioIo::new(stream))
         .await

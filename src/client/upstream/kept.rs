@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use hyper::body::{Body, Frame, Incoming};
-use hyper::client::conn::http1::SendRequest;
+use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::{Request, Response};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Sleep, sleep};
@@ -108,7 +108,8 @@ impl KeptPool {
             .dialer
             .dial(Protocols::KeptHttp1, certificate.as_ref())
             .await?;
-        let (sender, driver) = http1::handshake(stream).await?;
+        // hyper has room for 100 headers without allocating. A reply with more is read again over HTTP/2.
+        let (sender, driver) = http1::handshake(&mut Builder::new(), stream).await?;
         self.put_back(Box::new(KeptConnection {
             sender,
             driver: Some(driver),
