@@ -45,6 +45,7 @@ fn only_a_read_of_one_object_takes_one() {
     for (method, path, wanted) in [
         ("GET", OTHER, true),
         ("GET", "/api/v1/pods", false),
+        ("GET", "/api/v1/nodes/a?resourceVersion=0", false),
         ("GET", "/api/v1/namespaces/n/pods/p/status", true),
         ("GET", "/api/v1/namespaces/n/pods/p/proxy/restart", false),
         ("GET", "/api/v1/pods?watch=1", false),

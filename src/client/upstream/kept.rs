@@ -35,6 +35,10 @@ pub(super) struct KeptPool {
     dialer: Arc<Dialer>,
     /// One for each connection that is idle, in use or being opened.
     places: Arc<Semaphore>,
+    #[allow(
+        clippy::vec_box,
+        reason = "each moves into a reply's body, which has to stay small"
+    )]
     idle: Mutex<Vec<Box<KeptConnection>>>,
     /// When the count began, and the reads that have found no connection since.
     misses: Mutex<(Instant, u32)>,

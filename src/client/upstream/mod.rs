@@ -30,7 +30,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, Request, Response, StatusCode, Uri};
 
 use crate::client::upstream_config::{Credentials, Issued, UpstreamConfig};
-use crate::kube::api::Target;
+use crate::kube::api::{self, Target};
 pub(crate) use download::Download;
 use error::SetupError;
 pub(crate) use error::{Error, Fault, UnusableConfig};
@@ -169,10 +169,14 @@ impl Upstream {
     }
 }
 
-/// Whether a request only reads one object. A list gains nothing on a kept connection, and is costly to
-/// repeat. A GET of a pod's `proxy` may do anything.
+/// Whether a request only reads one object as it is now, which any apiserver answers alike.
+///
+/// A list gains nothing on a kept connection, and is costly to repeat. A GET of a pod's `proxy` may do
+/// anything. One with a `resourceVersion` is served from a cache, which may lag in another apiserver.
 fn reads_one_object(head: &Parts) -> bool {
+    let query = head.uri.query().unwrap_or_default();
     head.method == Method::GET
+        && api::parameter(query, "resourceVersion").is_none()
         && Target::parse(head.uri.path()).is_some_and(|target| {
             !target.name.is_empty() && matches!(&*target.subresource, "" | "status")
         })
