@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use bytes::Bytes;
 use flate2::read::GzDecoder;
@@ -27,6 +28,9 @@ use crate::sync::{compute, lock};
 
 /// So many of a caller's writes in a row make a loop.
 const ENOUGH_ROUNDS: usize = 10;
+/// How long a reply has to reach its caller before it is judged. The kernel tends to wake the caller on this very
+/// core, where it would wait for the judging. Only a backlog is worked off at once.
+const HEAD_START: Duration = Duration::from_millis(1);
 
 struct Judge {
     proxy: Arc<Proxy>,
@@ -63,8 +67,11 @@ pub(crate) async fn judge_writes(proxy: Arc<Proxy>) {
         forbidden: Facts::default(),
     };
     while let Some(task) = tasks.recv().await {
-        // Every task that is ready runs first, and among them the one that sends this reply.
-        tokio::task::yield_now().await;
+        if tasks.is_empty() {
+            tokio::time::sleep(HEAD_START).await;
+        } else {
+            tokio::task::yield_now().await;
+        }
         match task {
             Task::Judge(sighting) => drop(judge.write(&sighting).await),
             Task::Flush(done) => drop(done.send(())),
