@@ -10,7 +10,7 @@ host=$(rustc --print host-tuple)
 llvm=$(rustc --print sysroot)/lib/rustlib/$host/bin
 out=$PWD/target/static
 [[ -x $llvm/llvm-profdata ]] || rustup component add llvm-tools
-rm -rf "$out/counts"
+rm -rf "$out"
 mkdir -p "$out/counts"
 
 # Builds into the named file, with these flags for rustc. Naming the target keeps them away from build scripts and macros.
@@ -23,11 +23,15 @@ build() {
 }
 
 build counting "-Cprofile-generate=$out/counts"
-STATIC_PUTPATCH=$out/counting cargo test --locked --bench figures -- training
-"$llvm/llvm-profdata" merge --output "$out/profile" "$out/counts"
 
-# Most of the sidecar's memory is code, which the kernel maps 64 KiB at a time. So the functions that have run are laid side by side,
-# the busiest first. Each is listed as "[FILE;]NAME, max count = N".
-"$llvm/llvm-profdata" show --topn=1000000 "$out/profile" | sed -nE 's/^  (.*;)?(.*), max count = [1-9].*/\2/p' >"$out/order"
+# Most of the sidecar's memory is code, which the kernel maps 64 KiB at a time. So the functions that have run are laid side by
+# side: those that every sidecar needs, and then those for writes. The linker goes by the first mention of each.
+for workload in training-reads training-writes; do
+  STATIC_PUTPATCH=$out/counting cargo test --locked --bench figures -- "$workload"
+  "$llvm/llvm-profdata" merge --output "$out/profile" "$out/counts"
+  # This lists the busiest first, each as "[FILE;]NAME, max count = N".
+  "$llvm/llvm-profdata" show --topn=1000000 "$out/profile" | sed -nE 's/^  (.*;)?(.*), max count = [1-9].*/\2/p' >>"$out/order"
+done
+
 build putpatch "-Cprofile-use=$out/profile" -Clink-arg=-fuse-ld=lld "-Clink-arg=-B$llvm/gcc-ld" \
   "-Clink-arg=-Wl,--symbol-ordering-file=$out/order,--no-warn-symbol-ordering"

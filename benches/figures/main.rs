@@ -26,8 +26,8 @@ mod types;
 
 use support::{Value, json};
 
-/// The last five are run only when named.
-const SECTIONS: [(&str, fn()); 21] = [
+/// The last six are run only when named.
+const SECTIONS: [(&str, fn()); 22] = [
     ("decision", decision::run),
     ("types", types::run),
     ("latency", latency::run),
@@ -48,7 +48,8 @@ const SECTIONS: [(&str, fn()); 21] = [
     ("budgets", budgets::run),
     ("flood", flood::run),
     ("stress", stress),
-    ("training", training::run),
+    ("training-reads", training::reads),
+    ("training-writes", training::writes),
 ];
 
 fn main() {
@@ -64,7 +65,7 @@ fn main() {
     );
     for (at, (name, run)) in SECTIONS.into_iter().enumerate() {
         if wanted.iter().any(|wanted| wanted == name)
-            || wanted.is_empty() && at < SECTIONS.len() - 5
+            || wanted.is_empty() && at < SECTIONS.len() - 6
         {
             println!("\n== {name}");
             run();

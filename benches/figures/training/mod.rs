@@ -4,7 +4,7 @@
 //! measures nothing, but fails if putpatch does not take the ways that it is meant to learn.
 
 use std::io::Write;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 use hyper::body::Incoming;
@@ -17,19 +17,33 @@ const API: &str = "/apis/legacy.test/v1";
 const WIDGETS: &str = "/apis/legacy.test/v1/namespaces/n/widgets";
 const WIDGET: &str = "/apis/legacy.test/v1/namespaces/n/widgets/w";
 
-pub(crate) fn run() {
+/// A replica that stands by, and so only reads.
+pub(crate) fn reads() {
+    let server = upstream();
+    let leader = Client::new(server.port, &server.folder.read("ca.crt"));
+    let proxy = server.proxy(&[]);
+    let mut standby = Controller::new(proxy.client.clone());
+    for pass in 0..PASSES / 5 {
+        standby.call("GET", WIDGET, String::new());
+        leader.merge(WIDGET, json!({"spec": {"replicas": pass}}));
+        block_on(lines(&mut standby.watch));
+    }
+    standby.list();
+    assert_eq!(proxy.metric("open_watches", ""), 1);
+    drop(standby);
+    stop(proxy);
+}
+
+pub(crate) fn writes() {
     let folder = Folder::new();
     let types = folder.write("types.json", include_str!("types.json"));
-    let widget = Arc::new(Mutex::new(Widget::new()));
-    let server = Scripted::start(Http::Two, move |seen| {
-        std::future::ready(widget.lock().unwrap().answer(&seen))
-    });
+    let server = upstream();
     for (flags, http) in [
         (&["--types", &types][..], Http::Two),
         (&["--config-text=others: keep"], Http::Two),
         (&[], Http::One),
     ] {
-        let mut proxy = server.proxy(flags);
+        let proxy = server.proxy(flags);
         let mut controller = Controller::new(proxy.client.over(http));
         for pass in 0..PASSES {
             controller.reconcile(pass);
@@ -43,10 +57,21 @@ pub(crate) fn run() {
         let fitted = proxy.metric("compared_writes_total", "types=fitted");
         assert_eq!(fitted > 0, flags.contains(&"--types"));
         drop(controller);
-        // The counts are written at a clean exit.
-        proxy.process.signal(Signal::TERM);
-        assert!(proxy.process.exit_status().success());
+        stop(proxy);
     }
+}
+
+fn upstream() -> Scripted {
+    let widget = Mutex::new(Widget::new());
+    Scripted::start(Http::Two, move |seen| {
+        std::future::ready(widget.lock().unwrap().answer(&seen))
+    })
+}
+
+/// The counts are written at a clean exit.
+fn stop(mut proxy: Proxy) {
+    proxy.process.signal(Signal::TERM);
+    assert!(proxy.process.exit_status().success());
 }
 
 struct Controller {
