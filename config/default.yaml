@@ -20,7 +20,7 @@ edits: repair
 # Which stale writes go through.
 # auto:       a change of finalizers over changes to other finalizers.
 # always:     a change of finalizers over anything. It can then act on an old view of the object, or pass twice.
-# merge:      also any write that touches nothing that has changed. Read docs/rewriting.md before you use it.
+# merge:      also any write that touches nothing that has changed. Read docs/conflicts.md before you use it.
 # never:      none. Use this for a controller that takes a finalizer as a lock.
 rebase: auto
 
