@@ -217,8 +217,11 @@ fn a_pod_is_judged_by_its_sidecars_report() {
 
 #[test]
 fn the_manual_lists_every_finding() {
-    let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checking.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/docs/troubleshooting.md"
+    ))
+    .unwrap();
     for trouble in <Trouble as strum::VariantArray>::VARIANTS {
         let code = json!(trouble).to_string().replace('"', "`");
         assert!(manual.contains(&code), "{code}");
