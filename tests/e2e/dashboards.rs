@@ -70,7 +70,7 @@ fn the_metrics_pass_promtool_and_are_those_of_the_reference() {
         .unwrap()
         .1
         .lines()
-        .filter_map(|row| row.strip_prefix("| `")?.split('`').next());
+        .filter_map(|row| row.strip_prefix("- `")?.split('`').next());
     assert!(
         reasons.eq(putpatch::rules::decision::Reason::VARIANTS
             .iter()
