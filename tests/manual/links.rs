@@ -5,7 +5,15 @@ use std::path::{Path, PathBuf};
 use crate::support::*;
 
 fn pages() -> Vec<PathBuf> {
-    let mut pages = vec![project("README.md"), project("CONTRIBUTING.md")];
+    let mut pages = Vec::from(
+        [
+            "README.md",
+            "CHANGELOG.md",
+            "CONTRIBUTING.md",
+            "SECURITY.md",
+        ]
+        .map(project),
+    );
     for folder in ["docs", "docs/guides"] {
         let entries = std::fs::read_dir(project(folder)).unwrap();
         pages.extend(
@@ -59,4 +67,20 @@ fn every_link_leads_somewhere_and_none_from_a_users_page_to_the_internals() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn each_promise_names_a_test_that_exists() {
+    let listed = run(
+        std::process::Command::new(std::env::current_exe().unwrap()).arg("--list"),
+        "",
+    )
+    .expect_success();
+    let page = std::fs::read_to_string(project("docs/rewriting.md")).unwrap();
+    let named: Vec<_> = page.split("Test: `").skip(1).collect();
+    assert_eq!(named.len(), 7);
+    for rest in named {
+        let name = rest.split_once('`').unwrap().0;
+        assert!(listed.contains(name), "{name}");
+    }
 }

@@ -6,7 +6,7 @@ set -euo pipefail
 unset XDG_STATE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME
 mkdir "$HOME/work"
 cd "$HOME/work"
-cp -r "$PROJECT/deploy" .
+cp -r "$PROJECT/deploy" "$PROJECT/docs" .
 
 await() {
   local deadline=$((SECONDS + 90))

@@ -11,6 +11,7 @@ set_up() {
 }
 
 verify() {
+  putpatch explain docs/example/{stored,sent}.yaml --crd docs/example/crd.yaml | grep 'patch (reason: finalizers)'
   verify_workload_has_sidecar
   verify_shop_is_mended
   verify_operator_is_protected
