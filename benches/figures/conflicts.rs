@@ -73,7 +73,7 @@ fn beside_another_writer() {
     let workloads = [
         Workload {
             title: "Finalizer additions beside 50 status writes a second",
-            config: "rebase: auto",
+            config: "rebase: always",
             other: ("/status", |n| json!({"status": {"observedGeneration": n}})),
             own: ("", |_| json!({"/metadata/finalizers": [MINE]})),
         },

@@ -1,4 +1,4 @@
-//! `decide` alone, from two texts to a patch.
+//! `decide` alone, from two texts to a repair. Without types, the `{}` that Go adds has to be sent.
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -55,7 +55,7 @@ pub(crate) fn run() {
             let started = Instant::now();
             assert_eq!(
                 decide(black_box(write), black_box(&basis)).reason,
-                Reason::Finalizers
+                Reason::Empties
             );
             started.elapsed().as_secs_f64() * 1e6
         };

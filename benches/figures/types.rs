@@ -102,7 +102,13 @@ fn deciding() {
                 let started = Instant::now();
                 let verdict = decide(black_box(write), black_box(basis));
                 samples.push(started.elapsed().as_secs_f64() * 1e6);
-                assert_eq!(verdict.reason, Reason::Finalizers);
+                // Only types prove that the empty structs are noise.
+                let reason = if basis.types.is_empty() {
+                    Reason::Empties
+                } else {
+                    Reason::Finalizers
+                };
+                assert_eq!(verdict.reason, reason);
                 assert_eq!(verdict.go_type.is_some(), !basis.types.is_empty());
             }
         }
