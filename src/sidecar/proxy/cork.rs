@@ -12,6 +12,7 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use super::stream::NARROW_BUFFER;
 use crate::spare;
 
 pub(super) struct Cork<T> {
@@ -38,6 +39,11 @@ impl<T: AsyncWrite + Unpin> Cork<T> {
         }
     }
 
+    /// Only such a connection borrows a buffer. Hundreds of narrow ones may stall, each with what it holds.
+    fn is_wide(&self) -> bool {
+        self.limit > NARROW_BUFFER
+    }
+
     fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         while self.written < self.buffer.len() {
             match ready!(Pin::new(&mut self.io).poll_write(cx, &self.buffer[self.written..]))? {
@@ -46,7 +52,10 @@ impl<T: AsyncWrite + Unpin> Cork<T> {
             }
         }
         ready!(Pin::new(&mut self.io).poll_flush(cx))?;
-        spare::give_back(&mut self.buffer);
+        self.buffer.clear();
+        if self.is_wide() {
+            spare::give_back(&mut self.buffer);
+        }
         self.written = 0;
         self.dirty = false;
         self.due = false;
@@ -89,7 +98,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Cork<T> {
         if self.buffer.len() + length > self.limit {
             ready!(self.poll_drain(cx))?;
         }
-        if self.buffer.capacity() == 0 {
+        if self.is_wide() && self.buffer.capacity() == 0 {
             self.buffer = spare::take();
         }
         let mut taken = 0;
