@@ -322,3 +322,35 @@ fn a_burst_of_writes_does_not_overflow_the_servers_queue() {
     }
     assert_eq!(proxy.metric("updates_total", "action=patch"), 500);
 }
+
+#[test]
+fn writes_that_wait_to_be_judged_hold_up_no_new_one() {
+    // The judge's lookup holds a clone for as long as it hangs.
+    let hanging = std::sync::Arc::new(());
+    let weak = std::sync::Arc::downgrade(&hanging);
+    let upstream = Scripted::start(Http::Two, move |seen| {
+        let held = weak
+            .upgrade()
+            .filter(|_| seen.path.contains("resourceVersionMatch"));
+        async move {
+            if let Some(_held) = held {
+                std::future::pending::<()>().await;
+            }
+            healthy(&seen)
+        }
+    });
+    let proxy = upstream.proxy(&[]);
+    let is_hanging = || std::sync::Arc::strong_count(&hanging) > 1;
+    proxy
+        .client
+        .merge(PATH, json!({"metadata": {"labels": null}}));
+    wait_until("the judge's lookup", is_hanging);
+
+    // Together these are twice the memory for bodies.
+    let large = edited(&sent(), json!({"/data/a": "x".repeat(500_000)}));
+    for _ in 0..16 {
+        proxy.client.put(PATH, &large).expect_success();
+    }
+    assert!(is_hanging());
+    assert_eq!(proxy.metric("updates_total", "reason=busy"), 0);
+}

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio_util::task::task_tracker::{TaskTracker, TaskTrackerToken};
 
 use super::stream::Link;
 use super::{Proxy, Reply};
@@ -46,6 +47,7 @@ struct Sighting {
     /// `None` after a 409 or a DELETE.
     reply: Option<ReplyBody>,
     _room: OwnedSemaphorePermit,
+    _in_backlog: TaskTrackerToken,
 }
 
 struct ReplyBody {
@@ -63,6 +65,7 @@ enum Task {
 /// The writes that wait to be judged. The memory for inspection bounds them.
 pub(crate) struct Sight {
     queue: mpsc::UnboundedSender<Task>,
+    backlog: TaskTracker,
     /// Until the task takes it.
     tasks: Mutex<Option<mpsc::UnboundedReceiver<Task>>>,
 }
@@ -72,6 +75,7 @@ impl Default for Sight {
         let (queue, tasks) = mpsc::unbounded_channel();
         Self {
             queue,
+            backlog: TaskTracker::new(),
             tasks: Mutex::new(Some(tasks)),
         }
     }
@@ -117,7 +121,11 @@ pub(super) fn look(
     let (shared, link) = (Arc::clone(proxy), Arc::clone(link));
     let set_aside = move |reply: Option<ReplyBody>| {
         let bytes = OVERHEAD + reply.as_ref().map_or(0, |reply| reply.bytes.len());
-        // The bodies of the write and of its lookup have been paid for.
+        // The bodies of the write and of its lookup have been paid for, and stay so until it is judged.
+        // A backlog must leave room for new writes.
+        if !shared.sight.backlog.is_empty() && !shared.lookups.bodies.can_spare(0) {
+            return;
+        }
         if let Some(_room) = shared.lookups.objects.lend(bytes) {
             let sighting = Sighting {
                 head,
@@ -126,6 +134,7 @@ pub(super) fn look(
                 sent,
                 reply,
                 _room,
+                _in_backlog: shared.sight.backlog.token(),
             };
             shared.sight.queue.send(Task::Judge(sighting.into())).ok();
         }
