@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use crate::peers::Upstream;
+use crate::peers::{Peer, Upstream};
 use crate::support::*;
 
 const ROUNDS: usize = 600;
@@ -32,6 +32,13 @@ impl Lane {
         let micros = started.elapsed().as_secs_f64() * 1e6;
         (reply.expect_success(), micros)
     }
+}
+
+/// A lane to the real apiserver, and then one through each peer.
+fn direct_and_through(peers: &[Peer]) -> Vec<Lane> {
+    let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
+    lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    lanes
 }
 
 /// Gives every lane a turn in each round, in a random order, and prints the medians.
@@ -63,8 +70,7 @@ pub(crate) fn run() {
     };
     let peers = upstream.all();
     let cold = upstream.start("putpatch", &["--cache-bytes=0"]);
-    let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
-    lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    let mut lanes = direct_and_through(&peers);
     // nginx has this as its upstream, and the others have HTTP/2.
     lanes.push(Lane::new(
         "direct, over HTTP/1.1",
@@ -157,8 +163,7 @@ pub(crate) fn keeping_others() {
 fn after_a_watch_event(upstream: &Upstream<'_>) {
     // nginx holds a watch's headers back until its first event.
     let peers = upstream.start_each(&["putpatch", "haproxy"]);
-    let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
-    lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    let mut lanes = direct_and_through(&peers);
     let spaces: Vec<_> = lanes.iter().map(|_| cluster().space()).collect();
     let open = |(lane, space): (&Lane, &Space<'_>)| {
         block_on(lane.client.streams(&space.watch(), 1)).remove(0)
@@ -194,8 +199,7 @@ pub(crate) fn status_write() {
         buffers: Some(64),
     };
     let peers = upstream.start_each(&["putpatch", "haproxy"]);
-    let mut lanes = vec![Lane::new("direct", &cluster().admin.user("operator"))];
-    lanes.extend(peers.iter().map(|peer| Lane::new(&peer.name, &peer.client)));
+    let mut lanes = direct_and_through(&peers);
     let mut objects: Vec<_> = lanes
         .iter()
         .map(|_| space.widget(crate::spec(18), &[]))

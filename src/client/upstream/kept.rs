@@ -57,6 +57,7 @@ pub(super) struct KeptConnection {
 /// A reply's body. Its connection goes back to the pool if it has been read whole.
 pub(super) struct KeptBody {
     body: Incoming,
+    /// Taken only when this is dropped.
     connection: Option<Box<KeptConnection>>,
     pool: Arc<KeptPool>,
     /// HTTP/1.1 has no pings, so a server that sends nothing for so long is taken for dead.

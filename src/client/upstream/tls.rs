@@ -20,6 +20,7 @@ use crate::sync::lock;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocols {
     Http1,
+    /// HTTP/1.1 for the few connections that are kept for reads. Unlike the others, they read ahead.
     KeptHttp1,
     Both,
 }
