@@ -68,9 +68,9 @@ test-node:
 	@$(if $(ONLY),,$(NODE_TEST) the_guides)
 	@$(if $(ONLY),,$(NODE_TEST) node::platform)
 
-# SKYHOOK, RABBITMQ and KUBEFED name the folders in which those have been built.
+# SKYHOOK, RABBITMQ and KUBEFED may name folders with their sources, which are otherwise fetched.
 test-operators:
-	@$(TOOLS) cluster controller-manager -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),operators::)
+	@$(TOOLS) cluster controller-manager real-operators -- $(CARGO_TEST) --ignored --nocapture --test-threads 2 $(or $(ONLY),operators::)
 
 test-clients:
 	@$(TOOLS) cluster controller-manager helpers node java python -- scripts/clients.sh

@@ -109,6 +109,13 @@ use_go() {
   fi
 }
 
+use_real_operators() {
+  need git Git
+  use_go
+  export REAL_OPERATORS=$cache/operators
+  "$root/scripts/build-operators.sh" "$REAL_OPERATORS"
+}
+
 use_old_toolchains() {
   export GO_TOOLCHAINS OLD_KUBECTLS
   for version in 1.13.15 1.16.10 1.18.5 1.20.14; do
@@ -151,6 +158,7 @@ while [[ ${1:---} != -- ]]; do
       go_build "the legacy operator on an old client-go" -modfile old.mod -o "$root/target/tools/old-operator" .
       go_build "a client on an old client-go" -modfile old.mod -o "$root/target/tools/old-client" ./oldclient
       ;;
+    real-operators) use_real_operators ;;
     toolchains) use_old_toolchains ;;
     containerd) use_containerd ;;
     helpers) go_build "the tests' helpers" -o "$root/target/tools/" ./cmd/... ;;

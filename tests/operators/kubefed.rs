@@ -31,7 +31,7 @@ fn federate(home: &Space<'_>, kind: &str, scope: &str) {
 }
 
 fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
-    let source = checkout("KUBEFED", "4dbd63b0");
+    let (source, mut manager) = built("KUBEFED");
     let chart = source.join("charts/kubefed");
     install_crds(
         cluster,
@@ -71,8 +71,7 @@ fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
         space.create(TYPES, "FederatedServiceAccount", json!({"spec": spec}));
     }
 
-    let mut manager = Command::new(source.join("manager"));
-    manager.env_clear().args([
+    manager.args([
         "--kubeconfig",
         kubeconfig,
         "--kubefed-namespace",

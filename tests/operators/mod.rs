@@ -1,7 +1,7 @@
 //! Real, unmodified controllers, directly and through putpatch, for `make test-operators`.
 //!
-//! Each runs on a cluster of its own, and is judged by its [`Outcome`]. `docs/development.md` names
-//! their commits, and the variables that say where each has been built.
+//! Each runs on a cluster of its own, and is judged by its [`Outcome`]. `scripts/build-operators.sh`
+//! has their commits.
 
 mod controller_manager;
 mod kubefed;
@@ -56,29 +56,13 @@ fn compare(name: &str, server_flags: &[&str], story: Story<'_>, variants: &[&[&s
     direct
 }
 
-/// The checkout that a variable names, in which the controller has been built as `manager`.
-fn checkout(variable: &str, commit: &str) -> PathBuf {
-    let hint = "see \"Real operators\" in docs/development.md";
-    let folder = PathBuf::from(
-        std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set: {hint}")),
-    );
-    assert!(
-        folder.join("manager").is_file(),
-        "{variable} has no executable named manager: {hint}"
-    );
-    let head = run(
-        Command::new("git")
-            .arg("-C")
-            .arg(&folder)
-            .args(["rev-parse", "HEAD"]),
-        "",
-    )
-    .out;
-    assert!(
-        head.is_empty() || head.starts_with(commit),
-        "{variable} is at {head}, and not at {commit}"
-    );
-    folder
+/// An operator's source and its executable, from `scripts/build-operators.sh`.
+fn built(name: &str) -> (PathBuf, Command) {
+    let all = std::env::var_os("REAL_OPERATORS").expect("run this with `make test-operators`");
+    let folder = PathBuf::from(all).join(name);
+    let mut manager = Command::new(folder.join("manager"));
+    manager.env_clear();
+    (folder.join("source"), manager)
 }
 
 fn install_crds(cluster: &Cluster, folders: &[PathBuf]) {

@@ -23,7 +23,7 @@ fn report_replicas(cluster: &Cluster, sets: &str) {
 }
 
 fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
-    let source = checkout("RABBITMQ", "6e0bfd24");
+    let (source, mut manager) = built("RABBITMQ");
     install_crds(cluster, &[source.join("config/crd/bases")]);
     let space = cluster.space();
     let resources = json!({"limits": {"cpu": "2000m", "memory": "2048Mi"}, "requests": {"cpu": 1, "memory": "2048Mi"}});
@@ -39,12 +39,7 @@ fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
         ("OPERATOR_NAMESPACE", space.name.as_str()),
         ("KUBECONFIG", kubeconfig),
     ];
-    let _operator = Process::start(
-        Command::new(source.join("manager"))
-            .env_clear()
-            .envs(settings)
-            .arg("--metrics-bind-address=0"),
-    );
+    let _operator = Process::start(manager.envs(settings).arg("--metrics-bind-address=0"));
     let all = space.collection("rabbitmq.com/v1beta1", "rabbitmqclusters");
     let sets = space.collection("apps/v1", "statefulsets");
     Outcome {

@@ -42,7 +42,7 @@ fn play_kubelet(cluster: &Cluster) {
 }
 
 fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
-    let source = checkout("SKYHOOK", "f9b9e8b9");
+    let (source, mut manager) = built("SKYHOOK");
     let admin = &cluster.admin;
     install_crds(cluster, &[source.join("config/crd/bases")]);
     admin
@@ -73,11 +73,7 @@ fn story(cluster: &Cluster, kubeconfig: &str) -> Outcome {
         ("PROBE_PORT", "0"),
         ("KUBECONFIG", kubeconfig),
     ];
-    let _operator = Process::start(
-        Command::new(source.join("manager"))
-            .env_clear()
-            .envs(settings),
-    );
+    let _operator = Process::start(manager.envs(settings));
     Outcome {
         ready: count_when_all(
             cluster,
