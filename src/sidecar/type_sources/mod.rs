@@ -6,13 +6,14 @@ mod peer;
 mod pod;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tokio::time::{Instant, timeout_at};
 
 use crate::files::FileError;
 use crate::kube::go_types::Programs;
 use crate::sidecar::lookup::KeySets;
+use crate::sync::lock;
 pub(crate) use load::load;
 use peer::Executables;
 pub(crate) use peer::Peer;
@@ -50,6 +51,9 @@ pub(crate) struct Inventory {
 pub(crate) struct TypeSources {
     is_asked_for: bool,
     given: Programs,
+    /// The programs that were found last, and those together with the given ones. Joining the two
+    /// compares whole programs, which is too much for each request.
+    last_joined: Mutex<(Programs, Programs)>,
     unhooked: Vec<String>,
     hooks: Option<HookFiles>,
     callers: Option<Arc<Executables>>,
@@ -70,6 +74,7 @@ impl TypeSources {
             other_builds: KeySets::default(),
             unhooked: options.unhooked.clone(),
             is_asked_for: options.is_asked_for(),
+            last_joined: Mutex::default(),
             given,
         })
     }
@@ -118,7 +123,12 @@ impl TypeSources {
         if found.is_empty() {
             return self.given.clone();
         }
-        self.given.iter().chain(found.iter()).cloned().collect()
+        let (last_found, joined) = &mut *lock(&self.last_joined);
+        if last_found.addresses() != found.addresses() {
+            *joined = self.given.iter().chain(found.iter()).cloned().collect();
+            *last_found = found;
+        }
+        joined.clone()
     }
 
     /// The programs whose spelling the caller is shown. A Go program has only its own types.
