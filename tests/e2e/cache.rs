@@ -195,30 +195,66 @@ fn a_copy_that_is_behind_changes_no_answer() {
 
 #[test]
 fn a_changed_default_does_not_turn_an_edit_into_a_no_op() {
+    // A GET leaves a copy. After a list, the server's cache is asked.
+    for is_listed in [false, true] {
+        let space = cluster().space();
+        let proxy = cluster().proxy("");
+        let group = unique("g") + ".test";
+        let crd = cluster().install(&group, "Disk", json!({"policy": {"type": "string"}}));
+        let [(other, warm_up), (path, _)] =
+            [0; 2].map(|_| space.create(&format!("{group}/v1"), "Disk", json!({"spec": {}})));
+        let set_default = |value: &str| {
+            let pointer =
+                "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/policy/default";
+            cluster()
+                .admin
+                .put(&crd, &edited(&space.get(&crd), json!({pointer: value})))
+                .expect_success();
+            cluster().wait_for_schema(&group, value);
+            space.wait(&path, "/spec/policy", json!(value));
+        };
+        proxy.client.put(&other, &warm_up).expect_success();
+        set_default("retain-it");
+        let read = if is_listed {
+            listed(&proxy, &path)
+        } else {
+            proxy.client.get(&path).expect_success()
+        };
+        set_default("wipe-it");
+        assert_eq!(
+            proxy.client.put(&path, &read).expect_success()["spec"]["policy"],
+            "retain-it"
+        );
+    }
+}
+
+/// An object as an informer first gets it: in a list from the server's watch cache.
+fn listed(proxy: &Proxy, path: &str) -> Value {
+    let (collection, name) = path.rsplit_once('/').unwrap();
+    let list = format!("{collection}?resourceVersion=0&fieldSelector=metadata.name%3D{name}");
+    wait_for("the watch cache", || {
+        proxy.client.get(&list).json().pointer("/items/0").cloned()
+    })
+}
+
+#[test]
+fn an_object_from_a_list_is_looked_up_in_the_servers_cache() {
     let space = cluster().space();
     let proxy = cluster().proxy("");
-    let group = unique("g") + ".test";
-    let crd = cluster().install(&group, "Disk", json!({"policy": {"type": "string"}}));
-    let [(other, warm_up), (path, _)] =
-        [0; 2].map(|_| space.create(&format!("{group}/v1"), "Disk", json!({"spec": {}})));
-    let set_default = |value: &str| {
-        let pointer =
-            "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/policy/default";
-        cluster()
-            .admin
-            .put(&crd, &edited(&space.get(&crd), json!({pointer: value})))
-            .expect_success();
-        cluster().wait_for_schema(&group, value);
-        space.wait(&path, "/spec/policy", json!(value));
-    };
-    proxy.client.put(&other, &warm_up).expect_success();
-    set_default("retain-it");
-    let read = proxy.client.get(&path).expect_success();
-    set_default("wipe-it");
+    let (path, _) = space.widget(json!({"cpuLimit": "4000m"}), &[]);
+    let read = with_finalizers(&listed(&proxy, &path), &[MINE]);
+    let sent = edited(&read, json!({"/spec/cpuLimit": "4"}));
+    proxy.client.put(&path, &sent).expect_success();
+
+    let stored = space.get(&path);
+    assert_eq!(stored["spec"]["cpuLimit"], "4000m");
+    assert_eq!(stored["metadata"]["finalizers"], json!([MINE]));
+    let requests = cluster().audit(&path);
     assert_eq!(
-        proxy.client.put(&path, &read).expect_success()["spec"]["policy"],
-        "retain-it"
+        Vec::from_iter(requests.iter().map(|event| &event["verb"])),
+        ["get", "patch"]
     );
+    assert_eq!(requests[0]["requestURI"], path + "?resourceVersion=0");
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl Explanation {
         let mut event = Event::Begin;
         let form = loop {
             event = match update.handle(event, Duration::ZERO) {
-                Next::ReadLive { .. } | Next::ReadStatus { .. } => {
+                Next::ReadLive { .. } | Next::ReadCached { .. } | Next::ReadStatus { .. } => {
                     Event::Live(Ok(scene.stored.clone().into()))
                 }
                 Next::GetSchema { .. } => Event::Schema(scene.schemas.clone()),

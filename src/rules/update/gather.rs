@@ -1,8 +1,9 @@
 //! Gathers what a write is compared with, up to a decision.
 //!
-//! The stored object comes from a copy if that is safe, and else from a lookup. The schema may then
-//! be asked for up to three times: as it is held, again if it lacks a field, and again if the
-//! decision rests on one of its defaults. A status that is to be left out has its subresource confirmed.
+//! The stored object comes from a copy if that is safe, from the server's watch cache if that has the
+//! caller's version, and else from etcd. The schema may then be asked for up to three times: as it is
+//! held, again if it lacks a field, and again if the decision rests on one of its defaults. A status
+//! that is to be left out has its subresource confirmed.
 
 use std::sync::Arc;
 
@@ -45,6 +46,10 @@ impl Update {
                 self.get_schema(Freshness::Recent, Awaiting::SchemaForCopy(copy))
             }
             Some(copy) => self.decide_from_copy(copy, None),
+            None if self.known.is_listening && !self.put.sent.is_unlocked() => {
+                let deadline = self.deadline;
+                self.ask(Next::ReadCached { deadline }, Awaiting::Cached)
+            }
             None => self.read_live(),
         }
     }
@@ -62,13 +67,15 @@ impl Update {
             return self.adopt(Plan::forward(Reason::Subresource));
         }
         let copy = self.known.copy.take().map(|copy| copy.object);
-        match copy.filter(|copy| {
-            ObjectMeta::read(Encoding::Json, copy)
-                .is_ok_and(|meta| meta.version == self.put.sent.version)
-        }) {
+        match copy.filter(|copy| self.is_at_sent_version(copy)) {
             Some(copy) => self.on_live_for_status(Ok(copy)),
             None => self.read_live(),
         }
+    }
+
+    fn is_at_sent_version(&self, object: &[u8]) -> bool {
+        ObjectMeta::read(self.put.heading.encoding, object)
+            .is_ok_and(|meta| meta.version == self.put.sent.version)
     }
 
     fn on_live_for_status(&mut self, live: Result<Bytes, Miss>) -> Next {
@@ -156,6 +163,20 @@ impl Update {
         }
         self.copy_use = CopyUse::Used;
         self.on_settled(plan, Purpose::Send)
+    }
+
+    /// Unlike a copy, this needs no check of the schema. When a CRD changes, the server fills a new cache:
+    /// `updateCustomResourceDefinition` in
+    /// <https://github.com/kubernetes/apiextensions-apiserver/blob/v0.34.1/pkg/apiserver/customresource_handler.go>.
+    pub(super) fn on_cached(&mut self, result: Result<Bytes, Miss>) -> Next {
+        match result {
+            Ok(cached) if self.is_at_sent_version(&cached) => {
+                self.copy_use = CopyUse::FromServer;
+                self.compare_with(cached, Purpose::Send)
+            }
+            Ok(_) | Err(Miss::NotFound | Miss::Gone | Miss::Failed) => self.read_live(),
+            Err(Miss::Forbidden | Miss::Timeout | Miss::Busy) => self.on_live(result),
+        }
     }
 
     pub(super) fn on_live(&mut self, result: Result<Bytes, Miss>) -> Next {

@@ -51,6 +51,9 @@ pub(crate) struct Circumstances {
     pub(crate) lookup_timeout: Duration,
     /// The object as it was just relayed to this caller.
     pub(crate) copy: Option<RecentCopy>,
+    /// Whether this caller lists or watches the resource. The server's watch cache then most often
+    /// has the very version that it sends.
+    pub(crate) is_listening: bool,
     /// Whether this caller was lately refused a patch.
     pub(crate) may_not_patch: bool,
     /// The programs that the caller may be.
@@ -101,9 +104,10 @@ enum Awaiting {
     SchemaForCopy(RecentCopy),
     /// The very newest schema, for a plan from a copy that a changed CRD could overturn.
     SchemaCheck(Plan),
+    /// The object as the server's watch cache has it.
+    Cached,
     /// The object as it is now.
     Live,
-
     /// The object as the caller read it, since `live` is newer.
     Version {
         live: Bytes,
@@ -139,6 +143,8 @@ enum Awaiting {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CopyUse {
     Unused,
+    /// There was none, and the server's watch cache stands in for one.
+    FromServer,
     /// It saved the lookup.
     Used,
     /// It was used, and the server then showed that the object had changed or gone.
@@ -193,8 +199,8 @@ impl Policy for Update {
             (Awaiting::SchemaCheck(plan), Event::Schema(schemas)) => {
                 self.on_schema_check(plan, schemas)
             }
+            (Awaiting::Cached, Event::Live(result)) => self.on_cached(result),
             (Awaiting::Live, Event::Live(result)) => self.on_live(result),
-
             (Awaiting::Version { live }, Event::Version(result)) => self.on_version(result, live),
             (Awaiting::Schema { basis, purpose }, Event::Schema(schemas)) => {
                 self.on_schema(Basis { schemas, ..basis }, purpose)

@@ -155,10 +155,10 @@ impl Update {
         if is_locked_by_putpatch && matches!(status, CONFLICT | NOT_FOUND) {
             return self.try_unlocked_again();
         }
-        if self.copy_use == CopyUse::Used && matches!(status, CONFLICT | NOT_FOUND) {
-            self.copy_use = CopyUse::Outdated;
-            self.start_lookups();
-            return self.read_live();
+        if matches!(status, CONFLICT | NOT_FOUND)
+            && let Some(next) = self.start_over_without_copy()
+        {
+            return next;
         }
         if status == CONFLICT {
             return self.on_conflict(attempt.form);
@@ -172,12 +172,19 @@ impl Update {
         if self.attempts.len() + 1 == MAX_ATTEMPTS || !self.has_time_for_another_round() {
             return self.adopt(Plan::forward(Reason::NoVersion));
         }
-        if self.copy_use == CopyUse::Used {
-            self.copy_use = CopyUse::Outdated;
-            self.start_lookups();
-            return self.read_live();
-        }
-        self.pause()
+        self.start_over_without_copy()
+            .unwrap_or_else(|| self.pause())
+    }
+
+    /// Reads the live object after the server has shown a copy to be out of date. `None` if none was used.
+    fn start_over_without_copy(&mut self) -> Option<Next> {
+        self.copy_use = match self.copy_use {
+            CopyUse::Used => CopyUse::Outdated,
+            CopyUse::FromServer => CopyUse::Unused,
+            CopyUse::Unused | CopyUse::Outdated => return None,
+        };
+        self.start_lookups();
+        Some(self.read_live())
     }
 
     fn is_built_in(&self) -> bool {

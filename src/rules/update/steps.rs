@@ -24,7 +24,9 @@ pub(crate) trait Policy: Send + 'static {
 pub(crate) enum Next {
     /// Answered by [`Event::Live`].
     ReadLive { deadline: Duration },
-    /// The same, through the status subresource.
+    /// The same from the server's watch cache, which may lag.
+    ReadCached { deadline: Duration },
+    /// The live object, through the status subresource.
     ReadStatus { deadline: Duration },
     /// A list that holds the object as it was at `version`. Answered by [`Event::Version`].
     ReadVersion { version: String, deadline: Duration },

@@ -52,6 +52,18 @@ impl Reader {
             .await
     }
 
+    /// The object as the server's watch cache has it, which spares the server a read from etcd and a
+    /// decoding. At version 0 the server never waits for that cache: `Get` in
+    /// <https://github.com/kubernetes/apiserver/blob/v0.34.3/pkg/storage/cacher/delegator.go>.
+    pub(crate) async fn cached(
+        &self,
+        subject: Subject<'_>,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let path = subject.target.object_path() + "?resourceVersion=0";
+        self.read(subject, &path, deadline).await
+    }
+
     /// A list that holds the object as it was at `version`. A GET would give the newest instead.
     pub(crate) async fn list_at(
         &self,

@@ -68,12 +68,27 @@ impl Lookups {
         deadline: Instant,
     ) -> Result<Bytes, Miss> {
         let result = self.reader.live(subject, deadline).await;
-        if let Some(allowed) = is_allowed(&result) {
+        self.note_get(subject, &result);
+        result
+    }
+
+    /// The object, from the server's watch cache.
+    pub(super) async fn cached(
+        &self,
+        subject: Subject<'_>,
+        deadline: Instant,
+    ) -> Result<Bytes, Miss> {
+        let result = self.reader.cached(subject, deadline).await;
+        self.note_get(subject, &result);
+        result
+    }
+
+    fn note_get(&self, subject: Subject<'_>, result: &Result<Bytes, Miss>) {
+        if let Some(allowed) = is_allowed(result) {
             self.copies
                 .note_lookup(subject.caller.identity, subject.target, allowed);
         }
-        self.count(subject, Lookup::Object, Permission::Get, &result);
-        result
+        self.count(subject, Lookup::Object, Permission::Get, result);
     }
 
     /// The object, through its status subresource.

@@ -22,7 +22,7 @@ impl Telemetry {
             return self.record_finalizer_patch(summary);
         }
         if let Some(write) = &summary.inspected {
-            if write.copy_use != CopyUse::Unused {
+            if matches!(write.copy_use, CopyUse::Used | CopyUse::Outdated) {
                 self.metrics.saved_lookup();
             }
             if let Some(allowed) = write.may_patch {

@@ -110,6 +110,11 @@ impl Conversation {
         self
     }
 
+    fn listening(mut self) -> Self {
+        self.known.is_listening = true;
+        self
+    }
+
     fn start(&self) -> Update {
         let target = Target::parse(&self.path).unwrap();
         let settings = Config::parse(self.config)
@@ -172,6 +177,7 @@ impl Conversation {
 fn name(next: &Next) -> &'static str {
     match next {
         Next::ReadLive { .. } => "live",
+        Next::ReadCached { .. } => "cached",
         Next::ReadStatus { .. } => "status",
         Next::ReadVersion { .. } => "version",
         Next::ReadHistory { .. } => "history",
@@ -199,11 +205,12 @@ fn event(next: &Next, answer: &str) -> Event {
         "panic" => return Event::Panicked,
         "timeout" => Err(Miss::Timeout),
         "forbidden" => Err(Miss::Forbidden),
+        "failed" => Err(Miss::Failed),
         "absent" => Err(Miss::NotFound),
         answer => Ok(answer),
     };
     match next {
-        Next::ReadLive { .. } | Next::ReadStatus { .. } => {
+        Next::ReadLive { .. } | Next::ReadCached { .. } | Next::ReadStatus { .. } => {
             Event::Live(found.map(|version| object(version).to_string().into()))
         }
         Next::ReadVersion { version, .. } => {

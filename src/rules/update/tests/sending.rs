@@ -164,6 +164,43 @@ fn an_outdated_copy_changes_no_answer() {
 }
 
 #[test]
+fn the_servers_cache_counts_only_at_the_version_that_was_sent() {
+    let case = Conversation::of(addition()).listening();
+    case.plays("cached > 7, schema, patch > 200", "patch finalizers");
+    for useless in ["8", "absent", "failed"] {
+        case.plays(
+            &format!("cached > {useless}, live > 7, schema, patch > 200"),
+            "patch finalizers",
+        );
+    }
+    case.plays(
+        "cached > forbidden, original > 200",
+        "forward lookup_forbidden",
+    );
+    case.plays("cached > timeout, original > 200", "forward lookup_timeout");
+    case.with_copy(true)
+        .plays("schema, patch > 200", "patch finalizers");
+}
+
+#[test]
+fn a_servers_cache_that_lags_changes_no_answer() {
+    let case = Conversation::of(addition()).listening();
+    case.plays(
+        "cached > 7, schema, patch > 404, live > absent, original > 404",
+        "forward not_found",
+    );
+    case.plays(
+        "cached > 7, schema, patch > 409, live > 8, schema, version, schema, history, patch > 200",
+        "patch rebased",
+    );
+    // It starts over only once.
+    case.plays(
+        "cached > 7, schema, patch > 409, live > 7, schema, patch > 409, wait, history > 8, patch > 200",
+        "patch rebased",
+    );
+}
+
+#[test]
 fn the_callers_timeout_bounds_lookups_and_attempts() {
     let mut case = Conversation::of(addition());
     case.query = "timeout=3s";

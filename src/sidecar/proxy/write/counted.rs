@@ -106,6 +106,9 @@ impl CountedUpdate {
         };
         let known = Circumstances {
             copy: proxy.lookups.copies.get(&key),
+            is_listening: proxy
+                .wakes
+                .is_listening(&(principal, target.resource.clone())),
             may_not_patch: proxy.lookups.permissions.may_not_patch(caller, target),
             types,
             keys_beyond_type: proxy.types.other_builds.keys(principal, &target.resource),

@@ -75,6 +75,9 @@ impl Driver<'_> {
                 Next::ReadLive { deadline } => {
                     Event::Live(lookups.live(subject, arrived + deadline).await)
                 }
+                Next::ReadCached { deadline } => {
+                    Event::Live(lookups.cached(subject, arrived + deadline).await)
+                }
                 Next::ReadStatus { deadline } => {
                     Event::Live(lookups.status(subject, arrived + deadline).await)
                 }
