@@ -4,6 +4,7 @@ pub(crate) mod hook;
 mod load;
 mod peer;
 mod pod;
+mod sockets;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

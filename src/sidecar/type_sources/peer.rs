@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 
 use super::load::{self, Stamp};
+use super::sockets::{CallersSockets, LocalConnection};
 use crate::kube::go_types::Programs;
 use crate::kube::go_types::reader::{self, ReadError};
 use crate::sync::lock;
@@ -18,8 +19,8 @@ const MAX_EXECUTABLES: usize = 16;
 
 /// One connection.
 pub(crate) struct Peer {
-    /// The caller's port and the proxy's. Absent unless the caller is on this host.
-    ports: Option<(u16, u16)>,
+    /// Absent unless the caller is on this host.
+    local: Option<LocalConnection>,
     /// `None` inside unless the caller is a Go program whose executable has been read.
     programs: OnceCell<Option<Programs>>,
 }
@@ -29,9 +30,8 @@ pub(crate) struct Peer {
 pub(super) struct Executables {
     /// `None` for one that is not in Go, or that cannot be read.
     read: Mutex<HashMap<Stamp, Option<Programs>>>,
-    /// The process that was found last, which is looked at first. It is held during a search, so that
-    /// many new connections do not take a thread each.
-    last_found: Arc<tokio::sync::Mutex<Option<PathBuf>>>,
+    /// It is held during a search, so that many new connections do not take a thread each.
+    sockets: Arc<tokio::sync::Mutex<CallersSockets>>,
 }
 
 impl Peer {
@@ -42,7 +42,11 @@ impl Peer {
             .filter(|caller| caller.ip().to_canonical().is_loopback());
         let addresses = caller.zip(socket.local_addr().ok());
         Self {
-            ports: addresses.map(|(caller, own)| (caller.port(), own.port())),
+            local: addresses.map(|(caller, own)| LocalConnection {
+                callers_port: caller.port(),
+                own_port: own.port(),
+                accepted: Instant::now(),
+            }),
             programs: OnceCell::new(),
         }
     }
@@ -61,11 +65,10 @@ impl Peer {
     }
 
     async fn find(&self, known: Arc<Executables>) -> Option<Programs> {
-        let ports = self.ports?;
-        let mut last_found = Arc::clone(&known.last_found).lock_owned().await;
+        let connection = self.local?;
+        let mut sockets = Arc::clone(&known.sockets).lock_owned().await;
         let task = tokio::task::spawn_blocking(move || {
-            let process = process_with(ports, last_found.clone())?;
-            known.of(&last_found.insert(process).join("exe"))
+            known.of(&sockets.find_process(connection)?.join("exe"))
         });
         task.await.ok()?
     }
@@ -109,48 +112,4 @@ fn read(executable: &Path) -> Option<Programs> {
             None
         }
     }
-}
-
-/// The process that has the caller's end of the connection with these ports.
-fn process_with(ports: (u16, u16), likely: Option<PathBuf>) -> Option<PathBuf> {
-    let socket = PathBuf::from(format!("socket:[{}]", socket_inode(ports)?));
-    likely
-        .into_iter()
-        .chain(load::processes())
-        .find(|process| has_open(process, &socket))
-}
-
-/// A new socket most often has the highest descriptor, so a process with thousands is not read through.
-fn has_open(process: &Path, socket: &Path) -> bool {
-    let descriptors: Vec<_> = std::fs::read_dir(process.join("fd"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
-    let mut links = descriptors
-        .iter()
-        .rev()
-        .flat_map(|descriptor| descriptor.path().read_link());
-    links.any(|link| link == socket)
-}
-
-/// The inode of the caller's socket: see
-/// <https://www.kernel.org/doc/html/v6.6/networking/proc_net_tcp.html>.
-fn socket_inode((caller, own): (u16, u16)) -> Option<String> {
-    const ESTABLISHED: &str = "01";
-    let [caller, own] = [caller, own].map(|port| format!(":{port:04X}"));
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .into_iter()
-        .flat_map(File::open);
-    let rows = tables.flat_map(|table| BufReader::new(table).lines().map_while(Result::ok));
-    rows.filter(|row| row.contains(&caller)).find_map(|row| {
-        match row.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, from, to, ESTABLISHED, _, _, _, _, _, inode, ..]
-                if from.ends_with(&caller) && to.ends_with(&own) =>
-            {
-                Some(inode.to_owned())
-            }
-            _ => None,
-        }
-    })
 }
