@@ -12,7 +12,7 @@ pub enum PatchKind {
     Merge,
     Json,
     Strategic,
-    /// A server-side apply. Only one in JSON is read, which is how clients in Go send it.
+    /// A server-side apply, in JSON or YAML.
     Apply,
 }
 

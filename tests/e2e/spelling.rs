@@ -135,15 +135,23 @@ fn what_was_shown_is_stored_by_no_patch_and_no_apply() {
         {"op": "add", "path": "/spec/resources", "value": spec["resources"]},
         {"op": "add", "path": "/spec/paused", "value": true},
     ]);
+    let manifest = json!({"apiVersion": "legacy.test/v1", "kind": "Widget", "spec": spec});
+    // The server takes `yes` for true.
+    let in_yaml = r#"
+apiVersion: legacy.test/v1
+kind: Widget
+spec:
+  cpuLimit: "4"
+  paused: yes
+  resources: {limits: {cpu: '1'}}
+"#;
     let proxy = typed("");
     for (kind, patch) in [
-        ("merge-patch+json", json!({"spec": spec})),
-        ("json-patch+json", operations),
-        // It is not forced, so another spelling would conflict.
-        (
-            "apply-patch+yaml",
-            json!({"apiVersion": "legacy.test/v1", "kind": "Widget", "spec": spec}),
-        ),
+        ("merge-patch+json", json!({"spec": spec}).to_string()),
+        ("json-patch+json", operations.to_string()),
+        // These are not forced, so another spelling would conflict.
+        ("apply-patch+yaml", manifest.to_string()),
+        ("apply-patch+yaml", in_yaml.to_owned()),
     ] {
         let space = cluster().space();
         let (path, object) = space.widget(stored(), &[]);
@@ -151,11 +159,7 @@ fn what_was_shown_is_stored_by_no_patch_and_no_apply() {
             .client
             .with("content-type", &format!("application/{kind}"));
         let reply = client
-            .call(
-                "PATCH",
-                &format!("{path}?fieldManager=operator"),
-                patch.to_string(),
-            )
+            .call("PATCH", &format!("{path}?fieldManager=operator"), patch)
             .expect_success();
         let wanted = edited(&object, json!({"/spec/paused": true}));
         assert_eq!(space.get(&path)["spec"], wanted["spec"], "{kind}");
@@ -163,7 +167,7 @@ fn what_was_shown_is_stored_by_no_patch_and_no_apply() {
     }
     assert_eq!(
         proxy.metric("guarded_patches_total", "outcome=respelled"),
-        3
+        4
     );
 }
 

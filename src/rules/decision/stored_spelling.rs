@@ -10,7 +10,7 @@ use crate::kube::go_types::GoPlace;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Json, Kind, replaced, steps};
+use crate::kube::wire::json::{Json, Kind, steps};
 
 /// How many elements of a list are tried for one operation of a JSON patch.
 const MAX_CANDIDATES: usize = 64;
@@ -35,15 +35,16 @@ impl<'a> SentQuantities<'a> {
         !self.pairs(None, SchemaPlace::Unknown).is_empty()
     }
 
-    /// The body's `text` with the spellings of `stored`, whose schema is at `root`. `None` if it has them already.
-    pub fn restored(self, text: &[u8], stored: Json<'a>, root: SchemaPlace<'a>) -> Option<Vec<u8>> {
+    /// The quantities that `stored` spells otherwise, in their order, each with that spelling. `root`
+    /// is the place of its schema.
+    pub fn restorations(self, stored: Json<'a>, root: SchemaPlace<'a>) -> Vec<(Json<'a>, &'a str)> {
         let mut pairs = self.pairs(Some(stored), root);
         pairs.retain(|pair| is_equal(pair) && pair.1.map(Json::raw) != Some(pair.0.raw()));
         pairs.sort_by_key(|(sent, _)| sent.span().start);
-        let parts = pairs
-            .iter()
-            .filter_map(|(sent, stored)| Some((*sent, (*stored)?.raw())));
-        (!pairs.is_empty()).then(|| replaced(text, parts))
+        let parts = pairs.into_iter();
+        parts
+            .filter_map(|(sent, stored)| Some((sent, stored?.raw())))
+            .collect()
     }
 
     fn pairs(self, stored: Option<Json<'a>>, root: SchemaPlace<'a>) -> Vec<Twins<'a>> {

@@ -15,9 +15,8 @@ use super::{Awaiting, CopyUse, Update};
 use crate::kube::api::Encoding;
 use crate::kube::object::ObjectMeta;
 use crate::kube::schema::Schemas;
-use crate::kube::wire::json::Document;
 use crate::rules::decision::{
-    Basis, Cause, Decision, Reason, SentQuantities, Throttled, Verdict, may_show_defaults,
+    Basis, Cause, Decision, Reason, Throttled, Verdict, may_show_defaults,
 };
 
 /// What a comparison is made for.
@@ -56,14 +55,7 @@ impl Update {
 
     /// A status write costs no lookup unless it has quantities that were shown respelled, or gets a 409.
     fn begin_status(&mut self) -> Next {
-        let heading = &self.put.heading;
-        let has_quantities = heading.quantities.is_some()
-            && Document::parse(&self.put.body).is_ok_and(|body| {
-                heading
-                    .sent_quantities(body.root(), None)
-                    .is_some_and(SentQuantities::has_any)
-            });
-        if !has_quantities {
+        if !self.put.heading.has_quantities_in(&self.put.body, None) {
             return self.adopt(Plan::forward(Reason::Subresource));
         }
         let copy = self.known.copy.take().map(|copy| copy.object);

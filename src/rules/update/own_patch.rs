@@ -29,7 +29,7 @@ use crate::rules::config::{Mode, Others, Settings};
 use crate::rules::damage::Before;
 use crate::rules::decision::FinalizerPatch;
 use crate::rules::decision::others::{Unkept, keep_from_patch, throttled_in_patch};
-use crate::rules::decision::{Basis, Kept, OwedWake, SentQuantities, Throttled};
+use crate::rules::decision::{Basis, Kept, OwedWake, Throttled};
 
 /// What became of a patch that was looked up. The manual has a line on each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -124,14 +124,12 @@ impl OwnPatch {
         body: Bytes,
         known: &Circumstances,
     ) -> Option<Self> {
-        // An apply in YAML is not read here. A dry run can still show what it changes.
+        // An apply in YAML is read only for its quantities. A dry run can still show what it changes.
         let text = Document::parse(&body).ok();
         let patch = text.or_else(|| Document::parse(b"null").ok())?;
         let could_erase =
             heading.guards_others() && needs_lookup(kind, patch.root(), &heading.settings);
-        let quantities = heading.sent_quantities(patch.root(), Some(kind));
-        if !could_erase && !heading.throttles() && !quantities.is_some_and(SentQuantities::has_any)
-        {
+        if !could_erase && !heading.throttles() && !heading.has_quantities_in(&body, Some(kind)) {
             return None;
         }
         Some(Self {

@@ -10,7 +10,8 @@ use crate::kube::object::ObjectMeta;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::Quantities;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::{Document, Json};
+use crate::kube::wire::json::{Document, replaced};
+use crate::kube::wire::yaml::YamlOutline;
 use crate::rules::config::{Empties, Mode, Others, OwnStatus, Rebase, SendAs, Settings, Wake};
 use crate::rules::decision::{Basis, Reason, SentQuantities, Write};
 
@@ -127,18 +128,9 @@ impl Heading {
         self.target.subresource.is_empty() && self.settings.guards_others()
     }
 
-    /// The quantities in a body of this request. `None` if the caller is shown none.
-    pub(super) fn sent_quantities<'a>(
-        &'a self,
-        body: Json<'a>,
-        patch: Option<PatchKind>,
-    ) -> Option<SentQuantities<'a>> {
-        Some(SentQuantities {
-            quantities: self.quantities.as_ref()?,
-            body,
-            patch,
-            is_status: self.target.is_status(),
-        })
+    /// Whether a body of this request has any quantity that its caller may have been shown respelled.
+    pub(super) fn has_quantities_in(&self, body: &[u8], patch: Option<PatchKind>) -> bool {
+        self.read_quantities(body, patch, |sent, _| Some(sent.has_any())) == Some(true)
     }
 
     /// A body with the spellings of the stored object put back. `None` if it has those already.
@@ -148,14 +140,41 @@ impl Heading {
         patch: Option<PatchKind>,
         basis: &Basis,
     ) -> Option<Bytes> {
-        self.quantities.as_ref()?;
-        let sent = Document::parse(body).ok()?;
-        let stored = Document::parse(&basis.stored).ok()?;
-        let root = SchemaPlace::root_of(basis.schema(&self.target));
-        let restored =
-            self.sent_quantities(sent.root(), patch)?
-                .restored(body, stored.root(), root)?;
-        Some(restored.into())
+        self.read_quantities(body, patch, |sent, yaml| {
+            let stored = Document::parse(&basis.stored).ok()?;
+            let root = SchemaPlace::root_of(basis.schema(&self.target));
+            let parts = sent.restorations(stored.root(), root);
+            (!parts.is_empty()).then(|| match yaml {
+                Some(yaml) => yaml.replaced(parts).into(),
+                None => replaced(body, parts).into(),
+            })
+        })
+    }
+
+    /// Gives `read` the quantities in a body, and its outline if it is an apply in YAML. `None` if the
+    /// caller is shown none, or the body cannot be read.
+    fn read_quantities<T>(
+        &self,
+        body: &[u8],
+        patch: Option<PatchKind>,
+        read: impl FnOnce(SentQuantities<'_>, Option<&YamlOutline<'_>>) -> Option<T>,
+    ) -> Option<T> {
+        let quantities = self.quantities.as_ref()?;
+        let mut yaml = None;
+        let document = match Document::parse(body) {
+            Err(_) if patch == Some(PatchKind::Apply) => {
+                yaml = YamlOutline::of(body);
+                Document::parse(yaml.as_ref()?.json()).ok()?
+            }
+            json => json.ok()?,
+        };
+        let sent = SentQuantities {
+            quantities,
+            body: document.root(),
+            patch,
+            is_status: self.target.is_status(),
+        };
+        read(sent, yaml.as_ref())
     }
 
     /// Whether this is a status write that is merged if it gets a 409.

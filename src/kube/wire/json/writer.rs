@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 
 use super::Json;
+use crate::kube::wire::spliced;
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
@@ -31,13 +32,5 @@ pub fn with_member(of: Option<Json<'_>>, key: &str, value: &str) -> String {
 
 /// A document's `text` with other texts in place of some of its values, which are in their order.
 pub fn replaced<'a>(text: &[u8], parts: impl IntoIterator<Item = (Json<'a>, &'a str)>) -> Vec<u8> {
-    let mut result = Vec::with_capacity(text.len());
-    let mut done = 0;
-    for (old, new) in parts {
-        result.extend(&text[done..old.span().start]);
-        result.extend(new.as_bytes());
-        done = old.span().end;
-    }
-    result.extend(&text[done..]);
-    result
+    spliced(text, parts.into_iter().map(|(old, new)| (old.span(), new)))
 }

@@ -4,6 +4,7 @@ use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::tests::quantities;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::Document;
+use crate::kube::wire::json::replaced;
 use crate::objects::{Value, yaml};
 use crate::rules::decision::SentQuantities;
 
@@ -35,11 +36,8 @@ fn a_quantity_that_comes_back_as_it_was_shown_gets_its_stored_spelling() {
             is_status: cells[0] == "status",
         };
         assert!(sent.has_any(), "{row}");
-        let restored = sent.restored(
-            body.root().raw().as_bytes(),
-            stored.root(),
-            SchemaPlace::Unknown,
-        );
+        let parts = sent.restorations(stored.root(), SchemaPlace::Unknown);
+        let restored = (!parts.is_empty()).then(|| replaced(body.root().raw().as_bytes(), parts));
         assert_eq!(
             restored.map(|text| serde_json::from_slice::<Value>(&text).unwrap()),
             yaml(cells[2]).pop(),
