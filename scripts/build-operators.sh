@@ -43,7 +43,7 @@ build() {
   fi
   echo "Building $repository" >&2
   go build -C "$source" -buildvcs=false -o "$folder/$name/manager" "$package"
-  ln -sfn "$(cd "$source" && pwd)" "$folder/$name/source"
+  ln -sfn "$(cd "$source" && pwd -P)" "$folder/$name/source"
 }
 
 build SKYHOOK NVIDIA/skyhook f9b9e8b995b26f5a055dca683ec4149f511b46f9 operator ./cmd/manager
