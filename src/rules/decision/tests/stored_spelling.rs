@@ -3,8 +3,7 @@
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::tests::quantities;
 use crate::kube::schema::SchemaPlace;
-use crate::kube::wire::json::Document;
-use crate::kube::wire::json::replaced;
+use crate::kube::wire::json::{Document, replaced};
 use crate::objects::{Value, yaml};
 use crate::rules::decision::SentQuantities;
 
