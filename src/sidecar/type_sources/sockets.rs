@@ -50,16 +50,21 @@ impl CallersSockets {
     fn search(&mut self, own_port: u16) {
         self.searched = Some(Instant::now());
         self.inodes = sockets_connected_to(own_port);
-        let earlier = std::mem::take(&mut self.owners);
+        let mut earlier = std::mem::take(&mut self.owners);
         let mut new = HashMap::new();
         for &inode in self.inodes.values() {
-            if !earlier.contains_key(&inode) {
+            let owner = earlier.remove(&inode);
+            if owner.is_none() {
                 new.insert(PathBuf::from(format!("socket:[{inode}]")), inode);
             }
-            self.owners
-                .insert(inode, earlier.get(&inode).cloned().flatten());
+            self.owners.insert(inode, owner.flatten());
         }
+        self.find_owners(new);
+    }
 
+    /// Goes through the processes until it has met all of these inodes. Each stands under the name
+    /// that a descriptor's link has for it.
+    fn find_owners(&mut self, mut new: HashMap<PathBuf, u64>) {
         let likely = self.last_found.clone();
         for process in likely.into_iter().chain(load::processes().map(Arc::from)) {
             for file in open_files(&process) {
