@@ -10,7 +10,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarKind};
 
 use super::json::{Document, Json, quote};
 
-/// The parser can take a hundred times the memory of its text.
+/// Bounds the memory of the parser and the outline, for which no budget pays.
 const MAX_BYTES: usize = 128 << 10;
 
 /// One YAML document, with a JSON text of the same shape in which to find its values.
@@ -19,6 +19,13 @@ pub struct YamlOutline<'a> {
     json: String,
     /// Where the scalars that can be replaced stand in the YAML, each by its start in the JSON.
     scalars: BTreeMap<usize, Range<usize>>,
+}
+
+/// A map or a list whose end has yet to come.
+struct OpenCollection {
+    next: Slot,
+    /// Whether it has an anchor, or lies within one that has. An alias may show it in another place.
+    is_shared: bool,
 }
 
 /// What an open collection takes next.
@@ -30,7 +37,7 @@ enum Slot {
 }
 
 impl<'a> YamlOutline<'a> {
-    /// `None` for a text with an alias, through which one change could reach another place.
+    /// An alias is a null here, and nothing with an anchor is replaced. So no change reaches a second place.
     pub fn of(body: &'a [u8]) -> Option<Self> {
         let yaml = str::from_utf8(body)
             .ok()
@@ -40,61 +47,75 @@ impl<'a> YamlOutline<'a> {
             json: String::new(),
             scalars: BTreeMap::new(),
         };
-        let mut open = Vec::new();
+        let mut open: Vec<OpenCollection> = Vec::new();
         for next in Parser::new_from_str(yaml) {
             let (event, span) = next.ok()?;
+            let is_key = open.last().is_some_and(|around| around.next == Slot::Key);
+            let is_in_shared = open.last().is_some_and(|around| around.is_shared);
             match event {
-                Event::MappingStart { .. } => {
-                    outline.begin_node(open.last_mut());
-                    outline.json.push('{');
-                    open.push(Slot::Key);
+                Event::MappingStart { anchor_id, .. } => {
+                    outline.push_node(open.last_mut(), "{");
+                    open.push(OpenCollection {
+                        next: Slot::Key,
+                        is_shared: is_in_shared || anchor_id != 0,
+                    });
                 }
-                Event::SequenceStart { .. } => {
-                    outline.begin_node(open.last_mut());
-                    outline.json.push('[');
-                    open.push(Slot::Element);
+                Event::SequenceStart { anchor_id, .. } => {
+                    outline.push_node(open.last_mut(), "[");
+                    open.push(OpenCollection {
+                        next: Slot::Element,
+                        is_shared: is_in_shared || anchor_id != 0,
+                    });
                 }
                 Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                    let is_list = open.pop()? == Slot::Element;
+                    let is_list = open.pop()?.next == Slot::Element;
                     outline.json.push(if is_list { ']' } else { '}' });
                 }
                 Event::Scalar {
-                    value, style, tag, ..
+                    value,
+                    style,
+                    anchor_id,
+                    tag,
+                    ..
                 } => {
-                    let is_key = open.last() == Some(&Slot::Key);
-                    outline.begin_node(open.last_mut());
-                    let is_block = matches!(style.kind(), ScalarKind::Literal | ScalarKind::Folded);
-                    if tag.is_none() && !is_block {
-                        let start = outline.json.len();
-                        outline.scalars.insert(start, span.byte_range()?);
-                    }
                     let is_bare = !is_key
                         && style.kind() == ScalarKind::Plain
                         && Document::parse(value.as_bytes()).is_ok();
-                    outline.json += &if is_bare { value } else { quote(&value).into() };
+                    let text = if is_bare { value } else { quote(&value).into() };
+                    let start = outline.push_node(open.last_mut(), &text);
+
+                    let is_block = matches!(style.kind(), ScalarKind::Literal | ScalarKind::Folded);
+                    let is_shared = is_in_shared || anchor_id != 0;
+                    if tag.is_none() && !is_block && !is_shared {
+                        outline.scalars.insert(start, span.byte_range()?);
+                    }
                 }
-                Event::Alias { .. } => return None,
+                Event::Alias { .. } => {
+                    outline.push_node(open.last_mut(), "null");
+                }
                 _ => {}
             }
         }
         Some(outline)
     }
 
-    /// Writes what goes before the next node of a collection.
-    fn begin_node(&mut self, slot: Option<&mut Slot>) {
-        let Some(slot) = slot else {
-            return;
-        };
-        if *slot == Slot::Value {
-            self.json.push(':');
-        } else if !self.json.ends_with(['{', '[']) {
-            self.json.push(',');
+    /// Writes a scalar, or the start of a collection, after its comma or colon. Returns where it begins.
+    fn push_node(&mut self, around: Option<&mut OpenCollection>, text: &str) -> usize {
+        if let Some(around) = around {
+            if around.next == Slot::Value {
+                self.json.push(':');
+            } else if !self.json.ends_with(['{', '[']) {
+                self.json.push(',');
+            }
+            around.next = match around.next {
+                Slot::Element => Slot::Element,
+                Slot::Key => Slot::Value,
+                Slot::Value => Slot::Key,
+            };
         }
-        *slot = match slot {
-            Slot::Element => Slot::Element,
-            Slot::Key => Slot::Value,
-            Slot::Value => Slot::Key,
-        };
+        let start = self.json.len();
+        self.json += text;
+        start
     }
 
     /// It is not valid if the YAML has several documents, a key twice, or a key that is no scalar.
@@ -130,6 +151,7 @@ mod tests {
             "spec:\n- {}\n- cpu: CPU\n  mode: 0644\n  on: yes\n",
             "--- # größe\r\nspec:\r\n  - é: |\r\n      a\r\n  - 1:\r\n    cpu:   CPU  # four\r\n",
             "\u{feff}spec: [[], {a: '{', cpu: CPU }]",
+            "labels: &a {b: c}\nspec: [*a, {<<: *a, cpu: CPU}]",
             "spec:\n-\n- cpu:\n    CPU\n\n",
         ] {
             for cpu in ["\"4\"", "'4'", "8Gi"] {
@@ -149,12 +171,14 @@ mod tests {
     fn nothing_is_changed_where_the_change_could_mean_more() {
         for kept in [
             "spec: [{}, {cpu: !!str 4}]",
+            "spec: [{}, {cpu: &a '4', label: *a}]",
+            "spec: [{}, &a {cpu: '4'}, *a]",
+            "spec: &a [{}, {cpu: '4'}]\nlabels: *a",
             "spec:\n- {}\n- cpu: |-\n    4\n",
         ] {
             assert_eq!(with_cpu(kept).as_deref(), Some(kept));
         }
         for unread in [
-            "spec: [{}, {cpu: &a '4', label: *a}]",
             "spec: [{}, {cpu: '4', cpu: '5'}]",
             "spec: [{}, {cpu: '4'}]\n---\nspec: []",
             "spec: [{}, {cpu: '4'",
