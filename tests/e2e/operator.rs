@@ -145,8 +145,22 @@ fn a_helm_release_upgrades_cleanly_under_a_role_without_patch() {
     assert!(proxy.metric("updates_total", "action=repair reason=patch_forbidden") >= 2);
 }
 
+/// The 409s that an operator got for an object before it had stored its finalizer there. `None` until it has.
+fn conflicts_before_success(log: &str, path: &str) -> Option<usize> {
+    let name = format!("name=\"{}\"", path.rsplit('/').next()?);
+    let mut conflicts = 0;
+    for line in log.lines().filter(|line| line.contains(&name)) {
+        if line.contains("stored the finalizers") {
+            return Some(conflicts);
+        }
+        conflicts += usize::from(line.contains("has been modified"));
+    }
+    None
+}
+
+/// A controller whose cache lags may then make its change again. That write is meant to conflict.
 #[test]
-fn racing_controllers_get_no_conflicts() {
+fn racing_controllers_store_their_finalizers_at_the_first_try() {
     let names = ["a", "b", "c", "d"];
     let (direct, proxied, _) = both_ways("operator", |space, kubeconfig| {
         let operators = names.map(|name| {
@@ -162,17 +176,16 @@ fn racing_controllers_get_no_conflicts() {
                 .all(|operator| operator.log().contains("Starting workers"))
         });
         let paths = [0; 3].map(|_| space.widget(json!({"image": "a"}), &[]).0);
-        let has_four = |path: &String| {
-            space.get(path)["metadata"]["finalizers"]
-                .as_array()
-                .is_some_and(|all| all.len() == 4)
-        };
-        wait_until("four finalizers on each", || paths.iter().all(has_four));
-        // Counted first: once a deletion begins, a write from an older read is meant to conflict.
-        let conflicts = operators
-            .iter()
-            .map(|operator| operator.log().matches("has been modified").count())
-            .sum::<usize>();
+        let mut conflicts = 0;
+        for path in &paths {
+            for operator in &operators {
+                conflicts += wait_for("the operator's finalizer", || {
+                    conflicts_before_success(&operator.log(), path)
+                });
+            }
+            let finalizers = &space.get(path)["metadata"]["finalizers"];
+            assert_eq!(finalizers.as_array().map(Vec::len), Some(4), "{finalizers}");
+        }
         for path in &paths {
             space.delete_and_wait(path);
         }

@@ -29,7 +29,11 @@ func (r reconciler) syncFinalizer(ctx context.Context, object client.Object) err
 		return nil
 	}
 	time.Sleep(r.think)
-	return client.IgnoreNotFound(r.Update(ctx, object))
+	err := r.Update(ctx, object)
+	if err == nil && r.finalizerOnly {
+		ctrl.LoggerFrom(ctx).Info("stored the finalizers")
+	}
+	return client.IgnoreNotFound(err)
 }
 
 type widgets struct{ reconciler }
