@@ -1,9 +1,9 @@
 //! Files as people save them. One decoder reads the bytes, and one parser reads YAML and JSON.
 
 use encoding_rs::{Encoding, UTF_8};
+use granit_parser::{Event, Parser, ScalarKind, StructureStyle};
 use serde::de::DeserializeOwned;
 use serde_saphyr::DuplicateKeyPolicy;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, StructureStyle};
 
 pub const BOM: char = '\u{feff}';
 /// These look like spaces, and YAML takes them for letters.

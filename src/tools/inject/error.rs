@@ -1,6 +1,6 @@
 //! Why manifests cannot be given the sidecar.
 
-use serde_saphyr::granit_parser::ScanError;
+use granit_parser::ScanError;
 
 use crate::defaults::SERVICE_ACCOUNT;
 use crate::kube::user_files::text::TextError;

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, StrInput, Tag};
+use granit_parser::{Event, Parser, ScalarKind, StrInput, Tag};
 
 use super::error::{InjectError, SyntaxError};
 use super::tree::{Node, Scalar, Style};
