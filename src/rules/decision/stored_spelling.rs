@@ -3,14 +3,17 @@
 //! This is for patches and status writes, which are not compared as a whole. The two spellings are one
 //! value, so no mistake here can change what a write means.
 
+use std::borrow::Cow;
+
 use super::likeness::likeness;
 use super::pairing;
-use super::respelling::is_gos_quantity;
 use crate::kube::go_types::GoPlace;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
+use crate::kube::scalar::quantity;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind, steps};
+use crate::kube::wire::yaml::merged_members;
 
 /// How many elements of a list are tried for one operation of a JSON patch.
 const MAX_CANDIDATES: usize = 64;
@@ -24,6 +27,8 @@ pub struct SentQuantities<'a> {
     pub patch: Option<PatchKind>,
     /// Whether the server stores only the status of this write.
     pub is_status: bool,
+    /// Whether the body is the outline of an apply in YAML.
+    pub is_yaml: bool,
 }
 
 /// A quantity that is sent, with the stored one in its place.
@@ -59,8 +64,8 @@ impl<'a> SentQuantities<'a> {
             return pairs;
         }
         for (key, sent) in self
-            .body
-            .members()
+            .members(self.body)
+            .into_iter()
             .filter(|(key, _)| !self.is_status || key == "status")
         {
             if let Some(holder) = self.quantities.at([&key].into_iter()) {
@@ -117,10 +122,10 @@ impl<'a> SentQuantities<'a> {
         place: SchemaPlace<'a>,
         pairs: &mut Vec<Twins<'a>>,
     ) {
-        if self.quantities.is_quantity(holder) && sent.kind() == Kind::String {
+        if self.quantities.is_quantity(holder) && self.may_have_been_shown(sent) {
             return pairs.push((sent, stored));
         }
-        for (key, value) in sent.members() {
+        for (key, value) in self.members(sent) {
             if let Some(inner) = self.quantities.inside(holder, key.as_bytes()) {
                 let stored = stored.and_then(|stored| stored.get(&key));
                 self.gather(inner, (value, stored), place.member(&key), pairs);
@@ -134,10 +139,23 @@ impl<'a> SentQuantities<'a> {
             }
         }
     }
+
+    fn members(self, map: Json<'a>) -> Vec<(Cow<'a, str>, Json<'a>)> {
+        if self.is_yaml {
+            return merged_members(map);
+        }
+        map.members().collect()
+    }
+
+    /// Go writes a quantity as a string. But a template such as `cpu: {{ .CPU }}` makes a number of `4`.
+    fn may_have_been_shown(self, sent: Json<'_>) -> bool {
+        sent.kind() == Kind::String || self.is_yaml && sent.kind() == Kind::Number
+    }
 }
 
 fn is_equal((sent, stored): &Twins<'_>) -> bool {
-    stored.is_some_and(|stored| is_gos_quantity(stored, *sent))
+    let shown = stored.and_then(|stored| quantity::as_go_writes(&stored.text()));
+    shown.is_some_and(|shown| shown == sent.text())
 }
 
 /// Where a value at this step may have come from, the likeliest first. A patch that was made by

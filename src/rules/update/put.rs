@@ -144,10 +144,11 @@ impl Heading {
             let stored = Document::parse(&basis.stored).ok()?;
             let root = SchemaPlace::root_of(basis.schema(&self.target));
             let parts = sent.restorations(stored.root(), root);
-            (!parts.is_empty()).then(|| match yaml {
-                Some(yaml) => yaml.replaced(parts).into(),
-                None => replaced(body, parts).into(),
-            })
+            match yaml {
+                _ if parts.is_empty() => None,
+                Some(yaml) => yaml.replaced(parts).map(Bytes::from),
+                None => Some(replaced(body, parts).into()),
+            }
         })
     }
 
@@ -173,6 +174,7 @@ impl Heading {
             body: document.root(),
             patch,
             is_status: self.target.is_status(),
+            is_yaml: yaml.is_some(),
         };
         read(sent, yaml.as_ref())
     }

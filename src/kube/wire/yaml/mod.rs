@@ -1,190 +1,167 @@
 //! An apply in YAML, read only as far as is needed to change some of its scalars in place.
 //!
 //! The server has its own idea of what `on` or `0644` means. So the YAML is never sent on as JSON, and
-//! all that is not changed keeps its text.
+//! all that is not changed keeps its text. The server's reader is
+//! <https://github.com/yaml/go-yaml/blob/v2.4.3/decode.go>.
 
+mod reader;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarKind};
+use super::json::{Json, Kind};
+use super::spliced;
 
-use super::json::{Document, Json, quote};
-
-/// Bounds the memory of the parser and the outline, for which no budget pays.
-const MAX_BYTES: usize = 128 << 10;
+/// The server breaks lines at these too, as YAML 1.1 does. The parser here follows 1.2.
+const OLD_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
 /// One YAML document, with a JSON text of the same shape in which to find its values.
+///
+/// An alias is a copy of its anchor's node there. A merge stays under its key, for [`merged_members`].
 pub struct YamlOutline<'a> {
     yaml: &'a str,
     json: String,
-    /// Where the scalars that can be replaced stand in the YAML, each by its start in the JSON.
-    scalars: BTreeMap<usize, Range<usize>>,
+    /// In the order of the JSON. Keys are among them.
+    scalars: Vec<ScalarSource>,
+    aliases: Vec<Alias>,
 }
 
-/// A map or a list whose end has yet to come.
-struct OpenCollection {
-    next: Slot,
-    /// Whether it has an anchor, or lies within one that has. An alias may show it in another place.
-    is_shared: bool,
+/// A span of bytes, in half the memory of a range.
+#[derive(Clone, Copy)]
+struct Extent {
+    start: u32,
+    end: u32,
 }
 
-/// What an open collection takes next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Slot {
-    Element,
-    Key,
-    Value,
+/// Where a scalar of the outline comes from.
+#[derive(Clone, Copy)]
+struct ScalarSource {
+    in_json: Extent,
+    /// It begins at the tag, if there is one.
+    in_yaml: Extent,
+    /// Whether an alias has brought it here.
+    is_copy: bool,
 }
+
+struct Alias {
+    in_yaml: Extent,
+    /// The anchor's node, in the JSON.
+    origin: Extent,
+    /// The alias's own node, in the JSON.
+    copy: Extent,
+}
+
+/// New texts for scalars, each by its start in the JSON.
+type NewTexts<'a> = BTreeMap<usize, &'a str>;
 
 impl<'a> YamlOutline<'a> {
-    /// An alias is a null here, and nothing with an anchor is replaced. So no change reaches a second place.
-    pub fn of(body: &'a [u8]) -> Option<Self> {
-        let yaml = str::from_utf8(body)
-            .ok()
-            .filter(|yaml| yaml.len() <= MAX_BYTES)?;
-        let mut outline = Self {
-            yaml,
-            json: String::new(),
-            scalars: BTreeMap::new(),
-        };
-        let mut open: Vec<OpenCollection> = Vec::new();
-        for next in Parser::new_from_str(yaml) {
-            let (event, span) = next.ok()?;
-            let is_key = open.last().is_some_and(|around| around.next == Slot::Key);
-            let is_in_shared = open.last().is_some_and(|around| around.is_shared);
-            match event {
-                Event::MappingStart { anchor_id, .. } => {
-                    outline.push_node(open.last_mut(), "{");
-                    open.push(OpenCollection {
-                        next: Slot::Key,
-                        is_shared: is_in_shared || anchor_id != 0,
-                    });
-                }
-                Event::SequenceStart { anchor_id, .. } => {
-                    outline.push_node(open.last_mut(), "[");
-                    open.push(OpenCollection {
-                        next: Slot::Element,
-                        is_shared: is_in_shared || anchor_id != 0,
-                    });
-                }
-                Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                    let is_list = open.pop()?.next == Slot::Element;
-                    outline.json.push(if is_list { ']' } else { '}' });
-                }
-                Event::Scalar {
-                    value,
-                    style,
-                    anchor_id,
-                    tag,
-                    ..
-                } => {
-                    let is_bare = !is_key
-                        && style.kind() == ScalarKind::Plain
-                        && Document::parse(value.as_bytes()).is_ok();
-                    let text = if is_bare { value } else { quote(&value).into() };
-                    let start = outline.push_node(open.last_mut(), &text);
-
-                    let is_block = matches!(style.kind(), ScalarKind::Literal | ScalarKind::Folded);
-                    let is_shared = is_in_shared || anchor_id != 0;
-                    if tag.is_none() && !is_block && !is_shared {
-                        outline.scalars.insert(start, span.byte_range()?);
-                    }
-                }
-                Event::Alias { .. } => {
-                    outline.push_node(open.last_mut(), "null");
-                }
-                _ => {}
-            }
-        }
-        Some(outline)
-    }
-
-    /// Writes a scalar, or the start of a collection, after its comma or colon. Returns where it begins.
-    fn push_node(&mut self, around: Option<&mut OpenCollection>, text: &str) -> usize {
-        if let Some(around) = around {
-            if around.next == Slot::Value {
-                self.json.push(':');
-            } else if !self.json.ends_with(['{', '[']) {
-                self.json.push(',');
-            }
-            around.next = match around.next {
-                Slot::Element => Slot::Element,
-                Slot::Key => Slot::Value,
-                Slot::Value => Slot::Key,
-            };
-        }
-        let start = self.json.len();
-        self.json += text;
-        start
-    }
-
-    /// It is not valid if the YAML has several documents, a key twice, or a key that is no scalar.
+    /// It is not valid if the YAML has a key twice, or a key that is no scalar.
     pub fn json(&self) -> &[u8] {
         self.json.as_bytes()
     }
 
-    /// The YAML with other texts in place of some scalars of [`Self::json`], which are in their order.
-    pub fn replaced<'b>(&self, parts: impl IntoIterator<Item = (Json<'b>, &'b str)>) -> Vec<u8> {
-        let spans = parts.into_iter().filter_map(|(old, new)| {
-            let span = self.scalars.get(&old.span().start)?;
-            Some((span.clone(), new))
+    /// The YAML with other JSON texts in place of some scalars of [`Self::json`].
+    ///
+    /// An alias is written out if either it or its anchor's node changes, so that no change reaches a
+    /// second place. `None` if the server could read that otherwise than the alias.
+    pub fn replaced<'b>(
+        &self,
+        parts: impl IntoIterator<Item = (Json<'b>, &'b str)>,
+    ) -> Option<Vec<u8>> {
+        let parts = parts.into_iter();
+        let new: NewTexts<'_> = parts.map(|(old, new)| (old.span().start, new)).collect();
+
+        let mut edits: Vec<(Range<usize>, Cow<'_, str>)> = Vec::new();
+        for scalar in self.scalars.iter().filter(|scalar| !scalar.is_copy) {
+            if let Some(&text) = new.get(&scalar.in_json.range().start) {
+                edits.push((scalar.in_yaml.range(), text.into()));
+            }
+        }
+        for alias in &self.aliases {
+            let nodes = [alias.origin, alias.copy];
+            if nodes
+                .iter()
+                .any(|node| new.range(node.range()).next().is_some())
+            {
+                let text = self.written_out(alias.copy, &new)?;
+                edits.push((alias.in_yaml.range(), text.into()));
+            }
+        }
+        edits.sort_by_key(|(old, _)| old.start);
+        let edits = edits.iter().map(|(old, new)| (old.clone(), &**new));
+        Some(spliced(self.yaml.as_bytes(), edits))
+    }
+
+    /// A node of the JSON as one line of YAML.
+    fn written_out(&self, node: Extent, new: &NewTexts<'_>) -> Option<String> {
+        let mut line = String::new();
+        let mut done = node.range().start;
+        for scalar in &self.scalars[self.scalars_in(node)] {
+            let place = scalar.in_json.range();
+            line += &self.json[done..place.start];
+            match new.get(&place.start) {
+                Some(text) => line += text,
+                None => line += &self.in_one_line(scalar)?,
+            }
+            done = place.end;
+        }
+        line += &self.json[done..node.range().end];
+        (!line.contains(OLD_LINE_BREAKS)).then_some(line)
+    }
+
+    /// A scalar as it can stand between braces, and mean to the server what it did.
+    ///
+    /// Only a tag or a plain word can make it anything but a string:
+    /// <https://github.com/yaml/go-yaml/blob/v2.4.3/resolve.go>.
+    fn in_one_line(&self, scalar: &ScalarSource) -> Option<Cow<'_, str>> {
+        let source = self.yaml.get(scalar.in_yaml.range())?;
+        let json = &self.json[scalar.in_json.range()];
+        if source.starts_with('!') {
+            let tag = source.split_whitespace().next()?;
+            return Some(format!("{tag} {json}").into());
+        }
+        let is_word = !source.is_empty()
+            && source
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_.+-~<".contains(&byte));
+        Some(if is_word { source } else { json }.into())
+    }
+
+    /// Which of `scalars` lie within a node of the JSON.
+    fn scalars_in(&self, node: Extent) -> Range<usize> {
+        let [start, end] = [node.start, node.end].map(|at| {
+            self.scalars
+                .partition_point(|scalar| scalar.in_json.start < at)
         });
-        super::spliced(self.yaml.as_bytes(), spans)
+        start..end
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The YAML with `"4000m"` at `/spec/1/cpu`.
-    fn with_cpu(yaml: &str) -> Option<String> {
-        let outline = YamlOutline::of(yaml.as_bytes())?;
-        let document = Document::parse(outline.json()).ok()?;
-        let cpu = document.root().pointer("/spec/1/cpu")?;
-        String::from_utf8(outline.replaced([(cpu, "\"4000m\"")])).ok()
+impl Extent {
+    fn of(range: Range<usize>) -> Option<Self> {
+        Some(Self {
+            start: range.start.try_into().ok()?,
+            end: range.end.try_into().ok()?,
+        })
     }
 
-    #[test]
-    fn one_scalar_changes_and_all_else_keeps_its_text() {
-        for layout in [
-            "spec:\n- {}\n- cpu: CPU\n  mode: 0644\n  on: yes\n",
-            "--- # größe\r\nspec:\r\n  - é: |\r\n      a\r\n  - 1:\r\n    cpu:   CPU  # four\r\n",
-            "\u{feff}spec: [[], {a: '{', cpu: CPU }]",
-            "labels: &a {b: c}\nspec: [*a, {<<: *a, cpu: CPU}]",
-            "spec:\n-\n- cpu:\n    CPU\n\n",
-        ] {
-            for cpu in ["\"4\"", "'4'", "8Gi"] {
-                let wanted = layout.replace("CPU", "\"4000m\"");
-                assert_eq!(with_cpu(&layout.replace("CPU", cpu)), Some(wanted));
-            }
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The members of a map in an outline, with those that `<<` merges into it. One that is overridden is among them.
+pub fn merged_members(map: Json<'_>) -> Vec<(Cow<'_, str>, Json<'_>)> {
+    let mut members = Vec::new();
+    for (key, value) in map.members() {
+        match (&*key, value.kind()) {
+            ("<<", Kind::Object) => members.extend(merged_members(value)),
+            ("<<", Kind::Array) => members.extend(value.elements().flat_map(merged_members)),
+            _ => members.push((key, value)),
         }
     }
-
-    #[test]
-    fn a_plain_number_stays_a_number_unless_it_is_a_key() {
-        let outline = YamlOutline::of(b"{1: [4, '4', 4m, true, 0644]}").unwrap();
-        assert_eq!(outline.json, r#"{"1":[4,"4","4m",true,"0644"]}"#);
-    }
-
-    #[test]
-    fn nothing_is_changed_where_the_change_could_mean_more() {
-        for kept in [
-            "spec: [{}, {cpu: !!str 4}]",
-            "spec: [{}, {cpu: &a '4', label: *a}]",
-            "spec: [{}, &a {cpu: '4'}, *a]",
-            "spec: &a [{}, {cpu: '4'}]\nlabels: *a",
-            "spec:\n- {}\n- cpu: |-\n    4\n",
-        ] {
-            assert_eq!(with_cpu(kept).as_deref(), Some(kept));
-        }
-        for unread in [
-            "spec: [{}, {cpu: '4', cpu: '5'}]",
-            "spec: [{}, {cpu: '4'}]\n---\nspec: []",
-            "spec: [{}, {cpu: '4'",
-            &format!("spec: [{}, {{cpu: '4'}}]", "a".repeat(MAX_BYTES)),
-        ] {
-            assert_eq!(with_cpu(unread), None);
-        }
-    }
+    members
 }

@@ -33,6 +33,7 @@ fn a_quantity_that_comes_back_as_it_was_shown_gets_its_stored_spelling() {
             body: body.root(),
             patch: (cells[0] == "json").then_some(PatchKind::Json),
             is_status: cells[0] == "status",
+            is_yaml: false,
         };
         assert!(sent.has_any(), "{row}");
         let parts = sent.restorations(stored.root(), SchemaPlace::Unknown);
