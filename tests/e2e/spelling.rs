@@ -171,6 +171,61 @@ spec:
     );
 }
 
+/// Each is an apply's spec. `template` takes anything, and so shows what the server has read.
+const SPECS_IN_YAML: [&str; 7] = [
+    "cpuLimit: 4",
+    "cpuLimit: !!str 4\nimage: a\n---\n",
+    "cpuLimit: |- # four\n  4\n\nimage: a",
+    "cpuLimit: &four '4'\nimage: *four\nresources: {limits: {cpu: *four}}",
+    "resources:\n  requests: &amounts {cpu: '4'}\n  limits: *amounts",
+    "tiers:\n- &a {name: a, cpu: '4', weight: 010}\n- <<: *a\n  name: b",
+    r#"template:
+  spec: &odd
+    overhead: {cpu: "4"}
+    on: [yes, 'yes', 0644, 0x1F, 1_000, 1e3, .5, ~, -a, 12:30, 2001-12-14, 2001-12-14T21:59:43Z]
+    1: [!!int '7', !!binary YQ==, !!str no, ! 5, "\t\u00e9", größe]
+    omitted:
+    commas: a, [b] {c}
+    block: |
+      one
+        two
+    folded: one
+      two
+    <<: {merged: n}
+  copy: *odd"#,
+];
+
+#[test]
+fn an_apply_in_yaml_stores_what_it_would_directly_but_for_the_spellings() {
+    let spelled = json!({
+        "/spec/cpuLimit": "4000m",
+        "/spec/resources/limits/cpu": "4000m",
+        "/spec/resources/requests/cpu": 4,
+        "/spec/template/spec/overhead/cpu": "4000m",
+        "/spec/tiers/0/cpu": "4000m",
+        "/spec/tiers/1/cpu": "4.000",
+    });
+    let blank = json!({"spec": {"tiers": [{"name": "a"}, {"name": "b"}]}});
+    let large = format!("cpuLimit: '4'\nimage: {}", "a".repeat(500_000));
+    let proxy = typed("");
+    let space = cluster().space();
+    for spec in SPECS_IN_YAML.into_iter().chain([&*large]) {
+        let (path, _) = space.widget(edited(&blank, spelled.clone())["spec"].clone(), &[]);
+        let indented = spec.replace('\n', "\n  ").replace("  ---", "---");
+        let body = format!("apiVersion: legacy.test/v1\nkind: Widget\nspec:\n  {indented}");
+        let apply = |client: &Client, query: &str| {
+            let url = format!("{path}?fieldManager=operator&force=true{query}");
+            let client = client.with("content-type", "application/apply-patch+yaml");
+            client.call("PATCH", &url, body.clone()).expect_success()
+        };
+        let direct = apply(&cluster().admin, "&dryRun=All");
+        let wanted = edited(&direct, spelled.clone());
+        assert!(direct != wanted, "no harm is done by {spec:.80}");
+        apply(&proxy.client, "");
+        assert_eq!(space.get(&path)["spec"], wanted["spec"]);
+    }
+}
+
 /// This kind's schema marks no quantity, so only the type shows where they are.
 #[test]
 fn what_was_shown_is_stored_by_no_put_and_no_status_write() {
