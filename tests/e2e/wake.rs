@@ -71,10 +71,13 @@ fn next_events(events: &mut Incoming, encoding: Encoding, count: usize) -> Vec<(
                 .unwrap(),
         );
         let mut rest = &bytes[..];
-        while let Some(
-            WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Bookmark(object),
-        ) = take_event(encoding, &mut rest)
-        {
+        while let Some(event) = take_event(encoding, &mut rest) {
+            let (WatchEvent::Added(object)
+            | WatchEvent::Modified(object)
+            | WatchEvent::Bookmark(object)) = event
+            else {
+                panic!("the watch has {}", String::from_utf8_lossy(&bytes));
+            };
             let meta = ObjectMeta::read(encoding, object).unwrap();
             seen.push((meta.version, meta.generation));
         }
@@ -270,8 +273,10 @@ fn a_large_object_wakes_four_watches_and_one_on_the_old_path() {
 #[test]
 fn a_watch_that_resumes_late_wakes_every_object() {
     const OBJECTS: usize = 2500;
-    let proxy = cluster().proxy("");
-    let space = cluster().space();
+    // This one keeps every version. A watch cache may drop them sooner than a busy machine makes these writes.
+    let cluster = Cluster::start(&["--etcd-compaction-interval=0", "--watch-cache=false"]);
+    let proxy = cluster.proxy("");
+    let space = cluster.space();
     let objects: Vec<_> = (0..OBJECTS)
         .map(|_| space.widget(json!({"cpuLimit": "4000m"}), &[]))
         .collect();
