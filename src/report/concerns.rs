@@ -97,7 +97,7 @@ impl Report {
             let settings = self
                 .config_in_force()
                 .settings(&resource.resource.as_str().into());
-            concerns.extend(resource.concerns(&advice, &settings));
+            concerns.extend(resource.concerns(&advice, &settings, self.rewrites_without_types()));
         }
         concerns.sort_by_key(|concern| concern.code);
         concerns.dedup_by(|one, other| one.problem == other.problem);
@@ -115,6 +115,11 @@ impl Report {
     /// Whether there are no types, and no container is known to owe any.
     pub(crate) fn has_no_types(&self) -> bool {
         self.types.programs.is_empty() && self.types.missing.is_empty()
+    }
+
+    /// Whether a Go controller would read quantities as they are stored, while its own spelling is kept out.
+    fn rewrites_without_types(&self) -> bool {
+        self.types.programs.is_empty() && self.rewrites()
     }
 
     fn on_traffic(&self) -> Option<Concern> {
@@ -193,10 +198,11 @@ impl ResourceReport {
         &self,
         advice: &[Advice],
         settings: &Settings,
+        rewrites_without_types: bool,
     ) -> impl Iterator<Item = Concern> + use<> {
         let each = [
             self.on_held_deletions(advice),
-            self.on_loops(advice, settings),
+            self.on_loops(advice, settings, rewrites_without_types),
             self.on_unread_encodings(),
             self.on_obstacles(),
             self.on_failed_lookups(),
@@ -264,7 +270,12 @@ impl ResourceReport {
     }
 
     /// A fight in which an entry is known to be lost is told of as that. A loop that a rule has ended since is none.
-    fn on_loops(&self, advice: &[Advice], settings: &Settings) -> Option<Concern> {
+    fn on_loops(
+        &self,
+        advice: &[Advice],
+        settings: &Settings,
+        rewrites_without_types: bool,
+    ) -> Option<Concern> {
         let has_lost_entries = self.others.iter().any(|entry| entry.is_lost());
         let loops = self
             .loops
@@ -283,6 +294,10 @@ impl ResourceReport {
             }
             Pattern::Fight => {
                 "Let only one of the two set that value. No setting holds back an apply or a status write."
+            }
+            Pattern::Recreation if rewrites_without_types => {
+                "If the controller is written in Go, its types may end this. Inject without --no-read-types, or give \
+                 putpatch its executable with --types. `putpatch scan --watch 60s` names the objects."
             }
             Pattern::Flip | Pattern::Growth | Pattern::Recreation => {
                 "No setting ends this. `putpatch scan --watch 60s` names the objects."

@@ -45,7 +45,11 @@ fn cure(row: &Changing) -> String {
             "the one that should give way",
             format!("ignoreIfOwnedByOthers: [{paths}]"),
         ),
-        Pattern::Flip | Pattern::Growth | Pattern::Recreation => {
+        Pattern::Recreation => {
+            return "No setting. If the controller has the sidecar, give that its Go types"
+                .to_owned();
+        }
+        Pattern::Flip | Pattern::Growth => {
             return "No setting: this is in the controller's own logic".to_owned();
         }
     };
