@@ -3,8 +3,9 @@
 #
 #   scripts/cluster.sh [APISERVER_FLAG...]
 #
-# Prints "PORT FOLDER" when the cluster is ready. The line "restart" on standard input restarts the apiserver and prints
-# that again. At the end of standard input, or on a signal, it stops both and removes the folder.
+# Prints "PORT FOLDER" when the cluster is ready. On standard input, the line "stop" kills the apiserver, and "start" starts it
+# again. Each is answered with "PORT FOLDER" too. At the end of standard input, or on a signal, it stops both servers and
+# removes the folder.
 #
 # Each user's token is its name, and FOLDER/NAME.kubeconfig logs in as it. FOLDER/audit.log has their requests.
 set -euo pipefail
@@ -132,8 +133,9 @@ if kubectl get --raw /openapi/v3 >/dev/null 2>&1; then
 fi
 
 echo "$port $folder"
-while read -r; do
+while read -r order; do
   stop "$apiserver"
-  start_apiserver "$@"
+  apiserver=
+  [[ $order == stop ]] || start_apiserver "$@"
   echo "$port $folder"
 done

@@ -101,16 +101,11 @@ fn putpatch_recovers_from_an_apiserver_restart() {
         .put(&path, &with_finalizers(&stored, &[MINE]))
         .expect_success();
     let watch = block_on(proxy.client.streams(&space.watch(), 1)).remove(0);
-    std::thread::scope(|scope| {
-        scope.spawn(|| cluster.restart());
+    cluster.while_down(|| {
         block_on(watch.collect()).expect("a watch ends so that its client resumes it");
-        let reply = wait_for("a failure", || {
-            Some(proxy.client.get(&path)).filter(|reply| reply.code == 502)
-        });
-        assert_eq!(
-            (&reply.json()["kind"], proxy.admin("/readyz").0),
-            (&json!("Status"), 200)
-        );
+        let reply = proxy.client.get(&path);
+        assert_eq!((reply.code, &reply.json()["kind"]), (502, &json!("Status")));
+        assert_eq!(proxy.admin("/readyz").0, 200);
     });
     wait_until("the widgets to be served", || {
         proxy.client.get(&path).code == 200

@@ -66,15 +66,16 @@ impl Cluster {
         (Self::start(&flags), "v1beta1")
     }
 
-    /// Kills the apiserver and starts it again.
-    pub(crate) fn restart(&self) {
+    /// Kills the apiserver, and starts it again once `action` is done.
+    pub(crate) fn while_down(&self, action: impl FnOnce()) {
+        self.order("stop");
+        action();
+        self.order("start");
+    }
+
+    fn order(&self, word: &str) {
         let mut keeper = self.keeper.lock().unwrap();
-        keeper
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(b"restart\n")
-            .unwrap();
+        writeln!(keeper.stdin.as_mut().unwrap(), "{word}").unwrap();
         ready(&mut keeper);
     }
 
