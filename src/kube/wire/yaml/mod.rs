@@ -91,24 +91,23 @@ impl<'a> YamlOutline<'a> {
             }
         }
         edits.sort_by_key(|(old, _)| old.start);
-        let edits = edits.iter().map(|(old, new)| (old.clone(), &**new));
-        Some(spliced(self.yaml.as_bytes(), edits))
+        Some(spliced(self.yaml.as_bytes(), edits.into_iter()))
     }
 
     /// A node of the JSON as one line of YAML.
     fn written_out(&self, node: Extent, new: &NewTexts<'_>) -> Option<String> {
-        let mut line = String::new();
-        let mut done = node.range().start;
+        let offset = node.range().start;
+        let mut parts = Vec::new();
         for scalar in &self.scalars[self.scalars_in(node)] {
-            let place = scalar.in_json.range();
-            line += &self.json[done..place.start];
-            match new.get(&place.start) {
-                Some(text) => line += text,
-                None => line += &self.in_one_line(scalar)?,
-            }
-            done = place.end;
+            let Range { start, end } = scalar.in_json.range();
+            let text = match new.get(&start) {
+                Some(&text) => text.into(),
+                None => self.in_one_line(scalar)?,
+            };
+            parts.push((start - offset..end - offset, text));
         }
-        line += &self.json[done..node.range().end];
+        let line = spliced(&self.json()[node.range()], parts.into_iter());
+        let line = String::from_utf8(line).ok()?;
         (!line.contains(OLD_LINE_BREAKS)).then_some(line)
     }
 

@@ -112,14 +112,17 @@ impl OutlineReader<'_> {
         span: &Span,
     ) -> Option<()> {
         let is_key = self.open.last().is_some_and(|map| map.next == Slot::Key);
+        // Only such a scalar can be a null, a number or a boolean in the JSON.
         let may_be_bare = style.is_plain() && span.tag_start.is_none() && !is_key;
         let start = self.begin_node();
+        let text = if style.is_omitted() { "" } else { value };
         let json = &mut self.outline.json;
-        match (style.is_omitted(), may_be_bare) {
-            (true, true) => *json += "null",
-            (true, false) => *json += &quote(""),
-            (false, true) if Document::parse(value.as_bytes()).is_ok() => *json += value,
-            (false, _) => *json += &quote(value),
+        if may_be_bare && style.is_omitted() {
+            *json += "null";
+        } else if may_be_bare && Document::parse(text.as_bytes()).is_ok() {
+            *json += text;
+        } else {
+            *json += &quote(text);
         }
         let source = ScalarSource {
             in_json: self.end_node(start, anchor_id)?,
