@@ -74,8 +74,13 @@ pub(super) fn is_same_value(a: Json<'_>, b: Json<'_>, place: SchemaPlace<'_>) ->
 
 /// Whether `sent` is what Go writes for the quantity `stored`. Any other spelling was chosen.
 pub(super) fn is_gos_quantity(stored: Json<'_>, sent: Json<'_>) -> bool {
-    let written = quantity::as_go_writes(&stored.text());
-    written.is_some() && written.as_deref() == sent.str().as_deref()
+    sent.str()
+        .is_some_and(|text| is_gos_spelling(stored, &text))
+}
+
+/// Whether Go writes the stored quantity as this text.
+pub(super) fn is_gos_spelling(stored: Json<'_>, text: &str) -> bool {
+    quantity::as_go_writes(&stored.text()).is_some_and(|written| written == text)
 }
 
 fn is_gos_duration(stored: Json<'_>, sent: Json<'_>) -> bool {

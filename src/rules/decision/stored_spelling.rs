@@ -7,10 +7,10 @@ use std::borrow::Cow;
 
 use super::likeness::likeness;
 use super::pairing;
+use super::respelling::is_gos_spelling;
 use crate::kube::go_types::GoPlace;
 use crate::kube::patch_kind::PatchKind;
 use crate::kube::quantities::{HolderId, Quantities};
-use crate::kube::scalar::quantity;
 use crate::kube::schema::SchemaPlace;
 use crate::kube::wire::json::{Json, Kind, steps};
 use crate::kube::wire::yaml::merged_members;
@@ -154,8 +154,7 @@ impl<'a> SentQuantities<'a> {
 }
 
 fn is_equal((sent, stored): &Twins<'_>) -> bool {
-    let shown = stored.and_then(|stored| quantity::as_go_writes(&stored.text()));
-    shown.is_some_and(|shown| shown == sent.text())
+    stored.is_some_and(|stored| is_gos_spelling(stored, &sent.text()))
 }
 
 /// Where a value at this step may have come from, the likeliest first. A patch that was made by
