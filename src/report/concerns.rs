@@ -12,6 +12,9 @@ use crate::rules::damage::Fate;
 use crate::rules::decision::{Class, Reason, Typing};
 use crate::rules::loops::Pattern;
 
+const GIVE_TYPES: &str =
+    "Inject without --no-read-types, or give putpatch its executable with --types.";
+
 /// The kinds of trouble, the gravest first. `check -o json` gives these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -295,10 +298,9 @@ impl ResourceReport {
             Pattern::Fight => {
                 "Let only one of the two set that value. No setting holds back an apply or a status write."
             }
-            Pattern::Recreation if rewrites_without_types => {
-                "If the controller is written in Go, its types may end this. Inject without --no-read-types, or give \
-                 putpatch its executable with --types. `putpatch scan --watch 60s` names the objects."
-            }
+            Pattern::Recreation if rewrites_without_types => &format!(
+                "If the controller is written in Go, its types may end this. {GIVE_TYPES} `putpatch scan --watch 60s` names the objects."
+            ),
             Pattern::Flip | Pattern::Growth | Pattern::Recreation => {
                 "No setting ends this. `putpatch scan --watch 60s` names the objects."
             }
@@ -386,7 +388,7 @@ impl ResourceReport {
             Concern::new(
                 Trouble::TypesNeeded,
                 format!("The controller's writes to {} add, drop or respell values in ways that take its Go types to protect.", self.resource),
-                "Inject without --no-read-types, or give putpatch its executable with --types.",
+                GIVE_TYPES,
             )
         })
     }
