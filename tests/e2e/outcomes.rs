@@ -180,7 +180,10 @@ fn without_types_so_do_all_but_those_that_compare_spellings() {
 fn without_types_one_that_compares_spellings_never_ends_and_the_report_asks_for_them() {
     let manifests = &manifests(&["compare"])[..1];
     let proxy = cluster().proxy_without_types("operator", &[]);
-    let _trial = Trial::start(&proxy.kubeconfig(), manifests);
+    let trial = Trial::start(&proxy.kubeconfig(), manifests);
+    wait_until("a third quota", || {
+        trial.created(manifests[0]["metadata"]["name"].as_str().unwrap()) > 2
+    });
     // The loop is the gravest concern, so its remedy is the only one that is shown.
     let report = wait_for("the loop in the report", || {
         Some(proxy.brief_report()).filter(|report| report.contains("scan --watch"))
